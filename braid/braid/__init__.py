@@ -1,0 +1,1 @@
+"""The core that the service and the trainer share: records, storage, kernels and scoring."""

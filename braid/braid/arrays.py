@@ -1,0 +1,69 @@
+"""The array types that every layer passes around."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Keys = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+Vector = NDArray[np.float32]
+Matrix = NDArray[np.float32]  # C-contiguous, one row for each user, item or feature
+
+
+class Rows(NamedTuple):
+    """Sparse rows in CSR form, light enough to build for one request and to pass to a kernel."""
+
+    indptr: NDArray[np.int64]
+    indices: Keys
+    values: Vector
+
+    @classmethod
+    def of(cls, matrix: Any) -> Self:
+        """The rows of a SciPy sparse matrix."""
+        csr = matrix.tocsr()
+        return cls(
+            csr.indptr.astype(np.int64, copy=False),
+            csr.indices.astype(np.int32, copy=False),
+            csr.data.astype(np.float32, copy=False),
+        )
+
+    @classmethod
+    def grouped(cls, rows: Array, indices: Array, values: Array, height: int) -> Self:
+        """From entries that are sorted by row."""
+        return cls(
+            rows.searchsorted(np.arange(height + 1, dtype=rows.dtype)),
+            np.ascontiguousarray(indices, np.int32),
+            np.ascontiguousarray(values, np.float32),
+        )
+
+    @property
+    def height(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    @property
+    def owners(self) -> Keys:
+        """The row of each entry."""
+        return np.arange(self.height, dtype=np.int32).repeat(self.lengths)
+
+    def take(self, rows: Array) -> "Rows":
+        starts = self.indptr[rows]
+        lengths = self.indptr[rows + 1] - starts
+        indptr = np.zeros(len(rows) + 1, np.int64)
+        lengths.cumsum(out=indptr[1:])
+        entries = np.arange(indptr[-1]) + (starts - indptr[:-1]).repeat(lengths)
+        return Rows(indptr, self.indices[entries], self.values[entries])
+
+    def where(self, keep: Mask) -> "Rows":
+        """The same rows with only the entries marked."""
+        return Rows(np.flatnonzero(keep).searchsorted(self.indptr), *(a[keep] for a in self[1:]))
+
+    def csr(self, width: int) -> Any:
+        from scipy import sparse  # slow to import, and the service rarely needs it
+
+        return sparse.csr_array((self.values, self.indices, self.indptr), (self.height, width))

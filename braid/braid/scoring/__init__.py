@@ -1,0 +1,1 @@
+"""Answers from memory: a pure function of the active snapshot and the records."""
