@@ -1,0 +1,1 @@
+"""Braid beside its peers. `python -m benchmarks` lists what can be measured."""
