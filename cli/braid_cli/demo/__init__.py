@@ -1,0 +1,38 @@
+"""`braid serve --demo`: a made-up bookshop with simulated readers, and requests to try on it."""
+
+from datetime import UTC, datetime
+
+from braid.records import Event, Item, Trust
+from braid.store import Store, writes
+from braid_cli.demo.simulation import simulate
+
+_SUGGESTIONS = """\
+The demo is a made-up bookshop. Its readers, and all that they did, are simulated.
+Open the console at {url} or try these:
+
+  # What should a keen baker read next, and why?
+  curl '{url}/recommend/reader-7?n=3&explain=true'
+
+  # How would they rate this book?
+  curl '{url}/predict?user=reader-7&item=sourdough'
+
+  # Add a book, and see at once what it resembles.
+  curl {url}/items -H 'Content-Type: application/json' \\
+    -d '{{"id": "bagels", "title": "Bagels", "text": "Knead, boil and bake a stiff dough."}}'
+  curl '{url}/similar/bagels?n=3'
+
+  # Retrain.
+  curl -X POST {url}/admin/retrain
+"""
+
+
+def seed(store: Store) -> None:
+    """Fills an empty database with a bookshop whose history ends today."""
+    site = simulate(datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0))
+    store.write(writes.PutItems([Item(**item) for item in site.items]))
+    store.write(writes.PutEvents([Event(**event) for event in site.events]))
+    store.write(writes.PutTrust([Trust(**pair) for pair in site.trust]))
+
+
+def suggestions(url: str) -> str:
+    return _SUGGESTIONS.format(url=url)
