@@ -1,0 +1,54 @@
+# Set POSTGRES_PASSWORD and BRAID_ADMIN_KEY first, in the environment or in a .env file.
+x-braid: &braid
+  build: .
+  init: true
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  restart: unless-stopped
+  stop_grace_period: 30s
+  depends_on:
+    database:
+      condition: service_healthy
+
+x-database: &database
+  BRAID_DATABASE_URL: postgresql://braid@database/braid
+  # Apart from the URL, a password needs no escaping.
+  PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a long random secret}
+
+services:
+  database:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: braid
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it to a long random secret}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP, which opens only once the first set-up is over.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, braid]
+      interval: 2s
+      retries: 30
+
+  service:
+    <<: *braid
+    command: [serve, --host, 0.0.0.0, --no-trainer]
+    environment:
+      <<: *database
+      BRAID_ADMIN_KEY: ${BRAID_ADMIN_KEY:?set it to a long random secret}
+      BRAID_API_KEY:
+    ports:
+      - 127.0.0.1:8000:8000
+
+  trainer:
+    <<: *braid
+    command: [trainer]
+    environment:
+      <<: *database
+      BRAID_RETRAIN_EVERY:
+    healthcheck:
+      disable: true
+
+volumes:
+  database:
