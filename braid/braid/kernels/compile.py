@@ -1,0 +1,20 @@
+"""The one way that kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full `fastmath` would also assume that nothing is NaN, and NaN marks a missing rating.
+_REORDERING = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a serial function that releases the GIL; callers spread blocks over threads.
+
+    The cache does not notice a change in another file, so a kernel calls only its own module's.
+    """
+    compiler = numba.njit(nogil=True, cache=True, fastmath=_REORDERING, error_model="numpy")
+    return cast(Function, compiler(function))

@@ -1,0 +1,80 @@
+"""A head: user and item vectors, and what it takes to solve a row that training did not see.
+
+A row x with prior mean m minimises
+
+    sum_k precision_k (x_k - m_k)^2 + x' gram x + sum over terms and their entries j of
+    curvature_j (x . f_j)^2 - 2 pull_j (x . f_j)
+
+so in-matrix, out-of-matrix and live rows differ only in the entries that they have. Biases are
+extra dimensions; the constant that faces a bias is held by a precision of `PINNED`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from braid.arrays import Matrix, Vector
+from braid.snapshot.blend import Blend
+from braid.snapshot.outputs import Ordinal
+from braid.snapshot.priors.linear import Linear
+from braid.snapshot.priors.network import Network
+from braid.snapshot.priors.topics import Topics
+from braid.snapshot.sources import Source
+
+PINNED = 1e9
+
+Prior = Linear | Topics | Network
+
+
+@dataclass(frozen=True)
+class Term:
+    """Ties a row to the rows of a table that a source names. Columns past the table are ignored.
+
+    An entry of value v has curvature c0 + c1 |v| and pull p0 [v > 0] + p1 v. So a squared error
+    of weight w is curvature (w, 0) and pull (0, w), and implicit feedback of confidence 1 + a v
+    over a Gram matrix is curvature (0, a) and pull (1, a).
+    """
+
+    source: Source
+    curvature: tuple[float, float]
+    pull: tuple[float, float]
+    table: Matrix | None = None
+    """None stands for the vectors of the other side."""
+    column_weights: Vector | None = None
+    row_weights: Vector | None = None
+    """Multiply curvature and pull. A row or column that training did not see gets the median."""
+
+    def weigh(self, values: Vector) -> tuple[Vector, Vector]:
+        """Curvature and pull of entries with these values, before row and column weights."""
+        (c0, c1), (p0, p1) = np.float32(self.curvature), np.float32(self.pull)
+        return c0 + c1 * np.abs(values), p0 * (values > 0) + p1 * values
+
+
+@dataclass(frozen=True)
+class Side:
+    """The users, by row, or the items, by key."""
+
+    vectors: Matrix
+    precision: Vector
+    terms: tuple[Term, ...]
+    centre: Vector | None = None
+    prior: Prior | None = None
+    """The prior mean is `centre` plus `prior.mean(...)`; either may be absent."""
+    gram: Matrix | None = None
+    feedback_gram: Matrix | None = None
+    """Items only: added to `gram` for those with feedback. Having none shows no dislike."""
+    fade: float = 0
+    """An item with n users is n / (n + fade) of the way from its solution without feedback."""
+    variance: tuple[float, float] = (0, 1)
+    """(v, n): a row with r ratings adds v / (1 + r / n) to the variance of an ordinal score."""
+
+
+@dataclass(frozen=True)
+class Head:
+    """score = user . item, re-scored by the blend if there is one."""
+
+    users: Side
+    items: Side
+    ordinal: Ordinal | None = None
+    """Without it, a rating head's score is the rating."""
+    blend: Blend | None = None

@@ -1,0 +1,28 @@
+"""A trained model. It holds keys, never ids or histories."""
+
+from dataclasses import dataclass
+
+from braid.arrays import Array, Mask
+from braid.scoring.index import Index
+from braid.snapshot.encoding import Encoding
+from braid.snapshot.head import Head
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    """Hashes of each row's inputs at the cut. A row that still has them keeps its vector."""
+
+    users: Array
+    item_feedback: Array
+    item_content: Array
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    encoding: Encoding
+    ranking: Head | None
+    rating: Head | None
+    index: Index
+    """Over the items of the head that ranks: the rating head, if there is no other."""
+    in_matrix: Mask
+    fingerprints: Fingerprints

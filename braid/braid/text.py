@@ -1,0 +1,95 @@
+"""Text in any script as words, and words or tags as sparse rows."""
+
+import html
+import unicodedata
+from array import array
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+
+import numpy as np
+import regex
+
+from braid.arrays import Rows, Vector
+from braid.changes import StoredItem
+
+_MARKUP = regex.compile(
+    r"<(script|style)\b[^<>]*+>.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)|</?[a-z][^<>]*+>"
+    r"|(?<=\])\([^()\s]*+\)|https?://[!-~]++",
+    regex.DOTALL | regex.IGNORECASE,
+)
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hangul}]"
+_UNSPACED_RUN = regex.compile(rf"(?V1)[{_UNSPACED}&&[\p{{L}}\p{{M}}]]+")
+_LETTER = regex.compile(r"\P{M}\p{M}*")
+_IDEOGRAPH = regex.compile(r"\p{Han}")
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]{1,39}")
+
+
+def tokenize(text: str) -> list[str]:
+    """Lower-case words without markup.
+
+    Scripts that do not put spaces between words give overlapping pairs of letters, and single
+    ideographs. Korean is among them because it joins particles to its words.
+    """
+    plain = _MARKUP.sub(" ", html.unescape(text))
+    plain = unicodedata.normalize("NFKC", plain).casefold()
+    if plain.isascii():
+        return _WORD.findall(plain)
+    words = _WORD.findall(_UNSPACED_RUN.sub(" ", plain))
+    for run in _UNSPACED_RUN.findall(plain):
+        letters = _LETTER.findall(run)
+        words += map(str.__add__, letters, letters[1:])
+        words += _IDEOGRAPH.findall(run)
+    return words
+
+
+def words_of(item: StoredItem) -> list[str]:
+    return tokenize(f"{item.title or ''}\n{item.text or ''}")
+
+
+def tags_of(item: StoredItem) -> list[str]:
+    return sorted({tag.casefold() for tag in item.tags})
+
+
+def unit_length(rows: Rows, values: Vector) -> Rows:
+    """The rows with these values, each scaled to length 1."""
+    owners = rows.owners
+    norms = np.sqrt(np.bincount(owners, values * values, rows.height))
+    return rows._replace(values=(values / norms[owners]).astype(np.float32))
+
+
+def inverse_frequency(frequencies: Vector, documents: int) -> Vector:
+    """Always positive, so that a small catalogue keeps its words."""
+    return np.log((documents + 2) / (frequencies + 1)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Words or tags, the most widespread first."""
+
+    terms: tuple[str, ...]
+    idf: Vector
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {term: column for column, term in enumerate(self.terms)}
+
+    def count(self, documents: Iterable[Iterable[str]]) -> Rows:
+        """How often each document holds each known term."""
+        indptr, indices, values = [0], array("i"), array("f")
+        for document in documents:
+            counts = Counter(map(self.columns.get, document, repeat(-1)))
+            del counts[-1]
+            indices.extend(counts)
+            values.extend(counts.values())
+            indptr.append(len(indices))
+        return Rows(np.array(indptr), np.array(indices, np.int32), np.array(values, np.float32))
+
+    def weigh(self, counts: Rows) -> Rows:
+        """Counts as tf-idf rows of length 1, with diminishing returns on repeats."""
+        return unit_length(counts, (1 + np.log(counts.values)) * self.idf[counts.indices])

@@ -1,0 +1,102 @@
+"""The half step of alternating least squares: solve every row against a fixed table."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from braid.arrays import Array, Keys, Matrix, Rows, Vector
+from braid.kernels.least_squares import eigenbasis, solve_rows
+from braid.snapshot.head import Term
+from braid_trainer.executor import Executor, blocks
+
+EXACT = 200
+"""Enough steps to converge; a row stops as soon as it has."""
+
+
+class Entries(NamedTuple):
+    """Sparse rows with a curvature and a pull for each entry; see `kernels.least_squares`."""
+
+    indptr: Array
+    indices: Keys
+    curvature: Vector
+    pull: Vector
+
+    @classmethod
+    def of(cls, rows: Rows, term: Term) -> Self:
+        return cls(rows.indptr, rows.indices, *term.weigh(rows.values))
+
+    @classmethod
+    def joined(cls, parts: list[tuple["Entries", int]]) -> Self:
+        """Several terms of the same rows, each with its table's height, for the tables stacked."""
+        indptr = sum((part.indptr for part, _ in parts), np.zeros_like(parts[0][0].indptr))
+        joined = cls(indptr, *(np.empty(indptr[-1], dtype) for dtype in ("i4", "f4", "f4")))
+        starts, offset = indptr[:-1].copy(), 0
+        for part, height in parts:
+            lengths = np.diff(part.indptr)
+            at = np.arange(len(part.indices)) + (starts - part.indptr[:-1]).repeat(lengths)
+            joined.indices[at] = part.indices + offset
+            joined.curvature[at], joined.pull[at] = part.curvature, part.pull
+            starts += lengths
+            offset += height
+        return joined
+
+
+def _row_blocks(table: Matrix) -> list[slice]:
+    return blocks(np.zeros(len(table) + 1, np.int64))
+
+
+def _gram_block(block: slice, table: Matrix) -> Matrix:
+    return table[block].T @ table[block]
+
+
+def gram(executor: Executor, table: Matrix) -> Matrix:
+    return np.sum(executor.map(_gram_block, _row_blocks(table), table), axis=0, dtype=np.float32)
+
+
+def _rotate_block(block: slice, table: Matrix, basis: Matrix) -> Matrix:
+    return table[block] @ basis
+
+
+def rotate(executor: Executor, table: Matrix, basis: Matrix) -> Matrix:
+    return np.concatenate(executor.map(_rotate_block, _row_blocks(table), table, basis))
+
+
+def _solve_block(
+    block: slice,
+    entries: Entries,
+    table: Matrix,
+    diagonal: Vector,
+    basis: Matrix | None,
+    base: Matrix,
+    start: Matrix,
+    steps: int,
+) -> Matrix:
+    rows = start[block].copy() if basis is None else start[block] @ basis
+    base = base[block] if basis is None else base[block] @ basis
+    indptr = entries.indptr[block.start : block.stop + 1]
+    solve_rows(indptr, *entries[1:], table, diagonal, base, rows, steps)
+    return rows if basis is None else rows @ basis.T
+
+
+def solve(
+    executor: Executor,
+    entries: Entries,
+    table: Matrix,
+    shared: Array,
+    start: Matrix,
+    base: Matrix | None = None,
+    steps: int = 3,
+) -> Matrix:
+    """Rows x, improved from `start`, for (shared + sum curvature f f') x = base + sum pull f.
+
+    `shared` is a diagonal or a full matrix: the precision, plus a Gram matrix if there is one.
+    `base` is the precision times each row's prior mean. No step raises a row's objective.
+    """
+    diagonal, basis = eigenbasis(shared) if shared.ndim == 2 else (shared.astype(np.float32), None)
+    if basis is not None:
+        table = rotate(executor, table, basis)
+    base = start[:0] if base is None else base
+    work = blocks(entries.indptr)
+    return np.concatenate(
+        executor.map(_solve_block, work, entries, table, diagonal, basis, base, start, steps)
+    )

@@ -1,0 +1,138 @@
+"""A cut of the records as the sparse matrices that models fit."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from braid.arrays import Array, Mask, Rows, Vector
+from braid.changes import Changes
+from braid.feedback import Interest, Pairs, Scale, pairs
+from braid.kernels.pairs import add_fingerprints
+from braid.scoring.index import Index
+from braid.snapshot.encoding import FEEDBACK, Encoding, edge_fingerprints
+from braid.snapshot.head import Head
+from braid.snapshot.model import Fingerprints, Snapshot
+from braid.snapshot.sources import Source
+from braid.text import inverse_frequency
+from braid_trainer.content import Content, adjacency
+
+
+def _codes(users: Array, items: Array) -> Array:
+    return users.astype(np.int64) << 32 | items
+
+
+def _among(codes: Array, known: Array) -> Mask:
+    """`np.isin` for sorted `known`, without its copies."""
+    found: Mask = np.append(known, -1)[known.searchsorted(codes)] == codes
+    return found
+
+
+def _strengths(cut: Changes) -> Vector:
+    strengths = np.zeros(1 + max((t.key for t in cut.event_types.values()), default=0), np.float32)
+    for key, strength in cut.event_types.values():
+        strengths[key] = strength
+    return strengths
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Users are numbered by row (see `Encoding.user_keys`) and items by key.
+
+    `users` and `items` compute their answer on each call: keep it.
+    """
+
+    cut: Changes
+    """Its reviews are in `content`."""
+    content: Content
+    encoding: Encoding
+    pairs: Pairs
+    """Users by key, as everywhere; `encoding.user_rows` gives their rows."""
+    trust: Rows
+
+    @classmethod
+    def of(cls, cut: Changes) -> Self:
+        content, rows = Content.of(cut), pairs(cut.events, _strengths(cut))
+        user_keys = np.union1d(np.unique(rows["user"]), cut.trust.ravel()).astype(np.int32)
+        trust = adjacency(user_keys.searchsorted(cut.trust).astype(np.int32), len(user_keys))
+        return cls(replace(cut, reviews=()), content, _encode(content, rows, user_keys), rows, trust)
+
+    def without(self, held: Mask) -> Self:
+        """The same users, items and words, less the events and reviews of some pairs."""
+        rows, events = self.pairs[~held], self.cut.events
+        gone = _codes(self.pairs["user"][held], self.pairs["item"][held])
+        cut = replace(self.cut, events=events[~_among(_codes(events["user"], events["item"]), gone)])
+        encoding = _encode(self.content, rows, self.encoding.user_keys)
+        return replace(self, cut=cut, encoding=encoding, pairs=rows)
+
+    @property
+    def user_count(self) -> int:
+        return len(self.encoding.user_keys)
+
+    @property
+    def item_count(self) -> int:
+        return self.encoding.item_count
+
+    def users(self, source: Source) -> Rows:
+        """A source for every user; this method is the users' `Features`."""
+        if source == "trust":
+            return self.trust
+        if source == "circle":
+            return self.encoding.circle(self.trust, np.arange(self.user_count, dtype=np.int32))
+        values, entries = self.encoding.feedback(source, self.pairs)
+        starts = self.pairs["user"].searchsorted(self.encoding.user_keys)
+        rows = Rows(np.append(starts, len(values)), self.pairs["item"].copy(), values)
+        return rows if entries.all() else rows.where(entries)
+
+    def items(self, source: Source) -> Rows:
+        """A source for every item; this method is the items' `Features`."""
+        content, encoding = self.content, self.encoding
+        if source in FEEDBACK:
+            return Rows.of(self.users(source).csr(self.item_count).T)
+        match source:
+            case "words":
+                return content.word_counts
+            case "text":
+                return content.words.weigh(content.word_counts)
+            case "tags":
+                return content.tags.weigh(content.tag_counts)
+            case "reviews":
+                return encoding.reviews
+            case "links":
+                return content.links
+            case "neighbourhood":
+                keys = np.arange(self.item_count, dtype=np.int32)
+                return encoding.neighbourhood(content.links, keys)
+        raise ValueError(f"items have no source {source}")
+
+    def snapshot(self, ranking: Head | None = None, rating: Head | None = None) -> Snapshot:
+        """Wrap heads that were fitted on this set."""
+        ranker = ranking or rating
+        assert ranker
+        users, items = edge_fingerprints(self.trust), np.zeros(self.item_count, np.uint64)
+        add_fingerprints(self.pairs, self.encoding.user_rows(self.pairs["user"]), users)
+        add_fingerprints(self.pairs, self.pairs["item"].copy(), items)
+        taught = self.pairs if ranking else self.pairs[~np.isnan(self.pairs["rating"])]
+        return Snapshot(
+            self.encoding,
+            ranking,
+            rating,
+            Index.build(ranker.items.vectors),
+            np.bincount(taught["item"], minlength=self.item_count) > 0,
+            Fingerprints(users, items, self.content.fingerprints),
+        )
+
+
+def _encode(content: Content, rows: Pairs, user_keys: Array) -> Encoding:
+    scale, size = Scale.learn(rows), len(content.present)
+    kept = _among(_codes(content.reviewers, content.reviewed), _codes(rows["user"], rows["item"]))
+    return Encoding(
+        user_keys,
+        content.words,
+        content.tags,
+        inverse_frequency(content.links.lengths.astype(np.float32), size),
+        content.reviews_by_item(kept),
+        scale,
+        Interest.learn(rows, scale),
+        np.bincount(rows["item"], minlength=size).astype(np.int32),
+    )
