@@ -1,0 +1,54 @@
+"""Links between items, or trust between users."""
+
+from copy import copy
+from typing import Self
+
+import numpy as np
+
+from braid.arrays import Keys
+from braid.changes import EVENT, Edges, Events
+from braid.scoring.event_log import EventLog
+
+
+class Graph:
+    """Edges change as events do, so they are kept as events: of the declarer, on the other end."""
+
+    def __init__(self, edges: Edges) -> None:
+        self._log = EventLog(_as_events(edges))
+
+    def __len__(self) -> int:
+        return len(self._log)
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin._log = self._log.copy()
+        return twin
+
+    def declared_by(self, key: int) -> Keys:
+        return self._log.of_user(key)["item"].copy()
+
+    def neighbours(self, key: int) -> Keys:
+        """The other ends in both directions: sorted, unique, and without `key` itself."""
+        incoming = self._log.of_items(np.array([key], np.int32))["user"]
+        ends: Keys = np.union1d(self.declared_by(key), incoming)
+        return ends[ends != key]
+
+    def all(self) -> Edges:
+        return _as_edges(self._log.all())
+
+    def replace(self, declarers: Keys, edges: Edges) -> Edges:
+        """Make `edges` all that `declarers` declare, and return the edges that came or went."""
+        return np.concatenate([*map(_as_edges, self._log.apply(_as_events(edges), declarers))])
+
+    def compact(self) -> None:
+        self._log.compact()
+
+
+def _as_events(edges: Edges) -> Events:
+    events = np.zeros(len(edges), EVENT)
+    events["user"], events["item"] = edges.T
+    return events
+
+
+def _as_edges(events: Events) -> Edges:
+    return np.column_stack([events["user"], events["item"]])

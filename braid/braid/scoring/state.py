@@ -1,0 +1,132 @@
+"""The records in memory, kept in step with the store.
+
+One thread reads and changes a state. To prepare something slow, give another thread a `copy`.
+"""
+
+from collections.abc import Mapping
+from copy import copy
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from braid.arrays import Keys, Vector
+from braid.changes import Changes, Edges, Events, EventType, StoredItem
+from braid.scoring.catalogue import Catalogue
+from braid.scoring.event_log import EventLog
+from braid.scoring.graph import Graph
+from braid.scoring.growing import Growing
+
+
+class Touched(NamedTuple):
+    """Whom a change concerns, as sorted keys."""
+
+    users: Keys
+    """Those whose events or trust changed."""
+    items: Keys
+    """Those whose record, events, or links at either end changed."""
+
+
+class State:
+    def __init__(self, changes: Changes) -> None:
+        self.number = changes.number
+        self.event_types = changes.event_types
+        self.strengths = _strengths(changes.event_types)
+        self.catalogue = Catalogue()
+        self.catalogue.apply(changes.items)
+        self.events = EventLog(changes.events)
+        self.links = Graph(changes.links)
+        self.trust = Graph(changes.trust)
+        self.users: list[str | None] = []
+        """The id at each key; None for a user who is gone."""
+        self.user_keys: dict[str, int] = {}
+        self.user_exists = Growing(np.empty(0, np.bool_))
+        self._name_users(changes.users)
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.catalogue, twin.events = self.catalogue.copy(), self.events.copy()
+        twin.links, twin.trust = self.links.copy(), self.trust.copy()
+        twin.users, twin.user_keys = self.users.copy(), self.user_keys.copy()
+        twin.user_exists = self.user_exists.copy()
+        return twin
+
+    def apply(self, changes: Changes) -> Touched:
+        former_strengths = self.strengths
+        self.number = changes.number
+        self.event_types = changes.event_types
+        self.strengths = _strengths(changes.event_types)
+        self._name_users(changes.users)
+        self.catalogue.apply(changes.items)
+
+        removed, added = self.events.apply(changes.events, changes.reloaded)
+        users = [removed["user"], added["user"]]
+        items = [removed["item"], added["item"]]
+        if len(changes.reloaded) or len(changes.trust):
+            users.append(self.trust.replace(changes.reloaded, changes.trust)[:, 0])
+        if changes.items:
+            declarers = np.array([item.key for item in changes.items], np.int32)
+            items += [declarers, self.links.replace(declarers, changes.links).ravel()]
+        if not np.array_equal(former_strengths, self.strengths[: len(former_strengths)]):
+            users.append(np.arange(self.user_count, dtype=np.int32))
+            items.append(np.arange(self.item_count, dtype=np.int32))
+        return Touched(np.unique(np.concatenate(users)), np.unique(np.concatenate(items)))
+
+    def compact(self) -> None:
+        """Give back the memory of what was removed or replaced. Reads everything."""
+        for part in (self.events, self.links, self.trust):
+            part.compact()
+
+    @property
+    def item_count(self) -> int:
+        return len(self.catalogue.items)
+
+    @property
+    def user_count(self) -> int:
+        return len(self.users)
+
+    def item(self, key: int) -> StoredItem:
+        return self.catalogue.items[key]
+
+    def user_ids(self) -> list[str]:
+        return [user for user in self.users if user is not None]
+
+    def events_of_user(self, key: int) -> Events:
+        return self.events.of_user(key)
+
+    def events_of_users(self, keys: Keys) -> Events:
+        return self.events.of_users(keys)
+
+    def events_of_items(self, keys: Keys) -> Events:
+        return self.events.of_items(keys)
+
+    def all_events(self) -> Events:
+        return self.events.all()
+
+    def links_of(self, key: int) -> Keys:
+        return self.links.neighbours(key)
+
+    def all_links(self) -> Edges:
+        return self.links.all()
+
+    def trusts(self, user: int) -> Keys:
+        return self.trust.declared_by(user)
+
+    def all_trust(self) -> Edges:
+        return self.trust.all()
+
+    def _name_users(self, users: Mapping[int, str | None]) -> None:
+        self.users += [None] * (max(users, default=-1) + 1 - len(self.users))
+        for key, user in users.items():
+            # An erased user's id may have passed to a new key in the same change.
+            if (former := self.users[key]) is not None and self.user_keys.get(former) == key:
+                del self.user_keys[former]
+            self.users[key] = user
+            if user is not None:
+                self.user_keys[user] = key
+        self.user_exists.reach(len(self.users), False)
+        self.user_exists.rows[list(users)] = [user is not None for user in users.values()]
+
+
+def _strengths(event_types: Mapping[str, EventType]) -> Vector:
+    by_key = dict(event_types.values())
+    return np.array([by_key.get(key, 0) for key in range(max(by_key, default=-1) + 1)], np.float32)
