@@ -16,18 +16,8 @@ END = -1
 
 
 @kernel
-def _at(base: Events, tail: Events, row: int) -> Any:
-    return base[row] if row < len(base) else tail[row - len(base)]
-
-
-@kernel
-def _precedes(a: Any, b: Any) -> bool:
-    return (a["user"], a["item"], a["time"], a["type"]) < (
-        b["user"],
-        b["item"],
-        b["time"],
-        b["type"],
-    )
+def _identity(event: Any) -> tuple[int, int, int, int]:
+    return event["user"], event["item"], event["time"], event["type"]
 
 
 @kernel
@@ -74,33 +64,16 @@ def select(
 
 
 @kernel
-def _run_end(base: Events, tail: Events, rows: Keys, start: int) -> int:
-    end = min(start + 1, len(rows))
-    while end < len(rows) and _precedes(_at(base, tail, rows[end - 1]), _at(base, tail, rows[end])):
-        end += 1
-    return end
-
-
-@kernel
-def _merge_runs(base: Events, tail: Events, rows: Keys) -> None:
-    start = 0
-    while True:
-        middle = _run_end(base, tail, rows, start)
-        if middle == len(rows):
-            if start == 0:
-                return
-            start = 0
-            continue
-        end = _run_end(base, tail, rows, middle)
-        right = middle
-        for row in rows[start:middle].copy():
-            while right < end and _precedes(_at(base, tail, rows[right]), _at(base, tail, row)):
-                rows[start] = rows[right]
-                start += 1
-                right += 1
-            rows[start] = row
-            start += 1
-        start = end
+def _merge(events: Events, rows: Keys, start: int, middle: int, end: int) -> None:
+    """Join two sorted runs in place, from the back, so that only the second is copied aside."""
+    later, later_rows = events[middle:end].copy(), rows[middle:end].copy()
+    left = middle - 1
+    for right in range(end - middle - 1, -1, -1):
+        identity = _identity(later[right])
+        while left >= start and _identity(events[left]) > identity:
+            events[left + right + 1], rows[left + right + 1] = events[left], rows[left]
+            left -= 1
+        events[left + right + 1], rows[left + right + 1] = later[right], later_rows[right]
 
 
 @kernel
@@ -109,12 +82,22 @@ def read(base: Events, tail: Events, rows: Keys) -> Events:
 
     The base and each write are sorted already, so merging those runs is all the sorting needed.
     """
-    if len(rows) and rows[-1] >= len(base):
-        _merge_runs(base, tail, rows[np.searchsorted(rows, len(base)) :])
-        _merge_runs(base, tail, rows)
     events = np.empty(len(rows), tail.dtype)
-    for at, row in enumerate(rows):
-        events[at] = _at(base, tail, row)
+    from_base = np.searchsorted(rows, len(base))
+    for at in range(from_base):
+        events[at] = base[rows[at]]
+    bounds = [from_base]
+    for at in range(from_base, len(rows)):
+        events[at] = tail[rows[at] - len(base)]
+        if at > from_base and _identity(events[at]) < _identity(events[at - 1]):
+            bounds.append(at)
+    runs, step = len(bounds), 1
+    bounds.append(len(rows))
+    while step < runs:
+        for run in range(0, runs - step, 2 * step):
+            _merge(events, rows, bounds[run], bounds[run + step], bounds[min(run + 2 * step, runs)])
+        step *= 2
+    _merge(events, rows, 0, from_base, len(rows))
     return events
 
 
@@ -125,9 +108,9 @@ def reconcile(old: Events, new: Events, outdated: Mask) -> Mask:
     at = 0
     for index in range(len(new)):
         event = new[index]
-        while at < len(old) and _precedes(old[at], event):
+        while at < len(old) and _identity(old[at]) < _identity(event):
             at += 1
-        if at < len(old) and not _precedes(event, old[at]):
+        if at < len(old) and _identity(old[at]) == _identity(event):
             was, now = old[at]["rating"], event["rating"]
             same_rating = was == now or (np.isnan(was) and np.isnan(now))
             outdated[at] = fresh[index] = not same_rating or old[at]["weight"] != event["weight"]
