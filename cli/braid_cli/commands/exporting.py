@@ -1,0 +1,111 @@
+"""`braid export`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+
+from braid.errors import InvalidError
+from braid_cli.commands.invocation import AsJson, connect
+from braid_cli.files.table import STANDARD_STREAM, Format, Kind
+from braid_cli.terminal import print_json, print_line, progress_bar
+
+app = typer.Typer(help="Write records, or a list for each user, to a file.")
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="Ends in .csv, .tsv, .jsonl, .json or .parquet, then maybe .gz; - is standard output.",
+    ),
+]
+GivenFormat = Annotated[
+    Format | None, typer.Option("--format", help="If not by the file's name; jsonl for a pipe.")
+]
+
+
+def _exporter(kind: Kind) -> Callable[..., None]:
+    def export(file: File, form: GivenFormat = None, as_json: AsJson = False) -> None:
+        from braid_cli.files.exporting import export_records
+        from braid_cli.files.target import format_of
+
+        form = format_of(file, form)
+        with connect() as (store, _), progress_bar() as progress:
+            count = export_records(store, kind, file, form, progress)
+        _print_written(count, file, as_json)
+
+    return export
+
+
+for _kind in get_args(Kind):
+    app.command(_kind, help=f"Write what `braid import {_kind}` reads back.")(_exporter(_kind))
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+@app.command()
+def recommendations(
+    context: typer.Context,
+    file: File,
+    users: Annotated[
+        Path | None, _option("FILE", "Only these users: one id a line, or a table with a header.")
+    ] = None,
+    n: Annotated[int, typer.Option("--n", "-n", metavar="N", help="Items in each list.")] = 10,
+    model: Annotated[str | None, _option("NAME", "Another model than the default.")] = None,
+    exclude: Annotated[list[str] | None, _option("ID", "Leave this item out.")] = None,
+    tag: Annotated[list[str] | None, _option("TAG", "Only items with any of these.")] = None,
+    not_tag: Annotated[list[str] | None, _option("TAG", "Only items with none of these.")] = None,
+    where: Annotated[
+        list[str] | None, _option("TEST", "Such as 'price<20'; all must hold.")
+    ] = None,
+    max_age: Annotated[str | None, _option("TIME", "Published within, such as 48h.")] = None,
+    include_seen: Annotated[
+        bool | None, typer.Option("--include-seen", help="Keep what the user has seen.")
+    ] = None,
+    seen_type: Annotated[list[str] | None, _option("TYPE", "Only these count as seen.")] = None,
+    seen_within: Annotated[str | None, _option("TIME", "Only so recently counts as seen.")] = None,
+    diversity: Annotated[float, _option("0..1", "Relevance to give up for variety.")] = 0.0,
+    details: Annotated[bool, typer.Option("--details", help="Add tags and attributes.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Add the reasons.")] = False,
+    form: GivenFormat = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a list for each user, as GET /recommend gives it."""
+    from pydantic import ValidationError
+
+    from braid.records import describe
+    from braid.scoring.options import RecommendOptions
+    from braid_cli.files.recommendations import export_recommendations, load_recommender, read_users
+    from braid_cli.files.target import format_of
+
+    form = format_of(file, form)
+    given = {name: context.params.get(name) for name in RecommendOptions.model_fields}
+    try:
+        options = RecommendOptions.model_validate(
+            {name: value for name, value in given.items() if value not in (None, (), [])}
+        )
+    except ValidationError as error:
+        raise InvalidError(describe(error)) from None
+    chosen = read_users(users) if users else None
+    with connect() as (store, settings), progress_bar() as progress:
+        progress(None, "Loading")
+        recommender = load_recommender(store, settings.model, model)
+        written = export_recommendations(recommender, chosen, options, file, form, progress)
+    if not recommender.snapshots:
+        print("No model is trained yet, so every list is of popular items.", file=sys.stderr)
+    if unknown := written.unknown_users:
+        print(f"Unknown users, who get popular items: {unknown:,}.", file=sys.stderr)
+    _print_written(written.rows, file, as_json)
+
+
+def _print_written(count: int, file: Path, as_json: bool) -> None:
+    if file == STANDARD_STREAM:
+        return
+    if as_json:
+        print_json({"rows": count, "file": str(file)})
+    else:
+        print_line(f"Wrote {count:,} {'row' if count == 1 else 'rows'} to {file}.")

@@ -1,0 +1,93 @@
+"""The commands that train, compare and choose models."""
+
+import json
+from typing import Annotated, Literal
+
+import typer
+
+from braid_cli import reports
+from braid_cli.commands.invocation import AsJson, assignments, connect
+from braid_cli.terminal import print_json, print_line, progress_bar
+
+snapshots = typer.Typer()
+
+
+def train(
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The default is BRAID_MODEL, or braid.")
+    ] = None,
+    chosen: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Fix a setting, such as factors=64."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train now, activate the snapshot and print its report."""
+    from braid_trainer.train import train
+
+    given = {name: _value(text) for name, text in assignments(chosen, "KEY=VALUE").items()}
+    with connect() as (store, settings), progress_bar() as progress:
+        model = model or settings.model
+        snapshot, report = train(store, settings, model, given, progress)
+    if as_json:
+        print_json({"snapshot": snapshot, "model": model, "report": report})
+    else:
+        print_line(f"Snapshot {snapshot} of {model} is active.")
+        reports.print_report(model, report)
+
+
+def evaluate(
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar="NAME", help="Repeat it to compare several."),
+    ] = None,
+    split: Annotated[
+        Literal["random", "time", "cold"],
+        typer.Option(help="Hold out random events, the latest ones, or whole items."),
+    ] = "random",
+    as_json: AsJson = False,
+) -> None:
+    """Hold data out and compare models with plain baselines."""
+    from braid_trainer.evaluation import evaluate
+
+    with connect() as (store, settings), progress_bar() as progress:
+        comparison = evaluate(store, settings, models or [settings.model], split, progress)
+    (print_json if as_json else reports.print_comparison)(comparison)
+
+
+@snapshots.callback(invoke_without_command=True)
+def list_snapshots(context: typer.Context, as_json: AsJson = False) -> None:
+    """List snapshots, or activate one."""
+    if context.invoked_subcommand:
+        return
+    with connect() as (store, _):
+        listed = [reports.describe_snapshot(one) for one in store.snapshots.all()]
+    if as_json:
+        print_json({"snapshots": listed})
+    else:
+        reports.print_snapshots(listed)
+
+
+@snapshots.command()
+def activate(
+    context: typer.Context,
+    snapshot: Annotated[int, typer.Argument(metavar="ID")],
+    as_json: AsJson = False,
+) -> None:
+    """Serve this snapshot. An older one holds until someone retrains by hand."""
+    with connect() as (store, _):
+        store.snapshots.activate(snapshot)
+        active = store.snapshots.get(snapshot)
+    if as_json or (context.parent and context.parent.params["as_json"]):
+        print_json(reports.describe_snapshot(active))
+    else:
+        held = " Scheduled retraining will not replace it." if active.held else ""
+        print_line(f"Snapshot {active.id} of {active.model} is active.{held}")
+
+
+def _value(text: str) -> object:
+    """A setting as JSON would give it over HTTP; a bare word is text."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
