@@ -38,6 +38,19 @@ class Rows(NamedTuple):
             np.ascontiguousarray(values, np.float32),
         )
 
+    @classmethod
+    def stacked(cls, parts: list["Rows"]) -> Self:
+        """One part's rows under another's."""
+        indptr = np.concatenate([[0], *(part.lengths for part in parts)]).cumsum()
+        indices = np.concatenate([part.indices for part in parts])
+        return cls(indptr, indices, np.concatenate([part.values for part in parts]))
+
+    @classmethod
+    def interleaved(cls, parts: list["Rows"]) -> "Rows":
+        """The first row of each part, then the second of each, and so on."""
+        order = np.arange(len(parts) * parts[0].height).reshape(len(parts), -1).T.ravel()
+        return cls.stacked(parts).take(order)
+
     @property
     def height(self) -> int:
         return len(self.indptr) - 1

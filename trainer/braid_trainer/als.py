@@ -1,44 +1,13 @@
 """The half step of alternating least squares: solve every row against a fixed table."""
 
-from typing import NamedTuple, Self
-
 import numpy as np
 
-from braid.arrays import Array, Keys, Matrix, Rows, Vector
+from braid.arrays import Array, Matrix, Vector
+from braid.entries import EXACT, Entries
 from braid.kernels.least_squares import eigenbasis, solve_rows
-from braid.snapshot.head import Term
 from braid_trainer.executor import Executor, blocks
 
-EXACT = 200
-"""Enough steps to converge; a row stops as soon as it has."""
-
-
-class Entries(NamedTuple):
-    """Sparse rows with a curvature and a pull for each entry; see `kernels.least_squares`."""
-
-    indptr: Array
-    indices: Keys
-    curvature: Vector
-    pull: Vector
-
-    @classmethod
-    def of(cls, rows: Rows, term: Term) -> Self:
-        return cls(rows.indptr, rows.indices, *term.weigh(rows.values))
-
-    @classmethod
-    def joined(cls, parts: list[tuple["Entries", int]]) -> Self:
-        """Several terms of the same rows, each with its table's height, for the tables stacked."""
-        indptr = sum((part.indptr for part, _ in parts), np.zeros_like(parts[0][0].indptr))
-        joined = cls(indptr, *(np.empty(indptr[-1], dtype) for dtype in ("i4", "f4", "f4")))
-        starts, offset = indptr[:-1].copy(), 0
-        for part, height in parts:
-            lengths = np.diff(part.indptr)
-            at = np.arange(len(part.indices)) + (starts - part.indptr[:-1]).repeat(lengths)
-            joined.indices[at] = part.indices + offset
-            joined.curvature[at], joined.pull[at] = part.curvature, part.pull
-            starts += lengths
-            offset += height
-        return joined
+__all__ = ["EXACT", "Entries", "gram", "rotate", "solve"]
 
 
 def _row_blocks(table: Matrix) -> list[slice]:

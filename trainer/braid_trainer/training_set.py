@@ -98,6 +98,8 @@ class TrainingSet:
                 return content.tags.weigh(content.tag_counts)
             case "reviews":
                 return encoding.reviews
+            case "review text":
+                return content.words.weigh(encoding.reviews)
             case "links":
                 return content.links
             case "neighbourhood":
@@ -118,6 +120,7 @@ class TrainingSet:
             ranking,
             rating,
             Index.build(ranker.items.vectors),
+            ranker.items.vectors.sum(0) / np.float32(self.item_count + 1),
             np.bincount(taught["item"], minlength=self.item_count) > 0,
             Fingerprints(users, items, self.content.fingerprints),
         )

@@ -32,6 +32,10 @@ class Encoding:
     def item_count(self) -> int:
         return len(self.clicks)
 
+    def user_row(self, key: int) -> int:
+        row = int(self.user_keys.searchsorted(np.int32(key)))
+        return row if row < len(self.user_keys) and self.user_keys[row] == key else -1
+
     def user_rows(self, keys: Array) -> Keys:
         """The row of each key, or -1."""
         rows = self.user_keys.searchsorted(keys).astype(np.int32)
@@ -49,8 +53,7 @@ class Encoding:
         return values, values != 0
 
     def neighbourhood(self, links: Rows, keys: Keys) -> Rows:
-        """An item without links has none, not even itself."""
-        rows = _with_own(links, np.where((keys < self.item_count) & (links.lengths > 0), keys, -1))
+        rows = _with_own(links, np.where(keys < self.item_count, keys, -1))
         return unit_length(rows, self.link_idf[rows.indices])
 
     def circle(self, trust: Rows, rows: Keys) -> Rows:

@@ -10,10 +10,11 @@ extra dimensions; the constant that faces a bias is held by a precision of `PINN
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from braid.arrays import Matrix, Vector
+from braid.arrays import Array, Matrix, Vector
 from braid.snapshot.blend import Blend
 from braid.snapshot.outputs import Ordinal
 from braid.snapshot.priors.linear import Linear
@@ -67,6 +68,12 @@ class Side:
     """An item with n users is n / (n + fade) of the way from its solution without feedback."""
     variance: tuple[float, float] = (0, 1)
     """(v, n): a row with r ratings adds v / (1 + r / n) to the variance of an ordinal score."""
+
+    def grown(self, users: Array) -> Vector:
+        return (users / np.maximum(users + self.fade, 1)).astype(np.float32)
+
+    def doubt(self, ratings: Any) -> Any:
+        return self.variance[0] / (1 + ratings / self.variance[1])
 
 
 @dataclass(frozen=True)

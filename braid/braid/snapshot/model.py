@@ -1,8 +1,9 @@
 """A trained model. It holds keys, never ids or histories."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from braid.arrays import Array, Mask
+from braid.arrays import Array, Mask, Vector
 from braid.scoring.index import Index
 from braid.snapshot.encoding import Encoding
 from braid.snapshot.head import Head
@@ -24,5 +25,15 @@ class Snapshot:
     rating: Head | None
     index: Index
     """Over the items of the head that ranks: the rating head, if there is no other."""
+    average_item: Vector
     in_matrix: Mask
     fingerprints: Fingerprints
+
+    @cached_property
+    def heads(self) -> dict[str, Head]:
+        named = {"ranking": self.ranking, "rating": self.rating}
+        return {name: head for name, head in named.items() if head}
+
+    @property
+    def ranker(self) -> Head:
+        return next(iter(self.heads.values()))

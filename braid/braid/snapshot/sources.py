@@ -17,6 +17,7 @@ Source = Literal[
     "words",  # counts of the words of title and text
     "text",  # the same as tf-idf, at length 1
     "reviews",  # counts of the words of its reviews, as of the cut
+    "review text",  # the same as tf-idf, at length 1
     "tags",  # tf-idf at length 1
     "links",  # 1 for each linked item, in either direction
     "neighbourhood",  # the same and itself, as tf-idf at length 1

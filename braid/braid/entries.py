@@ -1,0 +1,39 @@
+"""The weighted entries that a batch of rows is solved against."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from braid.arrays import Array, Keys, Rows, Vector
+from braid.snapshot.head import Term
+
+EXACT = 200
+"""Enough steps to converge; a row stops as soon as it has."""
+
+
+class Entries(NamedTuple):
+    """Sparse rows with a curvature and a pull for each entry; see `kernels.least_squares`."""
+
+    indptr: Array
+    indices: Keys
+    curvature: Vector
+    pull: Vector
+
+    @classmethod
+    def of(cls, rows: Rows, term: Term) -> Self:
+        return cls(rows.indptr, rows.indices, *term.weigh(rows.values))
+
+    @classmethod
+    def joined(cls, parts: list[tuple["Entries", int]], height: int = 0) -> Self:
+        """Several terms of the same rows, each with its table's height, for the tables stacked."""
+        indptr = sum((part.indptr for part, _ in parts), np.zeros(1 if parts else height + 1, np.int64))
+        joined = cls(indptr, *(np.empty(indptr[-1], dtype) for dtype in ("i4", "f4", "f4")))
+        starts, offset = indptr[:-1].copy(), 0
+        for part, columns in parts:
+            lengths = np.diff(part.indptr)
+            at = np.arange(len(part.indices)) + (starts - part.indptr[:-1]).repeat(lengths)
+            joined.indices[at] = part.indices + offset
+            joined.curvature[at], joined.pull[at] = part.curvature, part.pull
+            starts += lengths
+            offset += columns
+        return joined

@@ -1,0 +1,251 @@
+"""Sparse similarities between a history and a shortlist, and the network that weighs them.
+
+Every item has `SPACES` content rows and then its `alike` row in `described`, and a row for each of
+`TABLES` in `related`. A history has two weights for each item: its interest, and its recent
+interest. Scratch arrays are all zero on entry, and are left so.
+"""
+
+import numpy as np
+
+from braid.arrays import Array, Keys, Mask, Matrix, Rows, Vector
+from braid.kernels.compile import kernel
+
+SPACES = 3  # text, tags, links
+TABLES = 2  # co-occurrence, regression
+DESCRIBED = SPACES + 1
+SIMILARITIES = DESCRIBED + TABLES
+_OWN, _ALIKE = TABLES, TABLES + 1  # places in `support`, after the tables
+SUPPORT = TABLES + 2
+
+
+@kernel
+def _sift(keys: Keys, values: Vector, key: int, value: float) -> None:
+    """Replace the least of a min-heap."""
+    at = 0
+    while 2 * at + 1 < len(values):
+        child = 2 * at + 1
+        child += child + 1 < len(values) and values[child + 1] < values[child]
+        if values[child] >= value:
+            break
+        keys[at], values[at] = keys[child], values[child]
+        at = child
+    keys[at], values[at] = key, value
+
+
+@kernel
+def top_products(left: Rows, right: Rows, own: Keys, weights: Vector, most: int) -> Rows:
+    """The largest positive entries of each row of left @ right, times `weights`, but its own."""
+    height = len(left.indptr) - 1
+    indptr = np.zeros(height + 1, np.int64)
+    indices, values = np.empty(height * most, np.int32), np.empty(height * most, np.float32)
+    sums, met = np.zeros(len(weights), np.float32), np.empty(len(weights) + 1, np.int32)
+    best_keys, best = np.empty(most, np.int32), np.empty(most, np.float32)
+    for row in range(height):
+        count = 0
+        for at in range(left.indptr[row], left.indptr[row + 1]):
+            middle, value = left.indices[at], left.values[at]
+            for entry in range(right.indptr[middle], right.indptr[middle + 1]):
+                column = np.uint32(right.indices[np.uint64(entry)])
+                met[count] = column
+                count += sums[column] == 0
+                sums[column] += value * right.values[np.uint64(entry)] + np.float32(1e-30)
+        best[:] = 0
+        for column in met[:count]:
+            value = sums[column] * weights[column]
+            sums[column] = 0
+            if value > best[0] and column != own[row]:
+                _sift(best_keys, best, column, value)
+        end = indptr[row]
+        for at in range(most):
+            if best[at] > 0:
+                indices[end], values[end] = best_keys[at], best[at]
+                end += 1
+        indptr[row + 1] = end
+    return Rows(indptr, indices[: indptr[-1]].copy(), values[: indptr[-1]].copy())
+
+
+@kernel
+def _spread(rows: Rows, row: int, interest: float, recent: float, out: Matrix) -> None:
+    for at in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
+        column, value = np.uint32(rows.indices[at]), rows.values[at]
+        out[column, 0] += interest * value
+        out[column, 1] += recent * value
+
+
+@kernel
+def _gather(rows: Rows, row: int, profile: Matrix) -> tuple[float, float]:
+    interest = recent = np.float32(0)
+    for at in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
+        column, value = np.uint32(rows.indices[at]), rows.values[at]
+        interest += profile[column, 0] * value
+        recent += profile[column, 1] * value
+    return interest, recent
+
+
+@kernel
+def _clear(rows: Rows, row: int, profile: Matrix) -> tuple[float, float]:
+    """Zero the row's columns, and return the squares that they held."""
+    interest = recent = np.float32(0)
+    for at in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
+        column = np.uint32(rows.indices[at])
+        interest += profile[column, 0] ** 2
+        recent += profile[column, 1] ** 2
+        profile[column, 0] = profile[column, 1] = 0
+    return interest, recent
+
+
+@kernel
+def compare(
+    described: Rows,
+    live: Rows,
+    slots: Keys,
+    related: Rows,
+    history: Keys,
+    weights: Matrix,
+    items: Keys,
+    allowed: Mask,
+    more: int,
+    profile: Matrix,
+    support: Array,
+) -> tuple[Keys, Array]:
+    """`items` and up to `more` allowed neighbours of the history, with their similarities to it.
+
+    An item whose slot is not -1 is described there in `live`. The similarities have shape
+    (items, SIMILARITIES, 2). Neighbours that are added are struck from `allowed`.
+    """
+    trained = support.shape[1]
+    for at, item in enumerate(history):
+        rows, first = (described, item) if slots[item] < 0 else (live, slots[item])
+        interest, recent = weights[at, 0], weights[at, 1]
+        for space in range(SPACES):
+            _spread(rows, first * DESCRIBED + space, interest, recent, profile)
+        if more:
+            _spread(rows, first * DESCRIBED + SPACES, interest, recent, support[_ALIKE])
+        if item < trained:
+            support[_OWN, item, 0], support[_OWN, item, 1] = interest, recent
+            for table in range(TABLES):
+                _spread(related, item * TABLES + table, interest, recent, support[table])
+
+    chosen = np.empty(len(items) + more * (TABLES + 1), np.int32)
+    chosen[: len(items)] = items
+    count = len(items)
+    best_keys, best = np.empty(more, np.int32), np.empty(more, np.float32)
+    for table in range(TABLES + 1 if more else 0):
+        best[:] = 0
+        sums = support[_ALIKE if table == TABLES else table]
+        for item in history:
+            rows, first = (described, item) if slots[item] < 0 else (live, slots[item])
+            row = first * DESCRIBED + SPACES
+            if table < TABLES:
+                if item >= trained:
+                    continue
+                rows, row = related, item * TABLES + table
+            for at in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
+                other = np.uint32(rows.indices[at])
+                value = sums[other, 0] + sums[other, 1]
+                if value > best[0] and allowed[other]:
+                    # One that is pushed out again stays open to the next table.
+                    if best[0] > 0:
+                        allowed[best_keys[0]] = True
+                    allowed[other] = False
+                    _sift(best_keys, best, other, value)
+        for at in range(more):
+            if best[at] > 0:
+                chosen[count] = best_keys[at]
+                count += 1
+
+    out = np.zeros((count, SIMILARITIES, 2), np.float32)
+    for at in range(count):
+        item = chosen[at]
+        rows, first = (described, item) if slots[item] < 0 else (live, slots[item])
+        for space in range(DESCRIBED):
+            against = profile if space < SPACES else support[_OWN]
+            out[at, space, 0], out[at, space, 1] = _gather(rows, first * DESCRIBED + space, against)
+        if item < trained:
+            for table in range(TABLES):
+                out[at, DESCRIBED + table, 0] = support[table, item, 0]
+                out[at, DESCRIBED + table, 1] = support[table, item, 1]
+
+    squares = np.full((SPACES, 2), 1e-12, np.float32)
+    for item in history:
+        rows, first = (described, item) if slots[item] < 0 else (live, slots[item])
+        for space in range(SPACES):
+            interest, recent = _clear(rows, first * DESCRIBED + space, profile)
+            squares[space, 0] += interest
+            squares[space, 1] += recent
+        if more:
+            _clear(rows, first * DESCRIBED + SPACES, support[_ALIKE])
+        if item < trained:
+            support[_OWN, item, 0] = support[_OWN, item, 1] = 0
+            for table in range(TABLES):
+                _clear(related, item * TABLES + table, support[table])
+    inverse = 1 / np.sqrt(squares)
+    for at in range(count):
+        for space in range(SPACES):
+            out[at, space, 0] *= inverse[space, 0]
+            out[at, space, 1] *= inverse[space, 1]
+    return chosen[:count], out
+
+
+@kernel
+def compare_each(
+    described: Rows,
+    live: Rows,
+    slots: Keys,
+    related: Rows,
+    history: Keys,
+    items: Keys,
+    profile: Matrix,
+    support: Array,
+) -> Array:
+    """What one unit of each history item adds to `compare`: (items, history, SIMILARITIES)."""
+    out = np.zeros((len(items), len(history), SIMILARITIES), np.float32)
+    trained, own = support.shape[1], support[_OWN]
+    for at, item in enumerate(items):
+        rows, first = (described, item) if slots[item] < 0 else (live, slots[item])
+        for space in range(DESCRIBED):
+            into = profile if space < SPACES else own
+            _spread(rows, first * DESCRIBED + space, np.float32(1), np.float32(0), into)
+        for place, other in enumerate(history):
+            theirs, start = (described, other) if slots[other] < 0 else (live, slots[other])
+            for space in range(SPACES):
+                out[at, place, space] = _gather(theirs, start * DESCRIBED + space, profile)[0]
+            if other < trained:
+                out[at, place, SPACES] = own[other, 0]
+        for space in range(DESCRIBED):
+            _clear(rows, first * DESCRIBED + space, profile if space < SPACES else own)
+    for place, other in enumerate(history):
+        for table in range(TABLES if other < trained else 0):
+            _spread(related, other * TABLES + table, np.float32(1), np.float32(0), own)
+            for at, item in enumerate(items):
+                out[at, place, DESCRIBED + table] = own[item, 0] if item < trained else 0
+            _clear(related, other * TABLES + table, own)
+    return out
+
+
+@kernel
+def assemble(
+    user: Vector, vectors: Matrix, similarities: Array, signals: Matrix, context: Vector
+) -> Matrix:
+    """The network's inputs, in the order of `braid.snapshot.blend.INPUTS`."""
+    personal, width = 2 + 2 * SIMILARITIES, signals.shape[1]
+    out = np.empty((len(vectors), personal + width + len(context)), np.float32)
+    length = np.float32(0)
+    for k in range(len(user)):
+        length += user[k] * user[k]
+    for at in range(len(vectors)):
+        product = square = np.float32(0)
+        for k in range(len(user)):
+            product += user[k] * vectors[at, k]
+            square += vectors[at, k] * vectors[at, k]
+        out[at, 0] = np.copysign(np.sqrt(abs(product)), product)
+        out[at, 1] = product / np.sqrt(length * square + np.float32(1e-30))
+        for kind in range(SIMILARITIES):
+            for channel in range(2):
+                value = similarities[at, kind, channel]
+                out[at, 2 + channel * SIMILARITIES + kind] = np.copysign(np.sqrt(abs(value)), value)
+        for k in range(width):
+            out[at, personal + k] = signals[at, k]
+        for k in range(len(context)):
+            out[at, personal + width + k] = context[k]
+    return out

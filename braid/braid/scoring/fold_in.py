@@ -1,0 +1,114 @@
+"""Solving the rows that training did not see as they are now; see `braid.snapshot.head`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from braid.arrays import Keys, Matrix, Rows, Vector
+from braid.entries import EXACT, Entries
+from braid.kernels.least_squares import eigenbasis, solve_rows
+from braid.snapshot.encoding import FEEDBACK
+from braid.snapshot.head import Side, Term
+from braid.snapshot.outputs import Ordinal
+from braid.snapshot.sources import Features
+
+_NEWTON_STEPS = 3
+
+Lookup = Callable[[Keys], Matrix]
+"""The other side's vectors."""
+
+
+class Tie(NamedTuple):
+    """One term of a batch of rows: for each entry, its weight and its row of the table."""
+
+    term: Term
+    rows: Rows
+    table: Matrix
+    weights: Vector | None
+
+
+def _pick(weights: Vector, at: Keys) -> Vector:
+    known = (at >= 0) & (at < len(weights))
+    picked = np.full(len(at), 1 if known.all() or not len(weights) else np.median(weights), "f4")
+    picked[known] = weights[at[known]]
+    return picked
+
+
+def _tie(term: Term, rows: Rows, keys: Keys, other: Lookup) -> Tie:
+    if term.table is None:
+        table = other(rows.indices)
+    else:
+        if rows.indices.max() >= len(term.table):
+            rows = rows.where(rows.indices < len(term.table))
+        table = term.table.take(rows.indices, axis=0)
+    weights = None if term.column_weights is None else _pick(term.column_weights, rows.indices)
+    if term.row_weights is not None:
+        own = _pick(term.row_weights, keys).repeat(rows.lengths)
+        weights = own if weights is None else own * weights
+    return Tie(term, rows, table, weights)
+
+
+class Solver:
+    """One side of a head, with or without its feedback terms."""
+
+    def __init__(self, side: Side, ordinal: Ordinal | None, feedback: bool = True) -> None:
+        self._side, self._ordinal = side, ordinal
+        self._terms = [term for term in side.terms if feedback or term.source not in FEEDBACK]
+        grams = [side.gram, side.feedback_gram if feedback else None]
+        self._diagonal, self._basis = side.precision.astype(np.float32), None
+        if dense := [gram for gram in grams if gram is not None]:
+            self._diagonal, self._basis = eigenbasis(sum(dense, np.diag(side.precision)))
+
+    def solve(self, features: Features, keys: Keys, other: Lookup) -> Matrix:
+        """A vector for each of `keys`: the rows' numbers in the snapshot, or -1."""
+        side, ties = self._side, self._ties(features, keys, other)
+        rows = np.zeros((len(keys), len(side.precision)), np.float32)
+        base = rows[:0]
+        if side.centre is not None or side.prior:
+            rows += 0 if side.centre is None else side.centre
+            rows += side.prior.mean(features) if side.prior else 0
+            base = self._rotate(rows * side.precision.astype(np.float32))
+        if not ties and self._basis is None:
+            return rows
+        table = self._rotate(np.concatenate([rows[:0], *(tie.table for tie in ties)]))
+        for _ in range(_NEWTON_STEPS if self._ordinal else 1):
+            parts = [(self._entries(tie, rows), len(tie.table)) for tie in ties]
+            entries = parts[0][0] if len(parts) == 1 else Entries.joined(parts, len(keys))
+            rows = self._rotate(rows)
+            solve_rows(*entries, table, self._diagonal, base, rows, EXACT)
+            rows = rows if self._basis is None else rows @ self._basis.T
+        return rows
+
+    def shares(
+        self, features: Features, key: int, row: Vector, other: Lookup, against: Matrix
+    ) -> list[tuple[Tie, Matrix]]:
+        """What each entry of one solved row adds to its scores: (against, entries) by term.
+
+        At the optimum, the row is its prior's part plus the sum of its entries' table rows, each
+        times what is left of its pull and divided by the shared matrix.
+        """
+        scaled = self._rotate(against) / self._diagonal
+        shares = []
+        for tie in self._ties(features, np.array([key], np.int32), other):
+            entries = self._entries(tie, row[None])
+            left = entries.pull - entries.curvature * (tie.table @ row)
+            shares.append((tie, scaled @ self._rotate(tie.table).T * left))
+        return shares
+
+    def _ties(self, features: Features, keys: Keys, other: Lookup) -> list[Tie]:
+        sourced = ((term, features(term.source)) for term in self._terms)
+        return [_tie(term, rows, keys, other) for term, rows in sourced if len(rows.indices)]
+
+    def _entries(self, tie: Tie, rows: Matrix) -> Entries:
+        if self._ordinal and tie.term.source == "ratings":
+            scores = np.einsum("ij,ij->i", rows[tie.rows.owners], tie.table)
+            curvature, pull = self._ordinal.linearise(scores, tie.rows.values)
+        else:
+            curvature, pull = tie.term.weigh(tie.rows.values)
+        if tie.weights is not None:
+            curvature, pull = curvature * tie.weights, pull * tie.weights
+        return Entries(tie.rows.indptr, np.arange(len(pull), dtype=np.int32), curvature, pull)
+
+    def _rotate(self, rows: Matrix) -> Matrix:
+        return rows if self._basis is None else rows @ self._basis

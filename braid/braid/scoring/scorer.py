@@ -1,0 +1,180 @@
+"""Scores and ratings from one snapshot and the present records, by key.
+
+Changed items are solved against the snapshot's users, and changed users against those items, never
+from an earlier live solution. So no answer depends on the order of writes or requests.
+"""
+
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from braid.arrays import Keys, Mask, Matrix, Vector
+from braid.changes import Events
+from braid.feedback import pairs
+from braid.kernels.pairs import add_fingerprints
+from braid.scoring.blending import Blender, History
+from braid.scoring.features import MOST_PAIRS, UserFeatures, latest
+from braid.scoring.fold_in import Solver
+from braid.scoring.live_items import LiveItems
+from braid.scoring.state import State, Touched
+from braid.snapshot.encoding import edge_fingerprints
+from braid.snapshot.model import Snapshot
+
+_NO_KEYS = np.empty(0, np.int32)
+_SHORTLIST = 64  # from the factors, beyond the length asked for
+_NEIGHBOURS = 24  # from each of the blend's tables, and from its favourites
+
+
+@dataclass(slots=True)
+class Taste:
+    """What is known of one user. Each part is worked out when it is first needed."""
+
+    features: UserFeatures
+    trained: bool
+    """Their inputs are those of the cut."""
+    known: bool
+    vectors: dict[str, Vector] = field(default_factory=dict)
+    history: History | None = None
+
+
+def best(items: Keys, scores: Vector, n: int) -> tuple[Keys, Vector]:
+    """The `n` highest, in order; the lower key wins a tie."""
+    if len(items) > 8 * n + 400:
+        kept = scores >= np.partition(scores, -n)[-n]
+        items, scores = items[kept], scores[kept]
+    order = np.lexsort((items, -scores))[:n]
+    return items[order], scores[order]
+
+
+class Scorer:
+    def __init__(self, snapshot: Snapshot, state: State) -> None:
+        self.snapshot, self.state = snapshot, state
+        self.table = "ranking" if snapshot.ranking else "rating"
+        self.solvers = {name: Solver(h.users, h.ordinal) for name, h in snapshot.heads.items()}
+        self._bind(LiveItems(snapshot, state))
+
+    def rebind(self, state: State) -> Self:
+        """An independent scorer on a copy of this one's state."""
+        twin = copy(self)
+        twin.state = state
+        twin._bind(self.items.copy())
+        return twin
+
+    def _bind(self, items: LiveItems) -> None:
+        blend = self.snapshot.ranker.blend
+        self.items, self.blender = items, Blender(blend, items) if blend else None
+
+    def update(self, touched: Touched) -> None:
+        if len(touched.items):
+            self.items.update(self.state, touched.items)
+
+    def taste(self, user: int | None, events: Events) -> Taste:
+        encoding, rows = self.snapshot.encoding, pairs(events, self.state.strengths)
+        row, trusted = -1, _NO_KEYS
+        if user is not None:
+            row = encoding.user_row(user)
+            if len(trusted := self.state.trusts(user)):
+                trusted = encoding.user_rows(trusted[trusted != user])
+                trusted = trusted[trusted >= 0]
+        features = UserFeatures(encoding, row, latest(rows, MOST_PAIRS), trusted)
+        trained = False
+        if row >= 0:
+            found = edge_fingerprints(features("trust")) if len(trusted) else np.zeros(1, np.uint64)
+            add_fingerprints(rows, np.zeros(len(rows), np.int32), found)
+            trained = bool(found[0] == self.snapshot.fingerprints.users[row])
+        return Taste(features, trained, known=len(rows) + len(trusted) > 0)
+
+    def user_vector(self, taste: Taste, head: str) -> Vector:
+        if head not in taste.vectors:
+            row = taste.features.row
+            if taste.trained:
+                taste.vectors[head] = self.snapshot.heads[head].users.vectors[row]
+            else:
+                arguments = np.array([row], np.int32), lambda keys: self.items.take(head, keys)
+                taste.vectors[head] = self.solvers[head].solve(taste.features, *arguments)[0]
+        return taste.vectors[head]
+
+    def history(self, taste: Taste) -> History:
+        assert self.blender
+        if taste.history is None:
+            rows = taste.features.pairs
+            taste.history = self.blender.history(rows, self.snapshot.encoding.interest.of(rows))
+        return taste.history
+
+    def vectors(self, items: Keys) -> Matrix:
+        return self.items.take(self.table, items)
+
+    def in_matrix(self, items: Keys) -> Mask:
+        trained = self.snapshot.in_matrix
+        if not len(trained):
+            return np.zeros(len(items), bool)
+        return trained.take(items, mode="clip") & (items < len(trained))
+
+    def nearest(self, query: Vector, allowed: Mask, count: int) -> Keys:
+        """Allowed items with about the highest products; they are struck from `allowed`."""
+        live = self.items.keys
+        found = []
+        if len(live):
+            open_ = allowed[live]
+            scores = (self.items.solved(self.table) @ query)[open_]
+            found.append(best(live[open_], scores, count)[0])
+            allowed[live] = False
+        found.append(self.snapshot.index.top(query, allowed, count))
+        if len(live):
+            allowed[live] = open_
+        items = np.concatenate(found)
+        allowed[items] = False
+        return items
+
+    def shortlist(
+        self, taste: Taste, allowed: Mask, n: int, also: Keys = _NO_KEYS
+    ) -> tuple[Keys, Matrix]:
+        """The candidates for a list of `n`, and the blend's inputs for them."""
+        assert self.blender
+        user, history = self.user_vector(taste, self.table), self.history(taste)
+        near, more = self.nearest(user, allowed, n + _SHORTLIST), _NEIGHBOURS + n // 3
+        favourites = self.blender.blend.favourites
+        favourites = favourites[allowed[favourites]][:more]
+        allowed[favourites] = False
+        if len(also):
+            favourites = np.concatenate([favourites, also[allowed[also]]])
+            allowed[also] = False
+        items = np.concatenate([near, favourites])
+        items, similarities = self.blender.similarities(history, items, allowed, more)
+        return items, self.blender.inputs(user, history, items, similarities)
+
+    def inputs(self, taste: Taste, items: Keys) -> Matrix:
+        assert self.blender
+        user, history = self.user_vector(taste, self.table), self.history(taste)
+        return self.blender.inputs(user, history, *self.blender.similarities(history, items))
+
+    def top(self, taste: Taste, allowed: Mask, n: int) -> tuple[Keys, Vector]:
+        """The best allowed items, in order, and their scores. Writes to `allowed`."""
+        if self.blender:
+            items, inputs = self.shortlist(taste, allowed, n)
+            return best(items, self.blender.blend.weights.score(inputs), n)
+        items = self.nearest(self.user_vector(taste, self.table), allowed, n + _SHORTLIST + n // 4)
+        return best(items, self.scores(taste, items), n)
+
+    def scores(self, taste: Taste, items: Keys) -> Vector:
+        if self.blender:
+            return self.blender.blend.weights.score(self.inputs(taste, items))
+        return self._products(taste, items, self.table)
+
+    def ratings(self, taste: Taste, items: Keys) -> Vector | None:
+        head, scale = self.snapshot.rating, self.snapshot.encoding.scale
+        if head is None or scale is None:
+            return None
+        ratings = self._products(taste, items, "rating")
+        if head.ordinal:
+            clicks = self.snapshot.encoding.clicks
+            counts = clicks.take(items, mode="clip") * (items < len(clicks))
+            variances = head.items.doubt(counts) + head.users.doubt(len(taste.features.pairs))
+            ratings = head.ordinal.expected(ratings, variances.astype(np.float32))
+        return np.minimum(np.maximum(ratings, scale.low), scale.high)
+
+    def _products(self, taste: Taste, items: Keys, head: str) -> Vector:
+        products: Vector = np.vecdot(self.items.take(head, items), self.user_vector(taste, head))
+        return products

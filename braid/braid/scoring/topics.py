@@ -1,0 +1,34 @@
+"""The topics of a model whose items have a topic prior."""
+
+import numpy as np
+
+from braid.arrays import Vector
+from braid.errors import InvalidError
+from braid.scoring.features import ItemFeatures
+from braid.scoring.scorer import Scorer, Taste
+from braid.snapshot.priors.topics import Topics
+
+_WORDS = 10
+
+
+def _prior(scorer: Scorer) -> Topics:
+    prior = scorer.snapshot.ranker.items.prior
+    if not isinstance(prior, Topics):
+        raise InvalidError("model: it has no topics; train rctr, ctr, mr3++, mr3 or hft on text")
+    return prior
+
+
+def top_words(scorer: Scorer) -> list[list[str]]:
+    return _prior(scorer).describe(_WORDS)
+
+
+def item_shares(scorer: Scorer, item: int) -> Vector:
+    prior, keys = _prior(scorer), np.array([item], np.int32)
+    features = ItemFeatures(scorer.snapshot.encoding, scorer.state, keys)
+    shares: Vector = prior.proportions(prior.bag.count(features))[0]
+    return shares
+
+
+def user_shares(scorer: Scorer, taste: Taste) -> Vector:
+    liking = np.maximum(scorer.user_vector(taste, scorer.table)[: len(_prior(scorer))], 0) + 1e-12
+    return (liking / liking.sum()).astype(np.float32)

@@ -1,0 +1,126 @@
+"""The learned re-scoring of a shortlist, from the factors and much that they leave out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from braid.arrays import Keys, Matrix, Rows, Vector
+from braid.changes import UNDATED
+from braid.feedback import Pairs
+from braid.kernels.blend import DESCRIBED, SPACES, top_products
+from braid.snapshot.sources import Features, Source
+
+CONTENT: tuple[Source, ...] = ("text", "tags", "neighbourhood")
+SIMILARITIES = ("text", "tags", "links", "alike", "cooccurrence", "regression")
+PERSONAL = ("factors", "angle", *SIMILARITIES, *(f"recent {name}" for name in SIMILARITIES))
+SIGNALS = (
+    *("likers", "trend", "short trend", "quality", "age", "has feedback"),
+    *("appeal", "length", "words", "tag count", "link count"),
+)
+CONTEXT = ("history", "usual likers", "usual trend", "usual age", "absence")
+INPUTS = PERSONAL + SIGNALS + CONTEXT
+
+MOST_COLUMNS = 64
+"""Of one item in one space; its weightiest are kept."""
+_ALIKE = 30
+
+
+@dataclass(frozen=True)
+class Weights:
+    """score = x . linear + relu(x @ hidden + bias) . output, for inputs x."""
+
+    linear: Vector
+    hidden: Matrix
+    bias: Vector
+    output: Vector
+
+    def score(self, inputs: Matrix) -> Vector:
+        units = inputs @ self.hidden
+        units += self.bias
+        scores: Vector = np.maximum(units, 0, out=units) @ self.output + inputs @ self.linear
+        return scores
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The data's own time."""
+
+    present: int
+    period: float
+    """The half-life of a trend, in microseconds."""
+
+    def ages(self, times: np.ndarray) -> Vector:
+        """In periods. What is undated counts as old, and what is later than the present as new."""
+        ages: Vector = (np.maximum(self.present - times, 0) / self.period).astype(np.float32)
+        return np.where(times == UNDATED, np.float32(100), ages)
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: Weights
+    described: Rows
+    related: Rows
+    """See `braid.kernels.blend`."""
+    offsets: tuple[int, ...]
+    """Where each space's columns start, and where the last one's end."""
+    postings: Rows
+    """For each column, the items in which it weighs most."""
+    signals: Matrix
+    favourites: Keys
+    """The items that are most liked lately, best first: candidates for everyone."""
+    average_user: Vector
+    clock: Clock
+
+
+def weightiest(rows: Rows, most: int) -> Rows:
+    """Each row's `most` largest entries, in their order."""
+    if rows.lengths.max(initial=0) <= most:
+        return rows
+    owners = rows.owners
+    places = np.empty(len(owners), np.int64)
+    places[np.lexsort((-rows.values, owners))] = np.arange(len(owners)) - rows.indptr[owners]
+    return rows.where(places < most)
+
+
+def content_rows(features: Features, offsets: tuple[int, ...]) -> Rows:
+    """The `SPACES` rows of each item, over one range of columns."""
+    spaces = [weightiest(features(source), MOST_COLUMNS) for source in CONTENT]
+    shifted = zip(spaces, offsets, strict=False)
+    return Rows.interleaved([rows._replace(indices=rows.indices + at) for rows, at in shifted])
+
+
+def describe(content: Rows, keys: Keys, postings: Rows, item_count: int) -> Rows:
+    """Add to each item's content rows the trained items that share most with it."""
+    whole = content._replace(indptr=content.indptr[::SPACES].copy())
+    alike = top_products(whole, postings, keys, np.ones(item_count, np.float32), _ALIKE)
+    spaces = [content.take(np.arange(space, content.height, SPACES)) for space in range(SPACES)]
+    assert len(spaces) + 1 == DESCRIBED
+    return Rows.interleaved([*spaces, alike._replace(values=alike.values**2)])
+
+
+def signals(
+    pairs: Pairs,
+    owners: Keys,
+    interest: Vector,
+    vectors: Matrix,
+    described: Rows,
+    average_user: Vector,
+    clock: Clock,
+) -> Matrix:
+    """`SIGNALS` for a batch of items; `owners` gives each pair's place in the batch."""
+    size, ages, liked = len(vectors), clock.ages(pairs["time"]), np.minimum(interest, 1).clip(0)
+    users = np.bincount(owners, minlength=size)
+    oldest = np.zeros(size, np.float32)
+    np.maximum.at(oldest, owners, ages)
+    columns = [
+        np.log1p(np.bincount(owners, liked, size)),
+        np.log1p(np.bincount(owners, liked * np.exp2(-ages), size)),
+        np.log1p(np.bincount(owners, liked * np.exp2(-ages * 6), size)),
+        np.bincount(owners, np.minimum(interest, 1.5) - 1, size) / (users + 3),
+        np.log(oldest + 0.1),
+        users > 0,
+        np.cbrt(vectors @ average_user),
+        np.sqrt(np.linalg.norm(vectors, axis=1)),
+        *np.log1p(described.lengths.reshape(size, DESCRIBED).T[:SPACES]),
+    ]
+    return np.column_stack(columns).astype(np.float32)
