@@ -5,6 +5,7 @@ from typing import Any
 from braid.arrays import Keys, Vector
 from braid.changes import StoredItem
 from braid.scoring.paging import Page
+from braid.scoring.reasons import because
 from braid.scoring.scorer import Scorer, Taste
 from braid.scoring.served import Served
 from braid.scoring.state import State
@@ -36,9 +37,9 @@ def reasons(
     return [
         [
             _reason(None if own is None else state.item(own), source, share)
-            for own, source, share in because
+            for own, source, share in reasons
         ]
-        for because in scorer.because(taste, items)
+        for reasons in because(scorer, taste, items)
     ]
 
 

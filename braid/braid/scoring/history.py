@@ -8,7 +8,7 @@ from braid import times
 from braid.arrays import Keys
 from braid.changes import EVENT, Events
 from braid.errors import InvalidError
-from braid.records import default_type
+from braid.records import check_declared
 from braid.scoring.options import HistoryEvent, RecommendOptions
 from braid.scoring.state import State
 
@@ -21,7 +21,7 @@ def events(state: State, user: int | None, history: Sequence[HistoryEvent] | Non
     now = times.now()
     sent: dict[tuple[int, int, int], tuple[float, float]] = {}
     for event in history:
-        type_key = _type_key(state, "history", event.type or default_type(event.rating is not None))
+        type_key = _type_key(state, "history", event.type_name)
         if (item := state.catalogue.keys.get(event.item)) is not None:
             identity = item, now if event.timestamp is None else event.timestamp, type_key
             rating, weight = sent.get(identity, (np.nan, 0))
@@ -50,8 +50,8 @@ def left_out(state: State, events: Events, options: RecommendOptions) -> Keys:
 
 
 def _type_key(state: State, field: str, name: str) -> int:
-    if name not in state.event_types:
-        raise InvalidError(
-            f"{field}: {name!r} is not an event type; declare it with PUT /admin/event-types"
-        )
+    try:
+        check_declared([name], state.event_types)
+    except InvalidError as error:
+        raise InvalidError(field + str(error).removeprefix("type")) from None
     return state.event_types[name].key

@@ -6,10 +6,9 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 
-from braid.records import Event, Id, Label, TypeName
+from braid.records import Action, Duration, Id, Label, TypeName
 from braid.scoring.cursor import LONGEST_CURSOR
 from braid.scoring.facet import as_number
-from braid.times import parse_duration
 
 LENGTH = 1_000
 IDS = 10_000  # in `exclude` or `candidates`; also the events in `history`
@@ -41,16 +40,11 @@ def _parse_condition(text: object) -> Condition:
     return Condition(match[1].strip(), operator, values)
 
 
-def _parse_duration(text: object) -> int:
-    return parse_duration(text if isinstance(text, str) else "")
-
-
 def _many(most: int, description: str) -> Any:
     return Field(default_factory=list, max_length=most, fail_fast=True, description=description)
 
 
 Where = Annotated[Condition, PlainValidator(_parse_condition, json_schema_input_type=str)]
-Duration = Annotated[int, PlainValidator(_parse_duration, json_schema_input_type=str)]
 Length = Annotated[int, Field(ge=1, le=LENGTH)]
 
 
@@ -105,10 +99,10 @@ class RecommendOptions(ListOptions):
         return bool(self.include_seen)
 
 
-class HistoryEvent(Event):
+class HistoryEvent(Action):
     """An event that counts for this request and is not stored. It needs no `user`."""
 
-    user: Id | None = None  # type: ignore[assignment]
+    user: Id | None = None
 
 
 class RecommendRequest(RecommendOptions):

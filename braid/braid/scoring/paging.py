@@ -8,6 +8,7 @@ import numpy as np
 from braid.arrays import Keys, Mask, Vector
 from braid.kernels.variety import pick_varied
 from braid.scoring import cursor
+from braid.scoring.likeness import directions
 from braid.scoring.options import ListOptions
 from braid.scoring.scorer import Scorer
 
@@ -33,7 +34,7 @@ def page(search: Search, allowed: Mask, options: ListOptions, scorer: Scorer | N
         return Page(np.empty(0, np.int32), np.empty(0, np.float32), None)
     if options.diversity and scorer:
         items, scores = search(allowed, options.n + _SPARE_FOR_VARIETY)
-        picks = pick_varied(scores, scorer.vectors(items), options.diversity, options.n)
+        picks = pick_varied(scores, directions(scorer, items), options.diversity, options.n)
         items, scores = items[picks], scores[picks]
     else:
         items, scores = search(allowed, options.n)

@@ -16,13 +16,15 @@ import numpy as np
 from braid.arrays import Keys, Mask, Vector
 from braid.changes import Changes
 from braid.errors import InvalidError, NotFoundError, UnavailableError
-from braid.scoring import answers, history, rehearsal
+from braid.scoring import answers, history, rehearsal, topics
 from braid.scoring.answers import Answer
+from braid.scoring.audience import audience
 from braid.scoring.filters import Filters
+from braid.scoring.likeness import similar
 from braid.scoring.options import ListOptions, RecommendOptions, RecommendRequest
 from braid.scoring.paging import Search, page
 from braid.scoring.popularity import Popularity
-from braid.scoring.scorer import Scorer, Taste
+from braid.scoring.scorer import Scorer, Taste, best
 from braid.scoring.served import Served
 from braid.scoring.state import State
 from braid.snapshot.model import Snapshot
@@ -106,7 +108,7 @@ class Recommender:
         key, served = self.state.catalogue.key(item), self._require(options.model)
         allowed = self._filters.allowed(options)
         allowed[key] = False
-        found = page(partial(served.scorer.similar, key), allowed, options, served.scorer)
+        found = page(partial(similar, served.scorer, key), allowed, options, served.scorer)
         entries = answers.entries(self.state, served.scorer, found, options.details)
         return {"item": item, "items": entries, "snapshot": served.snapshot_id, "next": found.next}
 
@@ -141,7 +143,7 @@ class Recommender:
         allowed[history.seen(state, events)["user"]] = False
         users = []
         if allowed.any():
-            keys, scores = served.scorer.audience(key, n, allowed)
+            keys, scores = audience(served.scorer, key, n, allowed)
             users = [
                 {"id": state.users[user], "score": score}
                 for user, score in zip(keys.tolist(), scores.tolist(), strict=True)
@@ -153,11 +155,13 @@ class Recommender:
         if user is not None and item is not None:
             raise InvalidError("user: give a user or an item, not both")
         served = self._require(model)
-        words, shares = served.scorer.topics(), None
+        words, shares = topics.top_words(served.scorer), None
         if user is not None:
-            shares = served.scorer.topic_shares(served.viewer(self.state.user_keys.get(user)).taste)
+            shares = topics.user_shares(
+                served.scorer, served.viewer(self.state.user_keys.get(user)).taste
+            )
         elif item is not None:
-            shares = served.scorer.topic_shares(self.state.catalogue.key(item))
+            shares = topics.item_shares(served.scorer, self.state.catalogue.key(item))
         return {"topics": answers.topics(words, shares), "snapshot": served.snapshot_id}
 
     def ranked(
@@ -210,6 +214,4 @@ class Recommender:
 
 def _rank_all(scorer: Scorer, taste: Taste, allowed: Mask, n: int) -> tuple[Keys, Vector]:
     items = np.flatnonzero(allowed).astype(np.int32)
-    scores = scorer.scores(taste, items)
-    best = np.argsort(-scores, kind="stable")[:n]
-    return items[best], scores[best]
+    return best(items, scorer.scores(taste, items), n)
