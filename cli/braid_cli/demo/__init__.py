@@ -17,8 +17,8 @@ Open the console at {url} or try these:
   curl '{url}/predict?user=reader-7&item=sourdough'
 
   # Add a book, and see at once what it resembles.
-  curl {url}/items -H 'Content-Type: application/json' \\
-    -d '{{"id": "bagels", "title": "Bagels", "text": "Knead, boil and bake a stiff dough."}}'
+  curl {url}/items --json \\
+    '{{"id": "bagels", "title": "Bagels", "text": "Knead, boil and bake a stiff dough."}}'
   curl '{url}/similar/bagels?n=3'
 
   # Retrain.
