@@ -1,0 +1,69 @@
+// Items and users as rows of a list, with the reasons behind a recommendation.
+
+import { url } from "../api.js";
+import { h, icon } from "../dom.js";
+import { percent } from "../format.js";
+import { badge, empty } from "./layout.js";
+
+const REASONS = {
+  feedback: "Goes with",
+  text: "Reads like",
+  tags: "Tagged like",
+  links: "Linked with",
+  trust: "Liked by trusted users",
+  popularity: "Popular",
+};
+
+export const nameOf = (item) => item.title || item.id;
+export const itemLink = (item) => h("a", { href: url`#item?id=${item.id}` }, nameOf(item));
+export const userLink = (id) => h("a", { href: url`#user?id=${id}` }, id);
+export const tagList = (tags) => tags?.map((tag) => h("span.tag", tag));
+
+/** Items that share their first tag share a colour, so a list's mix shows at a glance. */
+export function cover(item) {
+  const [initial] = nameOf(item).replace(/^(the|an?) (?=.)/i, "");
+  if (!item.tags?.length) return h("span.cover", { "aria-hidden": "true" }, initial);
+  const hue = [...item.tags[0]].reduce(
+    (sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360,
+    0,
+  );
+  return h("span.cover.tinted", { "aria-hidden": "true", "--hue": hue }, initial);
+}
+
+export const rows = (entries, otherwise) =>
+  entries.length ? h("ol.rows", entries) : empty(otherwise);
+
+export function itemRow(item, ...aside) {
+  const isNew = item.mode === "out_of_matrix" && badge("from content", "accent");
+  const name = h(".name", itemLink(item), isNew, tagList(item.tags?.slice(0, 3)));
+  return h("li.row", cover(item), h(".body", name, reasons(item.because)), h(".aside", aside));
+}
+
+export const userRow = (id, ...aside) =>
+  h(
+    "li.row",
+    h("span.cover.round", icon("user")),
+    h(".body", h(".name", userLink(id))),
+    h(".aside", aside),
+  );
+
+export const figure = (value, label) => h("span.figure", h("b", value), h("small", label));
+
+function reasons(because) {
+  if (!because?.length) return null;
+  const strands = because.map(({ source, share }) =>
+    h("span", { "data-source": source, "--size": share, title: `${source}: ${percent(share)}` }),
+  );
+  const sentences = because
+    .slice(0, 2)
+    .map(({ source, share, item, title }) =>
+      h(
+        "li",
+        { "data-source": source },
+        REASONS[source],
+        item && [" ", itemLink({ id: item, title })],
+        h("small", ` ${percent(share)}`),
+      ),
+    );
+  return [h("ul.reasons", sentences), h(".strands", { "aria-hidden": "true" }, strands)];
+}
