@@ -39,6 +39,12 @@ class Rows(NamedTuple):
         )
 
     @classmethod
+    def ones(cls, groups: list[Keys]) -> Self:
+        """A row for each group, with 1 in its columns."""
+        indices = np.concatenate([np.empty(0, np.int32), *groups])
+        return cls(np.cumsum([0, *map(len, groups)]), indices, np.ones(len(indices), np.float32))
+
+    @classmethod
     def stacked(cls, parts: list["Rows"]) -> Self:
         """One part's rows under another's."""
         indptr = np.concatenate([[0], *(part.lengths for part in parts)]).cumsum()

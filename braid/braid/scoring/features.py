@@ -23,11 +23,6 @@ def _single(indices: Keys, values: np.ndarray) -> Rows:
     return Rows(np.array([0, len(indices)]), indices, values)
 
 
-def _ones(groups: list[Keys]) -> Rows:
-    indices = np.concatenate(groups)
-    return Rows(np.cumsum([0, *map(len, groups)]), indices, np.ones(len(indices), np.float32))
-
-
 class UserFeatures:
     """One user, who has `row` in the snapshot or -1, and trusts the users in the rows `trusted`."""
 
@@ -52,8 +47,7 @@ class UserFeatures:
 
 def links_of(state: State, keys: Keys, encoding: Encoding) -> Rows:
     """Only links to trained items count, so a new item leaves the old ones as they are."""
-    links = _ones([np.empty(0, np.int32), *map(state.links_of, keys.tolist())])
-    links = links._replace(indptr=links.indptr[1:])
+    links = Rows.ones([*map(state.links_of, keys.tolist())])
     return links.where(links.indices < encoding.item_count)
 
 

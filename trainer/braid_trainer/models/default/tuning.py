@@ -1,0 +1,118 @@
+"""Choosing the ranking head's recipe with small fits on the validation part."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from braid.arrays import Keys, Mask, Rows
+from braid.kernels.ranks import summed_ndcg
+from braid.snapshot.head import Head
+from braid_trainer.executor import SERIAL, Executor
+from braid_trainer.models.default.factors import Recipe, Stack, fit_factors
+from braid_trainer.models.default.shortlists import wishes
+from braid_trainer.validation import Validation
+
+_FACTORS, _SWEEPS = 48, 5
+_USERS, _ITEMS, _DEPTH = 2500, 30_000, 50
+_CHUNK = 64  # users scored at once
+_NEW_ITEMS = 0.12  # their part of the criterion
+_STRIDES = (3.0, 1.7)
+_LEAST_GAIN = 1.003
+_ENTRIES_IN_ALL = 80e6  # of all trials together; bounds the search on large data
+_MOST_TRIALS = 44
+
+
+class _Quiz(NamedTuple):
+    """Some users' held-out likings among some items, which are numbered by their place here."""
+
+    users: Keys
+    items: Keys
+    seen: Rows
+    wanted: Rows
+
+    @classmethod
+    def of(cls, validation: Validation, stack: Stack, among: Mask) -> Self:
+        asked = wishes(validation, among[validation.held["item"]] & ~validation.for_report, _USERS)
+        users = validation.train.encoding.user_rows(np.array([wish.user for wish in asked], "i4"))
+        popularity = np.where(among, stack.feedback.columns.lengths, -1)
+        items = np.argsort(-popularity, kind="stable")[: min(_ITEMS, among.sum())].astype(np.int32)
+        places = np.full(len(among), -1, np.int32)
+        places[items] = np.arange(len(items))
+
+        def placed(rows: Rows) -> Rows:
+            return rows._replace(indices=places[rows.indices]).where(places[rows.indices] >= 0)
+
+        wanted = Rows.ones([wish.items for wish in asked])
+        return cls(users, items, placed(stack.feedback.rows.take(users)), placed(wanted))
+
+    def mark(self, head: Head) -> float:
+        vectors, total = head.items.vectors[self.items], 0.0
+        for start in range(0, len(self.users), _CHUNK):
+            rows = np.arange(start, min(start + _CHUNK, len(self.users)))
+            scores = head.users.vectors[self.users[rows]] @ vectors.T
+            total += summed_ndcg(scores, self.seen.take(rows), self.wanted.take(rows), _DEPTH)
+        return total / max(len(self.users), 1)
+
+
+@dataclass(frozen=True)
+class Trials:
+    stack: Stack
+    old: _Quiz
+    new: _Quiz
+    seed: int
+
+    @classmethod
+    def of(cls, validation: Validation, stack: Stack, seed: int) -> Self:
+        old, new = (_Quiz.of(validation, stack, m) for m in (stack.warm, validation.new_items))
+        return cls(stack, old, new, seed)
+
+    def marks(self, recipes: list[Recipe], executor: Executor) -> list[float]:
+        return executor.map(_mark, recipes, self)
+
+
+def _mark(recipe: Recipe, trials: Trials) -> float:
+    head = fit_factors(trials.stack, recipe, _FACTORS, _SWEEPS, trials.seed, SERIAL)
+    return (1 - _NEW_ITEMS) * trials.old.mark(head) + _NEW_ITEMS * trials.new.mark(head)
+
+
+def untuned(stack: Stack) -> Recipe:
+    """The fewer users an item has, the more each must count."""
+    per_item = len(stack.feedback.rows.indices) / max(stack.warm.sum(), 1)
+    confidence = float(np.clip(200 / max(per_item, 1), 10, 100))
+    # Regularisation that suits thousands of users would flatten a few dozen.
+    regularisation = float(np.clip(np.sqrt(stack.size) / 4, 3, 100))
+    weights = dict.fromkeys(stack.sources, 1.0)
+    return {"confidence": confidence, "regularisation": regularisation, "content": 100} | weights
+
+
+def search(
+    trials: Trials,
+    recipe: Recipe,
+    free: list[str],
+    executor: Executor,
+    progress: Callable[[float], None],
+) -> tuple[Recipe, dict[str, float]]:
+    """Move one free setting at a time while that helps. Also gives what each source gains."""
+    allowed = budget = min(_MOST_TRIALS, _ENTRIES_IN_ALL / trials.stack.size)
+    [mark] = trials.marks([recipe], executor)
+    for stride in _STRIDES:
+        for name in free:
+            factors = [stride, 1 / stride]
+            while factors and budget > 0:
+                progress(1 - budget / allowed)
+                budget -= len(factors)
+                tried = [{**recipe, name: recipe[name] * factor} for factor in factors]
+                marks = trials.marks(tried, executor)
+                at = int(np.argmax(marks))
+                if marks[at] <= mark * _LEAST_GAIN:
+                    break
+                recipe, mark = tried[at], marks[at]
+                factors = factors[at : at + 1] if stride == _STRIDES[0] else []
+    sources = trials.stack.sources
+    without = trials.marks([{**recipe, source: 0} for source in sources], executor)
+    gains = {s: mark / max(other, 1e-9) - 1 for s, other in zip(sources, without, strict=True)}
+    # A source that harms stays, faintly: it may be all that is known of a new item.
+    harmful = [source for source in sources if source in free and gains[source] < 0]
+    return {**recipe, **{source: recipe[source] / 10 for source in harmful}}, gains

@@ -1,0 +1,94 @@
+"""Fitting the blend's network by softmax over shortlists, on held-out pairs.
+
+No similarity can lower a score: a hidden unit either adds to the score and rises with every
+similarity, or subtracts from it and falls with them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from braid.arrays import Array, Matrix, Vector
+from braid.snapshot.blend import INPUTS, PERSONAL, Weights
+
+_UNTRAINED = {
+    "angle": 2.0,
+    "text": 4.0,
+    "tags": 1.5,
+    "links": 2.5,
+    "alike": 1.0,
+    "cooccurrence": 1.5,
+    "regression": 1.0,
+    "likers": 0.3,
+    "trend": 0.2,
+    "quality": 0.5,
+}
+UNITS = 32
+STEPS = 600
+RATE = 0.01
+DECAY = 1.0
+_BATCH = 32
+_RISING = [INPUTS.index(name) for name in (*PERSONAL, "likers", "trend", "short trend", "quality")]
+
+
+class Example(NamedTuple):
+    """One shortlist."""
+
+    inputs: Matrix
+    wanted: Vector
+    """Each item's weight in the loss: above 0 for those that the user went on to like."""
+
+
+def untrained() -> Weights:
+    """For data that is too thin to learn from, and where learning starts."""
+    linear = np.array([_UNTRAINED.get(name, 0) for name in INPUTS], np.float32)
+    return Weights(linear, np.zeros((len(INPUTS), 0), np.float32), linear[:0], linear[:0])
+
+
+def gradients(weights: Weights, examples: list[Example]) -> list[Array]:
+    """Of the summed cross-entropy, in the order of `Weights`' fields."""
+    inputs, wanted = map(np.concatenate, zip(*examples, strict=True))
+    lengths = np.array([len(example.wanted) for example in examples])
+    starts = lengths.cumsum() - lengths
+    units = np.maximum(inputs @ weights.hidden + weights.bias, 0)
+    scores = units @ weights.output + inputs @ weights.linear
+    odds = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(lengths))
+    totals = np.add.reduceat(wanted, starts) / np.add.reduceat(odds, starts)
+    errors = odds * totals.repeat(lengths) - wanted
+    inner = (units > 0) * errors[:, None]
+    hidden, bias = inputs.T @ inner * weights.output, errors @ (units > 0) * weights.output
+    return [errors @ inputs, hidden, bias, errors @ units]
+
+
+def fit_weights(examples: list[Example], seed: int) -> Weights:
+    """Adam on standardised inputs, pulled towards the untrained weights; the iterates averaged."""
+    random = np.random.default_rng(seed)
+    sample = np.concatenate([examples[at].inputs for at in random.permutation(len(examples))[:500]])
+    centre, spread = sample.mean(0, dtype=np.float64).astype(np.float32), sample.std(0)
+    varies = np.ptp(sample, axis=0) > 0
+    # A rare input would be blown up; one that never varies keeps its untrained weight.
+    scale = np.where(varies, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
+    examples = [Example((each.inputs - centre) * scale, each.wanted) for each in examples]
+    prior = untrained().linear
+    signs = np.resize(np.float32([1, -1]), UNITS)
+    hidden = random.normal(0, 0.15, (len(INPUTS), UNITS)).astype(np.float32)
+    start = np.divide(prior, scale, out=np.zeros_like(prior), where=varies)
+    values = [start.copy(), hidden, np.zeros(UNITS, np.float32), signs * np.float32(0.1)]
+    anchors = [start, 0, 0, 0]
+    first, second, mean = ([np.zeros_like(value) for value in values] for _ in range(3))
+    decay = DECAY / sum(float(each.wanted.sum()) for each in examples) * 10
+    for step in range(1, STEPS + 1):
+        batch = [examples[at] for at in random.integers(len(examples), size=_BATCH)]
+        mass = sum(float(each.wanted.sum()) for each in batch)
+        for at, gradient in enumerate(gradients(Weights(*values), batch)):
+            gradient = gradient / mass + decay * (values[at] - anchors[at])
+            first[at] += 0.1 * (gradient - first[at])
+            second[at] += max(0.02, 1 / step) * (gradient**2 - second[at])
+            values[at] -= RATE * first[at] / (np.sqrt(second[at]) + 1e-8)
+        values[0][_RISING] = np.maximum(values[0][_RISING], 0)
+        values[1][_RISING] = signs * np.maximum(values[1][_RISING] * signs, 0)
+        values[3] = signs * np.maximum(values[3] * signs, 0)
+        for at, value in enumerate(values):
+            mean[at] += (value - mean[at]) / max(step - STEPS * 2 // 3, 1)
+    linear, hidden = np.where(varies, mean[0] * scale, prior), mean[1] * scale[:, None]
+    return Weights(linear, hidden, mean[2] - centre @ hidden, mean[3])
