@@ -1,0 +1,150 @@
+"""Merging events into the stored ones, and deleting them."""
+
+from collections.abc import Sequence
+from dataclasses import replace as copy_with
+from itertools import repeat
+
+import numpy as np
+import sqlalchemy as sa
+
+from braid.changes import UNDATED
+from braid.errors import BraidError, InvalidError
+from braid.records import Event, check_declared
+from braid.store.columns import EventColumns
+from braid.store.dialects import Row, insert, listed, replace
+from braid.store.erasures import erasure_times, happened_since
+from braid.store.event_types import read_types
+from braid.store.items import item_keys
+from braid.store.schema import events, items, users
+from braid.store.transaction import Tally, Transaction, find_key
+
+_ROWS_AT_ONCE = 50_000
+
+_PAIR = listed("pairs", sa.BigInteger())
+_HALF = sa.literal_column(str(2**32), sa.BigInteger)
+_STORED = sa.select(*(column for column in events.c if column.name != "change")).where(
+    sa.tuple_(events.c.user_key, events.c.item_key).in_(sa.select(_PAIR // _HALF, _PAIR % _HALF)),
+    events.c.time.between(sa.bindparam("earliest"), sa.bindparam("latest")),
+)
+
+
+def put_batches(
+    transaction: Transaction, batches: Sequence[tuple[Sequence[Event], int]]
+) -> list[int | BraidError]:
+    """Store batches, each with its time of arrival, as if in turn but at the cost of one."""
+    types = read_types(transaction.connection)
+    erased = erasure_times(transaction, {event.user for batch, _ in batches for event in batch})
+    outcomes: list[int | BraidError] = []
+    latest: dict[tuple[str, str, str, int], list[Event]] = {}
+    for batch, arrival in batches:
+        try:
+            check_declared((event.type_name for event in batch), types)
+        except InvalidError as error:
+            outcomes.append(error)
+            continue
+        alike: dict[tuple[str, str, str, int], list[Event]] = {}
+        for event in batch:
+            time = arrival if event.timestamp is None else event.timestamp
+            if event.user not in erased or happened_since(transaction, time, erased[event.user]):
+                alike.setdefault((event.user, event.item, event.type_name, time), []).append(event)
+        latest.update(alike)
+        outcomes.append(sum(map(len, alike.values())))
+    if latest:
+        records = [event for group in latest.values() for event in group]
+        times = [identity[3] for identity, group in latest.items() for _ in group]
+        columns = EventColumns.of(records, times).combined()
+        _merge(transaction, columns, [types[name].key for name in columns.type_names])
+    return outcomes
+
+
+def put_columns(transaction: Transaction, columns: EventColumns) -> Tally:
+    """Store events that are compacted and combined."""
+    types = read_types(transaction.connection)
+    check_declared(columns.type_names, types)
+    given = len(columns)
+    if erased := erasure_times(transaction, columns.user_ids):
+        when = np.array([erased.get(id, UNDATED) for id in columns.user_ids])[columns.user]
+        welcome = (when == UNDATED) | happened_since(transaction, columns.time, when)
+        columns = columns.take(welcome).compacted()
+    tally = _merge(transaction, columns, [types[name].key for name in columns.type_names])
+    return copy_with(tally, ignored=given - len(columns))
+
+
+def delete_events(
+    transaction: Transaction,
+    user: str | None,
+    item: str | None,
+    type: str | None,
+    before: int | None,
+) -> int:
+    if user is None and before is None:
+        raise InvalidError("say which events to delete, with `user` or `before`")
+    connection = transaction.connection
+    chosen = []
+    if user is not None:
+        chosen.append(events.c.user_key == find_key(connection, users, user))
+    if item is not None:
+        chosen.append(events.c.item_key == find_key(connection, items, item))
+    if type is not None:
+        types = read_types(connection)
+        check_declared([type], types)
+        chosen.append(events.c.type_key == types[type].key)
+    if before is not None:
+        chosen.append(events.c.time.between(UNDATED + 1, before - 1))
+    return remove_events(transaction, *chosen)
+
+
+def remove_events(transaction: Transaction, *chosen: sa.ColumnElement[bool]) -> int:
+    connection = transaction.connection
+    losers = sa.select(events.c.user_key).where(*chosen).distinct()
+    transaction.reload_users(connection.scalars(losers).all())
+    removed = connection.execute(events.delete().where(*chosen)).rowcount
+    transaction.event_count -= removed
+    return removed
+
+
+def _merge(transaction: Transaction, columns: EventColumns, type_keys: list[int]) -> Tally:
+    """Add the events that are new and replace those that differ. No identity may repeat."""
+    old_users, old_items = transaction.next_user, transaction.next_item
+    keyed = copy_with(
+        columns,
+        user=np.array(transaction.user_keys(columns.user_ids), np.int32)[columns.user],
+        item=np.array(item_keys(transaction, columns.item_ids, "present"), np.int32)[columns.item],
+        type=np.array(type_keys, np.int32)[columns.type],
+    )
+    added = changed = 0
+    touched: set[int] = set()
+    for start in range(0, len(keyed), _ROWS_AT_ONCE):
+        some = keyed.take(slice(start, start + _ROWS_AT_ONCE))
+        new, different = _rows(some, transaction.number), []
+        familiar = (some.user < old_users) & (some.item < old_items)
+        if familiar.any() and (stored := _stored(transaction, some.take(familiar))):
+            different = [row for row in new if stored.get(row[:4], row[4:7]) != row[4:7]]
+            new = [row for row in new if row[:4] not in stored]
+        insert(transaction.connection, events, new)
+        replace(transaction.connection, events, different)
+        if some.user.min() < old_users:  # new users were stamped when they were created
+            touched.update(row[0] for row in new + different if row[0] < old_users)
+        added, changed = added + len(new), changed + len(different)
+    transaction.stamp_users(touched)
+    transaction.event_count += added
+    return Tally(added, changed, present=len(keyed) - added - changed)
+
+
+def _rows(keyed: EventColumns, number: int) -> list[Row]:
+    identity = (column.tolist() for column in (keyed.user, keyed.item, keyed.time, keyed.type))
+    ratings = keyed.rating.astype(object)
+    ratings[np.isnan(keyed.rating)] = None
+    reviews = repeat(None) if keyed.review is None else keyed.review.tolist()
+    values = (ratings.tolist(), keyed.weight.tolist(), reviews, repeat(number))
+    return list(zip(*identity, *values, strict=False))
+
+
+def _stored(transaction: Transaction, keyed: EventColumns) -> dict[Row, Row]:
+    """Rating, weight and review by identity, for at least those of the events that are stored."""
+    wanted = {
+        "pairs": (keyed.user.astype(np.int64) << 32 | keyed.item).tolist(),
+        "earliest": int(keyed.time.min()),
+        "latest": int(keyed.time.max()),
+    }
+    return {row[:4]: row[4:] for row in transaction.connection.execute(_STORED, wanted).all()}

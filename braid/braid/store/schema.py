@@ -1,0 +1,168 @@
+"""The tables, the same on SQLite and PostgreSQL. docs/database.md explains them.
+
+There are no foreign keys: the rows of users and items are never removed, and checking them
+would cost an import more than the rest of its work. A `change` column holds the number of the
+write that last touched the row.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+_ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def _required(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, **options)
+
+
+def _primary(name: str, kind: Any = sa.Integer) -> sa.Column[Any]:
+    return sa.Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _edges(name: str) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        _primary("source"),
+        _primary("target"),
+        sa.Index(f"ix_{name}_target", "target"),
+        sqlite_with_rowid=False,
+    )
+
+
+def _unique_where(name: str, column: str, condition: str) -> sa.Index:
+    where = sa.text(condition)
+    return sa.Index(name, column, unique=True, sqlite_where=where, postgresql_where=where)
+
+
+state = sa.Table(
+    "state",
+    metadata,
+    _required("number", sa.BigInteger),
+    _required("erasure", sa.BigInteger),  # the number of the latest one
+    _required("next_user", sa.Integer),
+    _required("next_item", sa.Integer),
+    _required("event_count", sa.BigInteger),
+    _required("erasure_key", sa.LargeBinary),
+    sa.Column("admin_key_hash", sa.Text),
+)
+
+commits = sa.Table(
+    "commits",
+    metadata,
+    _primary("number", sa.BigInteger),
+    _required("previous", sa.BigInteger),
+    sqlite_with_rowid=False,
+)
+
+users = sa.Table(
+    "users",
+    metadata,
+    _primary("key"),
+    sa.Column("id", _ID, unique=True, index=True),  # null once erased or merged away
+    _required("change", sa.BigInteger, index=True),
+    _required("reload", sa.BigInteger),  # the last write that removed events or changed trust
+)
+
+items = sa.Table(
+    "items",
+    metadata,
+    _primary("key"),
+    _required("id", _ID, unique=True, index=True),
+    _required("change", sa.BigInteger, index=True),
+    _required("presence", sa.Text),
+    _required("arrived", sa.BigInteger),
+    _required("published", sa.BigInteger),
+    sa.Column("expires", sa.BigInteger),
+    _required("hidden", sa.Boolean),
+    _required("missing", sa.Boolean),  # hidden only because a catalogue file lacked it
+    sa.Column("title", sa.Text),
+    _required("tags", sa.Text),  # JSON
+    _required("attributes", sa.Text),  # JSON
+    sa.Column("text", sa.Text),
+)
+
+event_types = sa.Table(
+    "event_types",
+    metadata,
+    _primary("key"),
+    _required("name", sa.Text, unique=True, index=True),
+    _required("strength", sa.Double),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    _primary("user_key"),
+    _primary("item_key"),
+    _primary("time", sa.BigInteger),
+    _primary("type_key"),
+    sa.Column("rating", sa.Double),
+    _required("weight", sa.Double),
+    sa.Column("review", sa.Text),
+    _required("change", sa.BigInteger),
+    sqlite_with_rowid=False,
+)
+
+links = _edges("links")
+trust = _edges("trust")
+
+erasures = sa.Table(
+    "erasures",
+    metadata,
+    _primary("digest", _ID),
+    _required("time", sa.BigInteger),
+    sqlite_with_rowid=False,
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    _required("model", sa.Text),
+    _required("settings", sa.JSON),
+    _required("force", sa.Boolean),
+    _required("scheduled", sa.Boolean),
+    _required("request", sa.Text),  # a digest of the four above
+    _required("status", sa.Text),
+    _required("progress", sa.Double),
+    sa.Column("stage", sa.Text),
+    sa.Column("snapshot", sa.Integer),
+    sa.Column("error", sa.Text),
+    _required("attempts", sa.Integer),
+    sa.Column("lease", sa.Text),
+    sa.Column("heartbeat", sa.BigInteger),
+    _required("created", sa.BigInteger),
+    sa.Column("started", sa.BigInteger),
+    sa.Column("finished", sa.BigInteger),
+    _unique_where("one_equal_job_waits", "request", "status = 'queued' AND started IS NULL"),
+    _unique_where("one_job_runs_per_model", "model", "status = 'running'"),
+    sqlite_autoincrement=True,
+)
+
+snapshots = sa.Table(
+    "snapshots",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    _required("model", sa.Text),
+    _required("cut", sa.BigInteger),
+    sa.Column("checksum", sa.Text),  # null until the last chunk is in
+    _required("size", sa.BigInteger),
+    _required("created", sa.BigInteger),
+    _required("active", sa.Boolean),
+    _required("held", sa.Boolean),
+    _required("report", sa.JSON),
+    _unique_where("one_active_snapshot_per_model", "model", "active"),
+    sqlite_autoincrement=True,
+)
+
+chunks = sa.Table(
+    "chunks",
+    metadata,
+    _primary("snapshot"),
+    _primary("position"),
+    _required("content", sa.LargeBinary),
+)
