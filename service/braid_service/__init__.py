@@ -1,0 +1,1 @@
+"""The HTTP service: it follows the database and answers from memory."""

@@ -1,0 +1,1 @@
+"""Keeping each worker's memory in step with the database."""

@@ -1,0 +1,87 @@
+"""Health checks and metrics."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, Metric
+from prometheus_client.core import GaugeMetricFamily
+
+from braid.errors import UnavailableError
+from braid.scoring.answers import Answer
+from braid_service.metrics import exposition
+from braid_service.protocol.lean_route import LeanRoute
+from braid_service.routes import shapes
+from braid_service.service import Served, Service
+
+router = APIRouter(route_class=LeanRoute, tags=["Monitoring"])
+
+
+@router.get("/health/live", response_model=shapes.Health)
+async def live() -> Answer:
+    """The process answers."""
+    return {"status": "ok"}
+
+
+@router.get("/health/ready", response_model=shapes.Health)
+async def ready(service: Served) -> Answer:
+    """The data and the active snapshots are loaded. It stays ready while the database is away."""
+    await service.follower.current()
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(service: Served) -> Response:
+    """Prometheus text, for all the server's workers."""
+    up = service.follower.trouble is None
+    gauges: list[Metric] = [
+        GaugeMetricFamily("braid_database_up", "Whether the database can be followed.", up)
+    ]
+    with suppress(UnavailableError):  # the rest matters most when something is wrong
+        gauges += await _snapshot_gauges(service)
+        gauges += await _training_gauges(service)
+    return Response(await asyncio.to_thread(exposition, gauges), media_type=CONTENT_TYPE_LATEST)
+
+
+async def _snapshot_gauges(service: Service) -> list[Metric]:
+    serving = (await service.follower.current()).snapshots
+    active = service.follower.active.items()
+    return [
+        _by_model("braid_snapshot", "The snapshot that answers.", serving),
+        _by_model(
+            "braid_snapshot_behind",
+            "Whether the active snapshot is still loading or could not be loaded.",
+            {model: serving.get(model) != snapshot.id for model, snapshot in active},
+        ),
+        _by_model(
+            "braid_rollback_held",
+            "Whether a rollback holds against scheduled retraining.",
+            {model: snapshot.held for model, snapshot in active},
+        ),
+    ]
+
+
+async def _training_gauges(service: Service) -> list[Metric]:
+    jobs = await service.ask(service.store.jobs.recent, 100)
+    ended = [job for job in reversed(jobs) if job.status in ("succeeded", "failed")]
+    return [
+        _by_model(
+            "braid_training_failed",
+            "Whether the latest training failed.",
+            {job.model: job.status == "failed" for job in ended},
+        ),
+        GaugeMetricFamily(
+            "braid_jobs_queued",
+            "Jobs that wait for a trainer.",
+            sum(job.status == "queued" for job in jobs),
+        ),
+    ]
+
+
+def _by_model(name: str, meaning: str, values: Mapping[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(name, meaning, labels=["model"])
+    for model, value in values.items():
+        gauge.add_metric([model], value)
+    return gauge

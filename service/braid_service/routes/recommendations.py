@@ -1,0 +1,108 @@
+"""Predictions and lists, all answered from memory."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Path, Query
+from pydantic import Field
+
+from braid.records import Id, Label
+from braid.scoring.answers import Answer
+from braid.scoring.options import IDS, Length, ListOptions, RecommendOptions, RecommendRequest
+from braid_service.protocol.lean_route import LeanRoute, Strict
+from braid_service.routes import shapes
+from braid_service.service import Served
+
+router = APIRouter(route_class=LeanRoute, tags=["Recommendations"])
+
+_STRETCH = 0.001  # seconds of a long answer after which other requests get a turn
+_PAIRS_AT_ONCE = 25
+
+UserId = Annotated[Id, Path(examples=["reader-7"])]
+ItemId = Annotated[Id, Path(examples=["sourdough"])]
+
+
+class OfModel(Strict):
+    model: Label | None = Field(None, description="Another model than the default.")
+
+
+class Pair(Strict):
+    user: Id = Field(examples=["reader-7"])
+    item: Id = Field(examples=["sourdough"])
+
+
+class PairOptions(OfModel, Pair):
+    pass
+
+
+class Pairs(OfModel):
+    pairs: list[Pair] = Field(max_length=IDS, fail_fast=True)
+
+
+class AudienceOptions(OfModel):
+    n: Length = Field(10, description="How many users.")
+
+
+class TopicOptions(OfModel):
+    user: Id | None = Field(None, description="Only this user's leading topics.")
+    item: Id | None = Field(None, description="Only this item's leading topics.")
+
+
+@router.get("/recommend/{user:id}", response_model=shapes.Recommendations)
+async def recommend(
+    service: Served, user: UserId, query: Annotated[RecommendOptions, Query()]
+) -> Answer:
+    """The best items for a user. One of whom nothing is known gets what is popular."""
+    return (await service.follower.current()).recommend(user, query)
+
+
+@router.get("/predict", response_model=shapes.Prediction)
+async def predict(service: Served, query: Annotated[PairOptions, Query()]) -> Answer:
+    """The expected rating and the score of one item for one user."""
+    return (await service.follower.current()).predict(query.user, query.item, query.model)
+
+
+@router.get("/similar/{item:id}", response_model=shapes.SimilarItems)
+async def similar(service: Served, item: ItemId, query: Annotated[ListOptions, Query()]) -> Answer:
+    """The items most like this one, even if it was posted a moment ago."""
+    return (await service.follower.current()).similar(item, query)
+
+
+@router.post("/recommend", response_model=shapes.Recommendations)
+async def recommend_in_context(
+    service: Served,
+    body: Annotated[
+        RecommendRequest, Body(examples=[{"history": [{"item": "sourdough"}], "n": 5}])
+    ],
+) -> Answer:
+    """A list for an anonymous visitor, with events that are not stored, or from `candidates`."""
+    return (await service.follower.current()).recommend(body.user, body)
+
+
+@router.post("/predict", response_model=shapes.Predictions)
+async def predict_many(service: Served, body: Pairs) -> Answer:
+    """A prediction for each pair, in order. An unknown item's has the `mode` `unknown`."""
+    recommender, clock = await service.follower.current(), asyncio.get_running_loop().time
+    predictions: list[Answer] = []
+    rested = clock()
+    for start in range(0, len(body.pairs), _PAIRS_AT_ONCE):
+        pairs = [(pair.user, pair.item) for pair in body.pairs[start : start + _PAIRS_AT_ONCE]]
+        predictions += recommender.predictions(pairs, body.model)
+        if clock() - rested >= _STRETCH:
+            await asyncio.sleep(0)
+            rested = clock()
+    return {"predictions": predictions}
+
+
+@router.get("/audience/{item:id}", response_model=shapes.Audience)
+async def audience(
+    service: Served, item: ItemId, query: Annotated[AudienceOptions, Query()]
+) -> Answer:
+    """The users to tell about an item."""
+    return (await service.follower.current()).audience(item, query.n, query.model)
+
+
+@router.get("/topics", response_model=shapes.Topics)
+async def topics(service: Served, query: Annotated[TopicOptions, Query()]) -> Answer:
+    """A topic model's topics by their top words, or a user's or an item's leading ones."""
+    return (await service.follower.current()).topics(query.model, query.user, query.item)

@@ -1,0 +1,195 @@
+"""The shapes of answers, for the API description. Tests hold the routes to them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from braid.changes import Attribute
+
+ItemId = Annotated[str, Field(examples=["sourdough"])]
+UserId = Annotated[str, Field(examples=["reader-7"])]
+ModelName = Annotated[str, Field(examples=["braid"])]
+Title = Annotated[str | None, Field(examples=["Sourdough at Home"])]
+Moment = Annotated[str, Field(examples=["2026-01-15T09:30:00Z"])]
+SnapshotId = Annotated[int, Field(description="The snapshot that answered.", examples=[12])]
+Score = Annotated[float, Field(description="Orders items for one user.", examples=[2.31])]
+Mode = Annotated[
+    Literal["in_matrix", "out_of_matrix"],
+    Field(description="Whether the model trained on feedback for the item."),
+]
+
+
+class _Shape(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Prediction(_Shape):
+    user: UserId
+    item: ItemId
+    rating: float | None = Field(description="Null if trained without ratings.", examples=[4.4])
+    score: Score | None
+    mode: Mode | Literal["unknown"]
+    snapshot: SnapshotId | None
+
+
+class Predictions(_Shape):
+    predictions: list[Prediction]
+
+
+class Reason(_Shape):
+    item: ItemId | None
+    title: Title
+    source: str = Field(examples=["feedback"])
+    share: float = Field(examples=[0.42])
+
+
+class ListedItem(_Shape):
+    id: ItemId
+    title: Title
+    score: Score
+    mode: Mode
+    tags: list[str] = Field([], description="With `details`.")
+    attributes: dict[str, Attribute] = Field({}, description="With `details`.")
+    because: list[Reason] = Field([], description="With `explain`.")
+
+
+class _Page(_Shape):
+    items: list[ListedItem]
+    snapshot: SnapshotId | None
+    next: str | None = Field(description="The `cursor` of the next page, if there is one.")
+
+
+class Recommendations(_Page):
+    user: UserId | None
+    strategy: Literal["personal", "popular"]
+
+
+class SimilarItems(_Page):
+    item: ItemId
+
+
+class Member(_Shape):
+    id: UserId
+    score: Score
+
+
+class Audience(_Shape):
+    item: ItemId
+    users: list[Member]
+    snapshot: SnapshotId
+
+
+class Topic(_Shape):
+    id: int
+    words: list[str] = Field(examples=[["dough", "oven", "flour"]])
+    weight: float = Field(0, description="Of the user or item.", examples=[0.3])
+
+
+class Topics(_Shape):
+    topics: list[Topic]
+    snapshot: SnapshotId
+
+
+class Stored(_Shape):
+    stored: int = Field(examples=[1])
+
+
+class Deleted(_Shape):
+    deleted: int = Field(examples=[1])
+
+
+class Moved(_Shape):
+    moved: int = Field(description="Events.", examples=[3])
+
+
+class FoundItem(_Shape):
+    id: ItemId
+    title: Title
+    tags: list[str]
+    attributes: dict[str, Attribute]
+    hidden: bool
+    published: Moment
+    expires: Moment | None
+
+
+class FoundItems(_Shape):
+    items: list[FoundItem]
+
+
+class ItemRecord(FoundItem):
+    text: str | None
+    links: list[str]
+
+
+class FoundUser(_Shape):
+    id: UserId
+
+
+class FoundUsers(_Shape):
+    users: list[FoundUser]
+
+
+class UserEvent(_Shape):
+    user: UserId
+    item: ItemId
+    title: Title
+    type: str = Field(examples=["rating"])
+    rating: float | None
+    weight: float
+    timestamp: Moment | None
+    review: str | None
+
+
+class UserRecord(FoundUser):
+    event_count: int
+    events: list[UserEvent] = Field(description="Newest first.")
+    trusts: list[UserId]
+
+
+class Job(_Shape):
+    id: int
+    model: ModelName
+    settings: dict[str, Any]
+    force: bool
+    scheduled: bool
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    progress: float = Field(description="From 0 to 1.")
+    stage: str | None
+    snapshot: int | None
+    error: str | None
+    attempts: int
+    created: Moment
+    started: Moment | None
+    finished: Moment | None
+
+
+class Jobs(_Shape):
+    jobs: list[Job]
+
+
+class Snapshot(_Shape):
+    id: int
+    model: ModelName
+    active: bool
+    held: bool = Field(description="Rolled back to: scheduled retraining leaves it active.")
+    created: Moment
+    size: int = Field(description="In bytes.")
+    report: dict[str, Any]
+
+
+class Snapshots(_Shape):
+    snapshots: list[Snapshot]
+
+
+class Overview(_Shape):
+    counts: dict[str, int] = Field(description="Of users, items, events, links and trust.")
+    model: ModelName
+    models: list[ModelName]
+    active: dict[str, int] = Field(description="The snapshot that answers, for each model.")
+    held: list[ModelName]
+    demo: bool
+    auth: bool
+
+
+class Health(_Shape):
+    status: Literal["ok"]

@@ -1,0 +1,142 @@
+"""Real `braid` processes for tests."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+import httpx
+
+ADMIN_KEY = "the-admin-key-of-the-tests"
+PATIENCE = 300  # seconds; the first start compiles the kernels
+
+_Found = TypeVar("_Found")
+
+
+def eventually(check: Callable[[], _Found | None], patience: float = PATIENCE) -> _Found:
+    """The first true value that `check` returns."""
+    deadline, pause = time.monotonic() + patience, 0.01
+    while not (found := check()):
+        assert time.monotonic() < deadline, f"still {found!r} after {patience} seconds"
+        time.sleep(pause)
+        pause = min(1.3 * pause, 0.25)
+    return found
+
+
+class Command:
+    """A running `braid` command. It sees no BRAID_ settings but those given."""
+
+    def __init__(self, database_url: str, *arguments: str, **settings: str) -> None:
+        self.database_url = database_url
+        self._folder = TemporaryDirectory(prefix="braid-test-")
+        self._log = Path(self._folder.name, "log")
+        inherited = {name: value for name, value in os.environ.items() if name[:6] != "BRAID_"}
+        usual = {
+            "BRAID_DATABASE_URL": database_url,
+            "BRAID_ADMIN_KEY": ADMIN_KEY,
+            "BRAID_RETRAIN_EVERY": "off",
+            "TMPDIR": self._folder.name,  # a killed process cannot clear up after itself
+        }
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "braid_cli", *arguments],
+                env=inherited | usual | settings,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+    def log(self) -> str:
+        return self._log.read_text()
+
+    def wait(self) -> int:
+        return self.process.wait(PATIENCE)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        self.wait()
+        print(self.log())  # pytest shows it if the test failed
+        self._folder.cleanup()
+
+
+class Server(Command):
+    """`braid serve` on a free port. `url` and `client` are there after `wait_until_ready`."""
+
+    key = ADMIN_KEY
+
+    def __init__(self, database_url: str, *arguments: str, **settings: str) -> None:
+        super().__init__(database_url, "serve", "--port", "0", *arguments, **settings)
+        self.client = httpx.Client(
+            headers={"Authorization": f"Bearer {self.key}"}, timeout=PATIENCE, trust_env=False
+        )
+
+    def wait_until_ready(self) -> None:
+        eventually(self._is_ready)
+
+    def get(self, path: str, /, **options: Any) -> Any:
+        return _answer(self.client.get(path, params=options or None))
+
+    def post(self, path: str, body: object = None) -> Any:
+        return _answer(self.client.post(path, json=body))
+
+    def delete(self, path: str, /, **options: Any) -> Any:
+        return _answer(self.client.delete(path, params=options or None))
+
+    def ids(self, path: str, /, **options: Any) -> list[str]:
+        """The ids in a list of items."""
+        return [item["id"] for item in self.get(path, **options)["items"]]
+
+    def metric(self, series: str) -> float | None:
+        found = re.search(rf"^{re.escape(series)} (.+)", self.client.get("/metrics").text, re.M)
+        return float(found[1]) if found else None
+
+    def retrain(self, **body: Any) -> dict[str, Any]:
+        """The job, once it has ended."""
+        return self.ended(self.post("/admin/retrain", body)["id"])
+
+    def ended(self, job: int) -> dict[str, Any]:
+        def finished() -> dict[str, Any] | None:
+            found = self.get(f"/admin/jobs/{job}")
+            return None if found["status"] in ("queued", "running") else found
+
+        return eventually(finished)
+
+    def __exit__(self, *_: object) -> None:
+        self.client.close()
+        super().__exit__()
+
+    def _is_ready(self) -> bool:
+        assert self.process.poll() is None, self.log()
+        if not (found := re.search(r"Serving at (\S+)\n", self.log())):
+            return False
+        self.url = self.client.base_url = found[1]
+        try:
+            return self.client.get("/health/ready").is_success
+        except httpx.ConnectError:
+            return False
+
+
+@contextmanager
+def serve(database_url: str, *arguments: str, **settings: str) -> Iterator[Server]:
+    """A server that is ready. It trains only when asked, unless BRAID_RETRAIN_EVERY is given."""
+    with Server(database_url, *arguments, **settings) as server:
+        server.wait_until_ready()
+        yield server
+
+
+def _answer(response: httpx.Response) -> Any:
+    assert response.is_success, f"{response.status_code}: {response.text}"
+    return response.json()
