@@ -1,0 +1,33 @@
+"""When a training may reuse what the last one found, and when it searches afresh."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from braid.store import SnapshotInfo
+
+_MOST_RUNS = 24
+_MOST_CHANGE = 0.25
+
+
+class Resume(NamedTuple):
+    """Kept in each snapshot's report."""
+
+    events: int
+    """How many there were at the last search."""
+    runs: int = 0
+    """Trainings since then."""
+    memory: Mapping[str, Any] | None = None
+
+    @classmethod
+    def after(
+        cls, active: SnapshotInfo | None, given: Mapping[str, Any], erasure: int, events: int
+    ) -> "Resume":
+        """`erasure` is the change number of the last one: nothing learned before it is kept."""
+        if active and active.report["given"] == given and erasure <= active.cut:
+            last = cls(**active.report["resume"])
+            if last.runs < _MOST_RUNS and abs(events - last.events) <= _MOST_CHANGE * last.events:
+                return last
+        return cls(events)
+
+    def next(self, memory: Mapping[str, Any]) -> "Resume":
+        return Resume(self.events, self.runs + 1, dict(memory) or None)
