@@ -1,0 +1,95 @@
+"""Training `tcf`, `cdl` and `emb-mf`: which sources are on, where to start, and what to tune."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from braid.arrays import Array, Keys, Rows
+from braid.coclicks import ppmi
+from braid.errors import InvalidError
+from braid_trainer.executor import Executor, blocks
+from braid_trainer.models.contract import Fitted, Run
+from braid_trainer.models.search import Knob, Recipe, Values, fit_by_search
+from braid_trainer.models.tcf.model import Model, Observed, Weights
+from braid_trainer.models.tcf.settings import CdlSettings, EmbMfSettings, RatingSettings
+from braid_trainer.models.tcf.text import Text
+from braid_trainer.models.terms import choose_bag
+from braid_trainer.training_set import TrainingSet
+
+_FACTORS = 32
+
+
+def fit(data: TrainingSet, settings: RatingSettings, run: Run) -> Fitted:
+    if data.encoding.scale is None:
+        raise InvalidError(
+            "this model predicts ratings, and no event has one; train braid or rctr instead"
+        )
+    if run.validation and run.validation.train.encoding.scale is None:
+        run = Run(run.executor, None, run.progress)
+    size, text, notes = settings.factors or _FACTORS, None, []
+    knobs = {"item_regularisation": Knob(20, 2.5), "user_bias_regularisation": Knob(4, 2)}
+    knobs["item_bias_regularisation"] = Knob(8, 2)
+    if isinstance(settings, CdlSettings):
+        if bag := choose_bag(data, ("words", "tags"), settings.vocabulary):
+            # Texts are never held out, so every trial can share their start.
+            text = Text.pretrained(data, bag, size, settings, run.part(0, 0.1))
+            knobs["reconstruction_weight"] = Knob(20, 4)
+        else:
+            notes.append("No two items share a word or a tag, so the autoencoder is switched off.")
+    clicks, trial_clicks, context = None, None, 1.0
+    if isinstance(settings, EmbMfSettings):
+        if clicks := coclicks(data, run.executor):
+            trial_clicks = run.validation and coclicks(run.validation.train, run.executor)
+            knobs["click_weight"], context = Knob(0.2), settings.context_regularisation
+        else:
+            notes.append("No items go together in users' histories, so co-clicks are switched off.")
+
+    def sweeps(part: TrainingSet, values: Values, without: str | None) -> Iterator[Model]:
+        weights = Weights(
+            settings.user_regularisation,
+            values["item_regularisation"],
+            values["user_bias_regularisation"],
+            values["item_bias_regularisation"],
+            values.get("click_weight", 0),
+            context,
+        )
+        read = text if without != "text" else None
+        model = Model.start(
+            part,
+            weights,
+            read and read.prepared(weights.spread, values["reconstruction_weight"]),
+            None if without == "clicks" else clicks if part is data else trial_clicks,
+            size,
+            settings.seed,
+        )
+        while True:
+            yield (model := model.swept(run.executor))
+
+    recipe = Recipe(
+        sweeps,
+        lambda part, model: part.snapshot(rating=model.head(run.executor)),
+        "rmse",
+        knobs,
+        tuple(name for name, source in (("text", text), ("clicks", clicks)) if source),
+        (5, 8, 13, 20, 30),
+        size,
+        tuple(notes),
+    )
+    return fit_by_search(recipe, data, settings, run.part(0.1, 1))
+
+
+def coclicks(data: TrainingSet, executor: Executor) -> Observed | None:
+    """The matrix S, unless it is empty."""
+    raters, histories = data.items("touched"), data.users("touched")
+    parts = executor.map(
+        _ppmi_block, blocks(raters.indptr), raters, histories, data.encoding.clicks
+    )
+    lengths, indices, values = map(np.concatenate, zip(*parts, strict=True))
+    rows = Rows(np.append(0, lengths.cumsum()), indices, values)
+    return Observed.of(rows, data.item_count) if len(values) else None
+
+
+def _ppmi_block(block: slice, raters: Rows, histories: Rows, clicks: Keys) -> tuple[Array, ...]:
+    keys = np.arange(block.start, block.stop, dtype=np.int32)
+    rows = ppmi(raters.take(keys), histories, keys, clicks)
+    return rows.lengths, rows.indices, rows.values
