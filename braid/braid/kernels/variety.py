@@ -2,27 +2,37 @@
 
 import numpy as np
 
-from braid.arrays import Keys, Matrix, Vector
+from braid.arrays import Keys, Matrix, Rows, Vector
 from braid.kernels.compile import kernel
 
 
 @kernel
-def pick_varied(scores: Vector, directions: Matrix, diversity: float, count: int) -> Keys:
+def pick_varied(
+    scores: Vector, directions: Matrix, tags: Rows, diversity: float, count: int
+) -> Keys:
     """The places of `count` rows by maximal marginal relevance. `scores` come best first.
 
     Each pick has the best mix of its score, scaled to run from 0 to 1, and its unlikeness to the
-    nearest earlier pick. `directions` are unit vectors.
+    earlier picks. Likeness is the mean of two cosines, by `directions` and by `tags` (unit rows).
     """
     spread = max(scores[0] - scores[-1], 1e-30)
     relevance = (1 - diversity) * (scores - scores[-1]) / spread
-    likeness = np.full(len(scores), -1.0)
+    nearest, total = np.zeros(len(scores)), np.zeros(len(scores))
+    picked_tags = np.zeros(len(tags.indices), np.float32)
     picks = np.empty(min(count, len(scores)), np.int32)
     for place in range(len(picks)):
-        pick = picks[place] = np.argmax(relevance - diversity * likeness)
+        # The mean still tells items apart once every subject has had its first turn.
+        pick = picks[place] = np.argmax(relevance - diversity * (nearest + total / max(place, 1)))
         relevance[pick] = -np.inf
+        own = slice(tags.indptr[pick], tags.indptr[pick + 1])
+        picked_tags[tags.indices[own]] = tags.values[own]
         for row in range(len(scores)):
-            cosine = np.float32(0)
+            likeness = np.float32(0)
             for column in range(directions.shape[1]):
-                cosine += directions[row, column] * directions[pick, column]
-            likeness[row] = max(likeness[row], cosine)
+                likeness += directions[row, column] * directions[pick, column]
+            for at in range(tags.indptr[row], tags.indptr[row + 1]):
+                likeness += tags.values[at] * picked_tags[tags.indices[at]]
+            nearest[row] = max(nearest[row], likeness / 2)
+            total[row] += likeness / 2
+        picked_tags[tags.indices[own]] = 0
     return picks

@@ -6,16 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from braid.arrays import Keys, Mask, Vector
-from braid.kernels.variety import pick_varied
-from braid.scoring import cursor
-from braid.scoring.likeness import directions
+from braid.scoring import cursor, diversity
 from braid.scoring.options import ListOptions
 from braid.scoring.scorer import Scorer
+from braid.scoring.state import State
 
 Search = Callable[[Mask, int], tuple[Keys, Vector]]
 """Gives the best n allowed items and their scores, best first. May write to the mask."""
-
-_SPARE_FOR_VARIETY = 90  # further items to choose from
 
 
 class Page(NamedTuple):
@@ -24,7 +21,9 @@ class Page(NamedTuple):
     next: str | None
 
 
-def page(search: Search, allowed: Mask, options: ListOptions, scorer: Scorer | None) -> Page:
+def page(
+    state: State, scorer: Scorer | None, search: Search, allowed: Mask, options: ListOptions
+) -> Page:
     served = cursor.decode(options.cursor) if options.cursor else []
     if served:
         # Another replica may have served an item that this one has yet to hear of.
@@ -32,10 +31,9 @@ def page(search: Search, allowed: Mask, options: ListOptions, scorer: Scorer | N
     qualifying = np.count_nonzero(allowed)
     if not qualifying:
         return Page(np.empty(0, np.int32), np.empty(0, np.float32), None)
-    if options.diversity and scorer:
-        items, scores = search(allowed, options.n + _SPARE_FOR_VARIETY)
-        picks = pick_varied(scores, directions(scorer, items), options.diversity, options.n)
-        items, scores = items[picks], scores[picks]
+    if options.diversity:
+        pool = search(allowed, options.n + diversity.SPARE)
+        items, scores = diversity.varied(state, scorer, *pool, options.diversity, options.n)
     else:
         items, scores = search(allowed, options.n)
     served += items.tolist()

@@ -4,6 +4,7 @@ Each user has one vote on each item. What counts as recent, and as a bad rating,
 data in a way that no single user can move.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -84,7 +85,8 @@ class Popularity:
         sample = self._extremes.rows[:: len(self._extremes.rows) // _SAMPLED_USERS + 1]
         latest, highest, negated_lowest = map(_robust_maximum, sample.T)
         lowest = min(-negated_lowest, highest / 5)  # where all give four or five stars, both pass
-        return _Standards(int(latest // _DAY * _DAY), (lowest + highest) / 2)
+        step = math.ldexp(1 / 32, math.frexp(highest - lowest)[1])  # about a twentieth of the scale
+        return _Standards(int(latest // _DAY * _DAY), (lowest + highest) / 2 // step * step)
 
     def _recount(self, standards: _Standards) -> None:
         self._standards = standards

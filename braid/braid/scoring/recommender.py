@@ -69,7 +69,7 @@ class Recommender:
         twin = self.copy()
         twin.apply(rehearsal.changes(twin.state))
         varied = RecommendOptions(diversity=0.5, explain=True)
-        twin._popularity.top(twin._filters.listed(), 1)
+        page(twin.state, None, twin._popularity.top, twin._filters.listed(), varied)
         for model in twin._served:
             options = varied.model_copy(update={"model": model})
             for user in (None, rehearsal.ID, *islice(filter(None, twin.state.users), 1)):
@@ -90,7 +90,7 @@ class Recommender:
         if scorer and taste is not None:
             reranks = type(options) is RecommendRequest and options.candidates is not None
             search = partial(_rank_all, scorer, taste) if reranks else partial(scorer.top, taste)
-        found = page(search, allowed, options, scorer)
+        found = page(state, scorer, search, allowed, options)
         entries = answers.entries(state, scorer, found, options.details)
         if options.explain and entries:
             reasons = answers.reasons(state, scorer, taste, found.items)
@@ -108,7 +108,8 @@ class Recommender:
         key, served = self.state.catalogue.key(item), self._require(options.model)
         allowed = self._filters.allowed(options)
         allowed[key] = False
-        found = page(partial(similar, served.scorer, key), allowed, options, served.scorer)
+        search = partial(similar, served.scorer, key)
+        found = page(self.state, served.scorer, search, allowed, options)
         entries = answers.entries(self.state, served.scorer, found, options.details)
         return {"item": item, "items": entries, "snapshot": served.snapshot_id, "next": found.next}
 

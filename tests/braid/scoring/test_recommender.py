@@ -269,6 +269,13 @@ def test_diversity_spreads_a_list_over_subjects_and_keeps_the_best_item(ledger):
     assert ask(0)[0] == ask(0.5)[0] == ask(1)[0]
 
 
+def test_diversity_goes_by_tags_before_the_first_snapshot(ledger):
+    for key in range(20):
+        ledger.item(key, tags=[TAGS[key // 5]])
+    items = serving(ledger, None).recommend(None, RecommendOptions(n=4, diversity=0.9))["items"]
+    assert {int(item["id"][1:]) // 5 for item in items} == {0, 1, 2, 3}
+
+
 def test_details_and_reasons_are_ready_for_json(live):
     options = RecommendOptions(tag=["red"], details=True, explain=True)
     assert orjson.loads(orjson.dumps(live.recommend("stranger", options))) == {
@@ -330,7 +337,7 @@ def test_models_answer_side_by_side(ledger, live):
 
 def test_before_the_first_snapshot_lists_are_popular_and_predictions_wait(ledger):
     live = serving(ledger, None)
-    answer = live.recommend("u0", RecommendOptions(n=3, diversity=1))
+    answer = live.recommend("u0", RecommendOptions(n=3))
     assert (answer["strategy"], answer["snapshot"]) == ("popular", None)
     assert set(ids(answer)) == {"i1", "i2", "i3"}
     with pytest.raises(UnavailableError):
