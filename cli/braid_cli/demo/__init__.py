@@ -18,7 +18,7 @@ Open the console at {url} or try these:
 
   # Add a book, and see at once what it resembles.
   curl {url}/items --json \\
-    '{{"id": "bagels", "title": "Bagels", "text": "Knead, boil and bake a stiff dough."}}'
+    '{{"id": "bagels", "title": "Bagels", "text": "Knead, boil and bake a stiff bread dough."}}'
   curl '{url}/similar/bagels?n=3'
 
   # Retrain.

@@ -16,11 +16,15 @@ const REASONS = {
 
 export const nameOf = (item) => item.title || item.id;
 export const itemLink = (item) => h("a", { href: url`#item?id=${item.id}` }, nameOf(item));
-export const userLink = (id) => h("a", { href: url`#user?id=${id}` }, id);
-export const tagList = (tags) => tags?.map((tag) => h("span.tag", tag));
+export const tagList = (tags) =>
+  tags?.length > 0 &&
+  h(
+    ".tags",
+    tags.map((tag) => h("span.tag", tag)),
+  );
 
 /** Items that share their first tag share a colour, so a list's mix shows at a glance. */
-export function cover(item) {
+function cover(item) {
   const [initial] = nameOf(item).replace(/^(the|an?) (?=.)/i, "");
   if (!item.tags?.length) return h("span.cover", { "aria-hidden": "true" }, initial);
   const hue = [...item.tags[0]].reduce(
@@ -39,12 +43,10 @@ export function itemRow(item, ...aside) {
   return h("li.row", cover(item), h(".body", name, reasons(item.because)), h(".aside", aside));
 }
 
-export const userRow = (id, ...aside) =>
+export const userChips = (ids) =>
   h(
-    "li.row",
-    h("span.cover.round", icon("user")),
-    h(".body", h(".name", userLink(id))),
-    h(".aside", aside),
+    ".tags",
+    ids.map((id) => h("a.chip.plain", { href: url`#user?id=${id}` }, icon("user"), h("span", id))),
   );
 
 export const figure = (value, label) => h("span.figure", h("b", value), h("small", label));

@@ -2,13 +2,13 @@
 
 import { get, url } from "../api.js";
 import { alertOf, h } from "../dom.js";
-import { figure, itemRow, rows, userRow } from "./items.js";
-import { card } from "./layout.js";
+import { figure, itemRow, rows, userChips } from "./items.js";
+import { card, empty } from "./layout.js";
 
 export async function neighbourCards(id) {
   const [similar, audience] = await Promise.all([
     get(url`similar/${id}?n=8&details=true`).then(similarRows, alertOf),
-    get(url`audience/${id}?n=6`).then(audienceRows, alertOf),
+    get(url`audience/${id}?n=8`).then(audienceChips, alertOf),
   ]);
   return h(
     ".stack",
@@ -17,16 +17,11 @@ export async function neighbourCards(id) {
   );
 }
 
-const score = (entry) => figure(entry.score.toFixed(2), "score");
-
 const similarRows = ({ items }) =>
   rows(
-    items.map((item) => itemRow(item, score(item))),
+    items.map((item) => itemRow(item, figure(item.score.toFixed(2), "similarity"))),
     "No other item can be listed.",
   );
 
-const audienceRows = ({ users }) =>
-  rows(
-    users.map((user) => userRow(user.id, score(user))),
-    "There are no users yet.",
-  );
+const audienceChips = ({ users }) =>
+  users.length ? userChips(users.map(({ id }) => id)) : empty("There are no users yet.");

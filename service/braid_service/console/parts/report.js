@@ -24,14 +24,13 @@ const bar = (start, end) => h(".track", h("span", { "--start": start, "--size": 
 export function qualityCard({ model, report: { validation } }) {
   const title = "Quality against baselines";
   if (!validation) return card(title, null, empty("There were too few events to hold any out."));
-  const events = counted(validation.events, "event");
-  const heldOut =
-    validation.split === "random" ? `${events} drawn at random` : `the latest ${events}`;
+  const events = counted(validation.events, "held-out event");
+  const heldOut = validation.split === "random" ? "drawn at random" : "from among the latest";
   const measured = METRICS.filter(({ key }) => validation.model[key] != null);
   const charts = measured.map((metric) =>
     metricChart(metric, model, validation.model[metric.key], validation.baseline[metric.key]),
   );
-  return card(title, `Measured on ${heldOut}, held out of training.`, h(".metrics", charts));
+  return card(title, `Measured on ${events}, ${heldOut}.`, h(".metrics", charts));
 }
 
 function metricChart(metric, model, value, baseline) {

@@ -93,18 +93,24 @@ function comparisonCard(snapshots) {
       name(key),
       ...reports.map((report) => (report[part]?.[key] != null ? format(report[part][key]) : "–")),
     ]);
-  const lines = [
-    ...METRICS.map((metric) => [metric.name, ...metricCells(snapshots, metric)]),
-    ["Time taken", ...reports.map(({ seconds }) => duration(seconds))],
-    ...section("data", capital, count),
-    ...GAINS.flatMap(({ key, name }) =>
-      section(key, (source) => `${name} gain from ${source}`, change),
+  const columns = snapshots.map(({ id, model }) => `${id} · ${model}`);
+  const part = (name, lines) => lines.length > 0 && table(name, [name, ...columns], lines);
+  const quality = METRICS.map((metric) => [metric.name, ...metricCells(snapshots, metric)]);
+  const time = ["Time taken", ...reports.map(({ seconds }) => duration(seconds))];
+  return card(
+    "Comparison",
+    "Each was measured on its own held-out events, so figures move when the data does.",
+    h(
+      ".comparison",
+      part("Quality", quality),
+      GAINS.map(({ key, name }) => part(`${name} gain`, section(key, capital, change))),
+      part("Data", [...section("data", capital, count), time]),
+      part(
+        "Settings",
+        section("settings", (setting) => h("code", setting), brief),
+      ),
     ),
-    ...section("settings", (setting) => h("code", setting), brief),
-  ];
-  const columns = ["Measure", ...snapshots.map(({ id, model }) => `${id} · ${model}`)];
-  const lead = "Each was measured on its own held-out events, so figures move when the data does.";
-  return card("Comparison", lead, table("Comparison", columns, lines));
+  );
 }
 
 function metricCells(snapshots, metric) {

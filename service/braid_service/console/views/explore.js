@@ -2,9 +2,9 @@
 
 import { get, url } from "../api.js";
 import { h, loader } from "../dom.js";
-import { itemRow, rows, userRow } from "../parts/items.js";
-import { card, heading } from "../parts/layout.js";
-import { searchBox } from "../parts/search.js";
+import { itemRow, rows, userChips } from "../parts/items.js";
+import { card, empty, heading } from "../parts/layout.js";
+import { findItems, searchBox } from "../parts/search.js";
 
 export async function exploreView({ parameters }) {
   const results = h(".columns.wide-first");
@@ -25,8 +25,8 @@ export async function exploreView({ parameters }) {
 
 async function find(text) {
   const [{ items }, { users }] = await Promise.all([
-    get(url`items?q=${text}&n=10`),
-    get(url`users?q=${text}&n=10`),
+    findItems(text, 10),
+    get(url`users?q=${text}&n=24`),
   ]);
   return [
     card(
@@ -40,10 +40,7 @@ async function find(text) {
     card(
       "Users",
       null,
-      rows(
-        users.map(({ id }) => userRow(id)),
-        "No user has that id.",
-      ),
+      users.length ? userChips(users.map(({ id }) => id)) : empty("No user has that id."),
     ),
   ];
 }

@@ -23,7 +23,7 @@ export async function itemView({ parameters }) {
     "Record",
     null,
     item.text && h("p.prose", { tabindex: 0 }, item.text),
-    item.tags?.length > 0 && h("p.tags", tagList(item.tags)),
+    tagList(item.tags),
     facts([
       ["Id", h("code", item.id)],
       ["Published", item.published && date(item.published)],

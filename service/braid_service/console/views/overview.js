@@ -50,7 +50,12 @@ async function trained(snapshot) {
     h(".columns.wide-first", qualityCard(snapshot), sourcesCard(snapshot)),
     h(
       ".columns.wide-first",
-      card("Popular now", "What a visitor sees before Braid knows them.", popular),
+      card(
+        "Popular now",
+        "What a visitor sees before Braid knows them.",
+        popular,
+        h("p", h("a.button", { href: "#visitor" }, "Play a visitor")),
+      ),
       snapshotCard(snapshot),
     ),
   ];

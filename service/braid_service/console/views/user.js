@@ -3,7 +3,7 @@
 import { get, post, url } from "../api.js";
 import { form, h, loader } from "../dom.js";
 import { brief, counted, date } from "../format.js";
-import { figure, itemLink, itemRow, rows, userRow } from "../parts/items.js";
+import { figure, itemLink, itemRow, rows, userChips } from "../parts/items.js";
 import { badge, card, field, heading, select } from "../parts/layout.js";
 
 const RECENT_ITEMS = 12;
@@ -13,7 +13,6 @@ export async function userView({ service, parameters }) {
   const list = h("");
   const show = loader(list, (options) => recommendations(user.id, options));
   await show({});
-  const trusted = user.trusts.slice(0, 6).map((id) => userRow(id));
   return [
     heading(user.id, `A user with ${counted(user.event_count, "event")}.`),
     h(
@@ -27,7 +26,8 @@ export async function userView({ service, parameters }) {
       h(
         ".stack",
         card("History", "The latest items first.", historyRows(user.events)),
-        trusted.length > 0 && card("Trusts", counted(user.trusts.length, "user"), rows(trusted)),
+        user.trusts.length > 0 &&
+          card("Trusts", counted(user.trusts.length, "user"), userChips(user.trusts.slice(0, 12))),
       ),
     ),
   ];

@@ -1,10 +1,10 @@
 // Plays an anonymous visitor. Their history goes with each request, and nothing is stored.
 
-import { get, post, url } from "../api.js";
+import { post } from "../api.js";
 import { fill, h, icon, loader } from "../dom.js";
 import { itemRow, nameOf, rows } from "../parts/items.js";
 import { card, empty, heading } from "../parts/layout.js";
-import { searchBox } from "../parts/search.js";
+import { findItems, searchBox } from "../parts/search.js";
 
 // By item id, in the order given. They outlast the view, so that a look at an item loses none.
 const reactions = new Map();
@@ -26,7 +26,7 @@ export async function visitorView() {
   });
 
   const search = loader(found, async (text) => {
-    const { items } = await get(url`items?q=${text}&n=6`);
+    const { items } = await findItems(text, 5);
     return rows(
       items.map((item) => itemRow(item, button(item, "like", react))),
       "No item has that id or title.",
