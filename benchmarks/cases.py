@@ -15,6 +15,7 @@ from scipy import sparse
 from benchmarks.public_data import EVENT_TYPES, DataSet, data_set
 from braid.arrays import Array, Keys, Mask
 from braid.changes import UNDATED, Changes, Events, Review
+from braid_trainer.metrics import ndcg, recall
 
 RANKING_CASES = (
     "amazon-clothing",
@@ -60,6 +61,8 @@ class Case:
     data: DataSet
     held_out: Mask
     """Which of the set's events are the test part."""
+    judged: Mask | None = None
+    """Where given, only these of the test events count."""
 
     @property
     def split(self) -> str:
@@ -78,7 +81,7 @@ class Case:
 
     @cached_property
     def test(self) -> Events:
-        return self.data.events[self.held_out]
+        return self.data.events[self.held_out & (True if self.judged is None else self.judged)]
 
     @cached_property
     def rated_train(self) -> Events:
@@ -90,7 +93,9 @@ class Case:
 
     def matrix(self, events: Events) -> Any:
         """Users by items, with 1 where there is an event."""
-        pairs = sparse.coo_array((np.ones(len(events)), (events["user"], events["item"])), self.shape)
+        pairs = sparse.coo_array(
+            (np.ones(len(events)), (events["user"], events["item"])), self.shape
+        )
         return sparse.csr_matrix(pairs.tocsr().sign(), dtype=np.float32)
 
     @cached_property
@@ -147,13 +152,11 @@ class Case:
 
     def ranking_metrics(self, lists: Sequence[Array]) -> dict[str, float]:
         """Of one list of item keys, best first, for each of `users`."""
-        discounts = 1 / np.log2(np.arange(2, 22))
         rows = []
         for user, items in zip(self.users, lists, strict=True):
             wanted = self.relevant[user].indices
-            hits = np.isin(items, wanted)
-            ndcg = hits[:20] @ discounts[: len(hits)] / discounts[: len(wanted)].sum()
-            rows.append((ndcg, hits[:50].sum() / len(wanted), hits[:DEPTH].sum() / len(wanted)))
+            found = np.isin(items, wanted), len(wanted)
+            rows.append((ndcg(*found, 20), recall(*found, 50), recall(*found, DEPTH)))
         means = np.mean(rows, axis=0).tolist()
         return dict(zip(("ndcg@20", "recall@50", "recall@300"), means, strict=True))
 

@@ -14,7 +14,9 @@ from braid.changes import EVENT, UNDATED, Edges, Events, EventType, StoredItem
 
 EVENT_TYPES = {
     name: EventType(key, strength)
-    for key, (name, strength) in enumerate({"click": 1.0, "play": 1.0, "save": 1.0, "rating": 1.0}.items())
+    for key, (name, strength) in enumerate(
+        {"click": 1.0, "play": 1.0, "save": 1.0, "rating": 1.0}.items()
+    )
 }
 
 

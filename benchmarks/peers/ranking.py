@@ -1,5 +1,8 @@
 """Peers that rank. Each yields its settings in turn, with a function from users to scores."""
 
+# Each function is used before its generator moves on, so it may refer to loop variables.
+# ruff: noqa: B023
+
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -33,8 +36,12 @@ def trending(case: Case) -> Trials:
 
 
 def tfidf_content(case: Case) -> Trials:
-    features = item_features(case)
-    yield "", lambda users: (case.seen[users] @ features @ features.T).toarray()
+    for weight in (1, 2):
+        features = item_features(case, weight)
+        yield (
+            f"words weigh {weight}",
+            lambda users: (case.seen[users] @ features).toarray() @ features.T,
+        )
 
 
 def minilm(case: Case) -> Trials:

@@ -28,7 +28,9 @@ def mean(case: Case) -> Trials:
 
 def _frame(case: Case) -> Any:
     train = case.rated_train
-    return pd.DataFrame({"UserId": train["user"], "ItemId": train["item"], "Rating": train["rating"]})
+    return pd.DataFrame(
+        {"UserId": train["user"], "ItemId": train["item"], "Rating": train["rating"]}
+    )
 
 
 def _surprise(case: Case, models: dict[str, Any]) -> Trials:
@@ -70,12 +72,14 @@ def cmfrec(case: Case) -> Trials:
 
 
 def myfm_inputs(case: Case) -> tuple[list[Any], list[Any], list[int]]:
-    """Training blocks, test blocks and group sizes: ids, who touched what, and content if cold."""
+    """Training blocks, test blocks and group sizes: ids, and who touched what or content."""
     users, items = case.shape
     user_parts = [sparse.eye(users), normalize(case.seen)]
-    item_parts = [sparse.eye(items), normalize(case.seen.T)]
     if case.split == "cold":
-        item_parts.append(TruncatedSVD(64, random_state=0).fit_transform(item_features(case)))
+        content = TruncatedSVD(32, random_state=0).fit_transform(item_features(case))
+        item_parts = [sparse.eye(items), content]
+    else:
+        item_parts = [sparse.eye(items), normalize(case.seen.T)]
     tables = {"user": user_parts, "item": item_parts}
 
     def blocks(events: Events) -> list[Any]:

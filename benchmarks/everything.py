@@ -1,0 +1,20 @@
+"""All the benchmarks of the default model, each in a process of its own."""
+
+import subprocess
+import sys
+
+NAMES = (
+    *("peers", "accuracy", "live", "als", "rating_speed", "top_n", "serving", "writes", "routes"),
+    *("million", "scale", "chart"),
+)
+
+
+def main() -> None:
+    """All but the papers' experiments, and then the chart."""
+    failed = []
+    for name in NAMES:
+        print(f"## {name}\n", flush=True)
+        if subprocess.run([sys.executable, "-m", "benchmarks", name]).returncode:
+            failed.append(name)
+    if failed:
+        sys.exit(f"These failed: {', '.join(failed)}")

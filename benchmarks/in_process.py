@@ -1,0 +1,45 @@
+"""Training and answering without a database or a server, by the same code as with them."""
+
+from typing import Any
+
+import numpy as np
+
+from benchmarks.cases import DEPTH, Case
+from braid.arrays import Array, Keys
+from braid.changes import Changes, Events
+from braid.scoring.recommender import Recommender
+from braid.scoring.state import State
+from braid.settings import Settings
+from braid.snapshot.model import Snapshot
+from braid_trainer import models
+from braid_trainer.executor import threads
+from braid_trainer.models.contract import Run
+from braid_trainer.training_set import TrainingSet
+from braid_trainer.validation import hold_out
+
+
+def fit(cut: Changes, model: str = "braid", **given: Any) -> Snapshot:
+    data, settings = TrainingSet.of(cut), models.parse_settings(model, given)
+    with threads(Settings().threads) as executor:
+        run = Run(executor, hold_out(data, settings.seed))
+        return models.fit(model, data, settings, run).snapshot
+
+
+def serve(records: Changes, snapshot: Snapshot) -> Recommender:
+    """Whatever the records hold beyond the snapshot's cut counts as a live update."""
+    recommender = Recommender(State(records))
+    recommender.activate(recommender.default_model, 0, snapshot)
+    return recommender
+
+
+def lists(recommender: Recommender, case: Case, among: Keys | None = None) -> list[Keys]:
+    """For `case.ranking_metrics`."""
+    allowed = np.isin(np.arange(case.shape[1]), case.candidates if among is None else among)
+    return [recommender.ranked(user, DEPTH, allowed)[0] for user in case.users.tolist()]
+
+
+def ratings(recommender: Recommender, pairs: Events) -> Array:
+    """For `case.rmse`, given `case.rated_test`."""
+    users, starts = np.unique(pairs["user"], return_index=True)
+    parts = zip(users.tolist(), np.split(pairs["item"], starts[1:]), strict=True)
+    return np.concatenate([recommender.estimates(user, items.copy())[1] for user, items in parts])
