@@ -1,4 +1,4 @@
-"""The most that Braid accepts. Each limit is set well above real use; docs/records.md lists them."""
+"""The most that Braid accepts. Each limit is well above real use; docs/records.md lists them."""
 
 BODY_BYTES = 32 * 2**20
 BATCH = 100_000  # records in one request

@@ -17,7 +17,7 @@ from pydantic import (
 from braid import limits
 from braid.changes import Attribute
 from braid.errors import InvalidError
-from braid.times import format_time, parse_duration, parse_time
+from braid.times import SECOND, format_time, parse_duration, parse_time
 
 
 def parse_id(value: object) -> str:
@@ -77,6 +77,13 @@ def _not_boolean(value: object) -> object:
     return value
 
 
+def _not_a_year(moment: int) -> int:
+    if 1_900 * SECOND <= moment <= 2_100 * SECOND:
+        year = moment // SECOND
+        raise ValueError(f"{year} looks like a year; write a whole date, as in {year}-01-01")
+    return moment
+
+
 def _distinct(values: list[str]) -> list[str]:
     return [value for value in dict.fromkeys(values) if value]
 
@@ -94,6 +101,7 @@ Time = Annotated[
     PlainValidator(parse_time, json_schema_input_type=str | float),
     PlainSerializer(format_time, when_used="json"),
 ]
+ItemTime = Annotated[Time, AfterValidator(_not_a_year)]
 Duration = Annotated[int, PlainValidator(parse_duration, json_schema_input_type=str)]
 Title = Annotated[str, Field(max_length=limits.TITLE), _Clean]
 Text = Annotated[str, Field(max_length=limits.TEXT), _Clean]
@@ -126,8 +134,8 @@ class Item(_Record):
     attributes: Attributes | None = Field(None, description="For filters. Merged by key.")
     links: Links | None = Field(None, description="Replaces the links that this item declared.")
     hidden: bool | None = Field(None, description="A hidden item is never listed.")
-    published: Time | None = Field(None, description="Defaults to the time of arrival.")
-    expires: Time | None = Field(None, description="From then on the item is never listed.")
+    published: ItemTime | None = Field(None, description="Defaults to the time of arrival.")
+    expires: ItemTime | None = Field(None, description="From then on the item is never listed.")
 
 
 class Action(_Record):

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from braid.errors import ConflictError
 from braid.store import Store
 from braid.store.database import Lock
-from braid.store.schema import metadata
+from braid.store.schema import metadata, state
 
 VERSION_TABLE = "alembic_version"
 
@@ -48,9 +48,9 @@ def _migrate(store: Store, may_upgrade: bool) -> None:
 
 
 def _is_behind(connection: sa.Connection, may_upgrade: bool) -> bool:
-    tables = sa.inspect(connection).get_table_names()
-    if VERSION_TABLE not in tables:
-        if taken := sorted(metadata.tables.keys() & tables):
+    tables = set(sa.inspect(connection).get_table_names())
+    if not {VERSION_TABLE, state.name} <= tables:
+        if taken := sorted({VERSION_TABLE, *metadata.tables} & tables):
             raise ConflictError(
                 f"the database has a table {taken[0]!r} that is not Braid's; "
                 "point BRAID_DATABASE_URL at a database of its own"

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from braid.errors import InvalidError, UnavailableError
 
 LOCK_SECONDS = 30
+REWRITTEN_BYTES = 256 * 2**20  # rewriting a larger file would keep writers waiting too long
 
 _SQLITE_SESSION = [
     "PRAGMA synchronous = FULL",
@@ -22,7 +23,9 @@ _SQLITE_SESSION = [
 _POSTGRESQL_SESSION = [
     # Every query follows an index. Just after an import the planner lacks the statistics to see it.
     "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;"
-    f"SET enable_bitmapscan = off; SET jit = off; SET lock_timeout = '{LOCK_SECONDS}s'"
+    f"SET enable_bitmapscan = off; SET jit = off; SET lock_timeout = '{LOCK_SECONDS}s';"
+    # A writer whose machine is lost would otherwise hold its lock for hours.
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3"
 ]
 _POSTGRESQL_DEFAULTS = {
     "application_name": "braid",
@@ -94,6 +97,13 @@ class Database:
                 finally:
                     connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_SECONDS}000").close()
 
+    def rewrite_file(self) -> None:
+        """SQLite zeroes a deleted row, but not the copies it left when moving between pages."""
+        if self._file and self._file.stat().st_size <= REWRITTEN_BYTES:
+            with self._connection() as connection:
+                connection.exec_driver_sql("VACUUM").close()
+            self.empty_log()
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -115,6 +125,8 @@ class Database:
         try:
             with self._engine.connect() as connection:
                 yield connection
+        except sa.exc.NoResultFound:  # a read that overlaps a restore finds even `state` empty
+            raise UnavailableError("the database is being restored") from None
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, driver.Error) as error:
             cause = getattr(error, "orig", error)
             if isinstance(cause, driver.IntegrityError | driver.DataError):

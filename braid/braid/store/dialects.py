@@ -12,6 +12,7 @@ from sqlalchemy.sql.functions import FunctionElement
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
+Query = sa.Select[*Row]
 
 _ROWS_PER_STATEMENT = 256
 

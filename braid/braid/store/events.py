@@ -18,7 +18,7 @@ from braid.store.items import item_keys
 from braid.store.schema import events, items, users
 from braid.store.transaction import Tally, Transaction, find_key
 
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 5_000
 
 _PAIR = listed("pairs", sa.BigInteger())
 _HALF = sa.literal_column(str(2**32), sa.BigInteger)
@@ -116,11 +116,11 @@ def _merge(transaction: Transaction, columns: EventColumns, type_keys: list[int]
     touched: set[int] = set()
     for start in range(0, len(keyed), _ROWS_AT_ONCE):
         some = keyed.take(slice(start, start + _ROWS_AT_ONCE))
-        new, different = _rows(some, transaction.number), []
+        new = _rows(some, transaction.number)
+        different: list[Row] = []
         familiar = (some.user < old_users) & (some.item < old_items)
         if familiar.any() and (stored := _stored(transaction, some.take(familiar))):
-            different = [row for row in new if stored.get(row[:4], row[4:7]) != row[4:7]]
-            new = [row for row in new if row[:4] not in stored]
+            new, different = _compare(new, stored)
         insert(transaction.connection, events, new)
         replace(transaction.connection, events, different)
         if some.user.min() < old_users:  # new users were stamped when they were created
@@ -140,11 +140,18 @@ def _rows(keyed: EventColumns, number: int) -> list[Row]:
     return list(zip(*identity, *values, strict=False))
 
 
-def _stored(transaction: Transaction, keyed: EventColumns) -> dict[Row, Row]:
-    """Rating, weight and review by identity, for at least those of the events that are stored."""
+def _stored(transaction: Transaction, keyed: EventColumns) -> set[Row]:
+    """Rows without their change number, for at least those of the events that are stored."""
     wanted = {
         "pairs": (keyed.user.astype(np.int64) << 32 | keyed.item).tolist(),
         "earliest": int(keyed.time.min()),
         "latest": int(keyed.time.max()),
     }
-    return {row[:4]: row[4:] for row in transaction.connection.execute(_STORED, wanted).all()}
+    return {row[:] for row in transaction.connection.execute(_STORED, wanted).all()}
+
+
+def _compare(rows: list[Row], stored: set[Row]) -> tuple[list[Row], list[Row]]:
+    """The rows that are new, and those that differ from the stored one of their identity."""
+    rows = [row for row in rows if row[:-1] not in stored]
+    known = {row[:4] for row in stored} if rows else set()
+    return [r for r in rows if r[:4] not in known], [r for r in rows if r[:4] in known]

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from braid.changes import EVENT, Changes, Edges, Events, Review, StoredItem
 from braid.errors import ConflictError
-from braid.store.dialects import among, slices
+from braid.store.dialects import Query, among, slices
 from braid.store.event_types import read_types
 from braid.store.schema import commits, events, items, links, snapshots, state, trust, users
 
@@ -39,7 +39,7 @@ class Pulse(NamedTuple):
     """The change number of the latest erasure."""
 
 
-def _joined(*columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
+def _joined(*columns: sa.ColumnElement[Any]) -> Query:
     """Each column as one comma-separated text, which NumPy reads with no object for a row."""
     return sa.select(*(sa.func.aggregate_strings(sa.cast(c, sa.Text), ",") for c in columns))
 
@@ -51,7 +51,7 @@ _PARENT = (
     .order_by(commits.c.number)
     .limit(1)
 )
-_STATE = sa.select(state.c.number, state.c.event_count, state.c.erasure, _PARENT.scalar_subquery())
+_STATE = sa.select(*state.c["number", "event_count", "erasure"], _PARENT.label("parent"))
 _ACTIVE = sa.select(*(snapshots.c[name] for name in ActiveSnapshot._fields)).where(
     snapshots.c.active
 )
@@ -68,28 +68,30 @@ _REVIEWS = sa.select(events.c.user_key, events.c.item_key, events.c.time, events
 
 
 def read_pulse(connection: sa.Connection, since: int) -> Pulse:
-    number, event_count, erasure, parent = connection.execute(_STATE, {"since": since}).one()
+    latest = connection.execute(_STATE, {"since": since}).one()
     active = {row.model: ActiveSnapshot(*row) for row in connection.execute(_ACTIVE).all()}
-    return Pulse(number, since not in (0, number, parent), active, event_count, erasure)
+    return Pulse(
+        latest.number, not _can_follow(latest, since), active, latest.event_count, latest.erasure
+    )
 
 
 def was_undone(connection: sa.Connection, number: int) -> bool:
     """Whether a restore took this change back. False too if it is too old to tell."""
-    latest, _, _, parent = connection.execute(_STATE, {"since": number}).one()
-    return bool(number > (latest if parent is None else parent))
+    latest = connection.execute(_STATE, {"since": number}).one()
+    return bool(number > (latest.number if latest.parent is None else latest.parent))
 
 
 def read_changes(connection: sa.Connection, since: int) -> Changes:
     after = {"since": since}
-    number, _, _, parent = connection.execute(_STATE, after).one()
-    if since not in (0, number, parent):
+    latest = connection.execute(_STATE, after).one()
+    if not _can_follow(latest, since):
         raise RestoredError("the database was restored, or has moved on too far to follow")
     touched = sorted(map(tuple, connection.execute(_USERS, after).all()))
     reloaded = [key for key, _, reload in touched if reload > since]
     extended = [key for key, _, reload in touched if reload <= since]
     changed_items = sorted(map(_stored_item, connection.execute(_ITEMS, after)))
     return Changes(
-        number,
+        latest.number,
         read_types(connection),
         users={key: id for key, id, _ in touched},
         items=changed_items,
@@ -98,7 +100,7 @@ def read_changes(connection: sa.Connection, since: int) -> Changes:
             if not since
             else _by_user(_events(connection, reloaded, 0), _events(connection, extended, since))
         ),
-        reloaded=np.array(reloaded if since else [], np.int32),
+        reloaded=np.array(reloaded, np.int32),
         links=_edges(connection, links, [item.key for item in changed_items]),
         trust=_edges(connection, trust, reloaded),
     )
@@ -106,6 +108,11 @@ def read_changes(connection: sa.Connection, since: int) -> Changes:
 
 def read_reviews(connection: sa.Connection) -> list[Review]:
     return sorted(Review(*row) for row in connection.execute(_REVIEWS))
+
+
+def _can_follow(latest: Any, since: int) -> bool:
+    """The first commit after `since` must have been made on top of it."""
+    return since in (0, latest.number, latest.parent)
 
 
 def _stored_item(row: Sequence[Any]) -> StoredItem:

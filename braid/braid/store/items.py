@@ -1,7 +1,7 @@
 """Creating, changing, hiding and deleting items."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import orjson
 import sqlalchemy as sa
@@ -39,7 +39,7 @@ class _Content(NamedTuple):
 
     def updated(self, record: Item) -> Self:
         given = record.model_fields_set
-        values = {
+        values: dict[str, Any] = {
             "title": record.title or None,
             "text": record.text or None,
             "tags": orjson.dumps(record.tags or []).decode(),
@@ -49,7 +49,7 @@ class _Content(NamedTuple):
         }
         if "attributes" in given:
             values["attributes"] = self._merged_attributes(record)
-        kept = self._asdict() | {"missing": self.missing and "hidden" not in given}
+        kept: dict[str, Any] = self._asdict() | {"missing": self.missing and "hidden" not in given}
         return type(self)(**kept | {name: values[name] for name in given & values.keys()})
 
     def _merged_attributes(self, record: Item) -> str:
@@ -123,17 +123,12 @@ def put_links(transaction: Transaction, pairs: Sequence[tuple[str, str]]) -> Tal
 
 def delete_item(transaction: Transaction, id: str) -> None:
     """The row stays, so that events keep their item and cannot bring it back."""
-    key = known_item(transaction.connection, id)
-    remove_edges_of(transaction, links, key)
-    transaction.stamp_items([key], **_Content.blank("deleted", transaction.now)._asdict())
-
-
-def known_item(connection: sa.Connection, id: str) -> int:
-    key = find_key(connection, items, id)
-    presence = connection.scalar(sa.select(items.c.presence).where(items.c.key == key))
+    key = find_key(transaction.connection, items, id)
+    presence = transaction.connection.scalar(sa.select(items.c.presence).filter_by(key=key))
     if key is None or presence == "deleted":
         raise NotFoundError(f"there is no item {id!r}")
-    return key
+    remove_edges_of(transaction, links, key)
+    transaction.stamp_items([key], **_Content.blank("deleted", transaction.now)._asdict())
 
 
 def _is_bare(content: _Content | None) -> bool:

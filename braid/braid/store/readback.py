@@ -7,7 +7,7 @@ import orjson
 import sqlalchemy as sa
 
 from braid.changes import UNDATED
-from braid.store.items import known_item
+from braid.store.dialects import Query
 from braid.store.schema import event_types, events, items, links, state, trust, users
 from braid.store.users import known_user
 from braid.times import format_time
@@ -44,29 +44,24 @@ def count_records(connection: sa.Connection) -> Counts:
         sa.select(sa.func.count()).select_from(links),
         sa.select(sa.func.count()).select_from(trust),
     ]
-    return Counts(*connection.execute(sa.select(*(q.scalar_subquery() for q in queries))).one())
-
-
-def read_item(connection: sa.Connection, id: str) -> Record:
-    key = known_item(connection, id)
-    record = _item(*connection.execute(_ITEMS.where(items.c.key == key)).one())
-    return record | {"links": _targets(connection, links, items, key)}
+    return Counts(*(connection.execute(query).scalar_one() for query in queries))
 
 
 def read_user(connection: sa.Connection, id: str, limit: int) -> Record:
     key = known_user(connection, id)
     theirs = events.c.user_key == key
     newest = _EVENTS.where(theirs).order_by(events.c.time.desc(), *events.primary_key).limit(limit)
+    trusted = _pairs(trust, users).where(trust.c.source == key)
     return {
         "id": id,
         "event_count": connection.scalar(sa.select(sa.func.count()).where(theirs)),
         "events": [_event(*row) for row in connection.execute(newest)],
-        "trusts": _targets(connection, trust, users, key),
+        "trusts": [other for _, other in connection.execute(trusted)],
     }
 
 
 def read_all(connection: sa.Connection, kind: Kind) -> Iterator[Record]:
-    exports: dict[Kind, tuple[sa.Select[Any], Any]] = {
+    exports: dict[Kind, tuple[Query, Any]] = {
         "events": (_EVENTS.order_by(*events.primary_key), _event),
         "items": (_ITEMS.where(items.c.presence == "present").order_by(items.c.key), _item),
         "links": (_pairs(links, items), lambda item, related: {"item": item, "related": related}),
@@ -78,7 +73,7 @@ def read_all(connection: sa.Connection, kind: Kind) -> Iterator[Record]:
             yield record(*row)
 
 
-def _pairs(edges: sa.Table, ends: sa.Table) -> sa.Select[Any]:
+def _pairs(edges: sa.Table, ends: sa.Table) -> Query:
     source, target = ends.alias(), ends.alias()
     return (
         sa.select(source.c.id, target.c.id)
@@ -86,10 +81,6 @@ def _pairs(edges: sa.Table, ends: sa.Table) -> sa.Select[Any]:
         .join(target, target.c.key == edges.c.target)
         .order_by(*edges.c)
     )
-
-
-def _targets(connection: sa.Connection, edges: sa.Table, ends: sa.Table, key: int) -> list[str]:
-    return [id for _, id in connection.execute(_pairs(edges, ends).where(edges.c.source == key))]
 
 
 def _item(

@@ -71,6 +71,7 @@ class Snapshots:
         with self._database.writing(Lock.TRAINING) as connection:
             id = connection.execute(empty.returning(snapshots.c.id)).scalar_one()
         unfinished = (snapshots.c.id == id) & (snapshots.c.cut == cut) & ~_COMPLETE
+        erased_since = False
         try:
             checksum = self._upload(stream, id, unfinished)
             with self._database.writing(Lock.TRAINING) as connection:
@@ -85,10 +86,13 @@ class Snapshots:
                     _activate(connection, model, id, held=False)
                 published = _get(connection, id)
                 _prune(connection, model, id)
+                erased_since = read_pulse(connection, 0).erasure > (current.cut if current else 0)
             return published
         finally:
             with suppress(UnavailableError):  # the next publication will sweep instead
                 self._sweep(unfinished)
+                if erased_since:
+                    self._database.rewrite_file()
 
     def all(self) -> list[SnapshotInfo]:
         """Newest first."""
@@ -142,7 +146,9 @@ class Snapshots:
         orphaned = chunks.c.snapshot.not_in(sa.select(snapshots.c.id))
         with self._database.writing(Lock.TRAINING) as connection:
             connection.execute(snapshots.delete().where(unfinished | abandoned))
-            orphans = connection.execute(sa.select(*chunks.primary_key).where(orphaned)).all()
+            orphans = connection.execute(
+                sa.select(chunks.c.snapshot, chunks.c.position).where(orphaned)
+            ).all()
         for id, position in orphans:
             with self._database.writing(Lock.TRAINING) as connection:
                 connection.execute(chunks.delete().filter_by(snapshot=id, position=position))

@@ -121,10 +121,6 @@ class Store:
         with self.database.reading() as connection:
             return {name: type.strength for name, type in read_types(connection).items()}
 
-    def item(self, id: str) -> readback.Record:
-        with self.database.reading() as connection:
-            return readback.read_item(connection, id)
-
     def user(self, id: str, limit: int = 1_000) -> readback.Record:
         """The user's newest events, with reviews, and whom they trust."""
         with self.database.reading() as connection:
@@ -139,7 +135,7 @@ class Store:
 
     def admin_key_hash(self) -> str | None:
         with self.database.reading() as connection:
-            return connection.scalar(sa.select(state.c.admin_key_hash))
+            return connection.execute(sa.select(state.c.admin_key_hash)).scalar()
 
     def set_admin_key_hash(self, hash: str, replace: bool = True) -> bool:
         """Returns whether it was stored: without `replace`, a key that exists stays."""

@@ -56,8 +56,7 @@ class Transaction:
         self.changed = False
 
     def find_users(self, ids: Iterable[str]) -> dict[str, int]:
-        rows = self.connection.execute(_USER_KEYS, {"ids": list(ids)}).all()
-        return {id: key for id, key in rows}
+        return dict(self.connection.execute(_USER_KEYS, {"ids": list(ids)}).all())
 
     def user_keys(self, ids: Sequence[str]) -> list[int]:
         """The keys of these users, who are created as needed."""
@@ -107,6 +106,7 @@ class Transaction:
 def find_key(connection: sa.Connection, table: sa.Table, id: str) -> int | None:
     """The key of the user or item with this id, which may come straight from a request."""
     try:
-        return connection.scalar(sa.select(table.c.key).where(table.c.id == parse_id(id)))
+        query = sa.select(table.c.key).where(table.c.id == parse_id(id))
     except ValueError as error:
         raise InvalidError(str(error)) from None
+    return connection.execute(query).scalar()

@@ -1,0 +1,100 @@
+import pytest
+
+from braid import limits
+from braid.errors import InvalidError, NotFoundError
+from braid.records import Event, Item, Link
+from braid.store import Tally
+from braid.store.writes import DeleteItem, DeleteLink, PutEvents, PutItems, PutLinks
+
+
+def put(store, id="a", **fields):
+    return store.import_items([Item(id=id, **fields)])
+
+
+def catalogue(store):
+    return {item.id: item for item in store.changes().items}
+
+
+def links(store):
+    return [(link["item"], link["related"]) for link in store.export("links")]
+
+
+def test_a_record_changes_only_the_fields_that_it_has(store):
+    put(store, title="T", text="body", tags=["x"], attributes={"price": 9.5, "stock": 3, "old": 1})
+    assert put(store, text=None, attributes={"stock": 0, "old": None}) == Tally(changed=1)
+    item = catalogue(store)["a"]
+    assert (item.title, item.text, item.tags) == ("T", None, ["x"])
+    assert item.attributes == {"price": 9.5, "stock": 0}
+
+
+def test_the_same_record_again_changes_nothing(store):
+    fields = {"title": "T", "published": None, "attributes": {"b": True}, "links": ["b", "c"]}
+    assert put(store, **fields) == Tally(added=1)
+    number = store.poll().number
+    assert put(store, **fields) == Tally(present=1)
+    assert store.poll().number == number
+
+
+def test_records_for_one_item_apply_in_turn(store):
+    tally = store.import_items([Item(id="a", title="1", text="kept"), Item(id="a", title="2")])
+    assert tally == Tally(added=1, combined=1)
+    assert catalogue(store)["a"][3:5] == ("2", "kept")
+
+
+def test_clearing_the_publication_time_goes_back_to_arrival(store):
+    put(store)
+    arrival = catalogue(store)["a"].published
+    put(store, published="2020-01-01")
+    assert catalogue(store)["a"].published == 1_577_836_800 * 10**6
+    put(store, published=None)
+    assert catalogue(store)["a"].published == arrival
+
+
+def test_links_in_a_record_replace_only_those_that_the_item_declared(store):
+    put(store, links=["b", "c"])
+    assert store.import_links([("b", "a"), ("b", "a"), ("a", "c")]) == Tally(
+        1, combined=1, present=1
+    )
+    assert put(store, links=["c", "d"]) == Tally(added=1)
+    assert store.write(DeleteLink("d", "a")) == 0
+    assert store.write(DeleteLink("a", "d")) == 1
+    assert links(store) == [("a", "c"), ("b", "a")]
+
+
+def test_an_item_is_only_cited_until_a_record_or_an_event_names_it(store):
+    store.write(PutLinks([Link(item="a", related="b"), Link(item="a", related="c")]))
+    store.write(PutEvents([Event(user="u", item="b")]))
+    put(store, "c")
+    assert [item.presence for item in catalogue(store).values()] == ["cited", "present", "present"]
+    assert [item["id"] for item in store.export("items")] == ["b", "c"]
+
+
+def test_a_deleted_item_keeps_its_events_and_only_a_record_brings_it_back(store):
+    put(store, title="T", text="body", links=["b"])
+    put(store, "b", links=["a"])
+    store.write(DeleteItem("a"))
+    store.write(PutEvents([Event(user="u", item="a")]))
+    assert catalogue(store)["a"][2:5] == ("deleted", None, None)
+    assert (links(store), store.counts().events) == ([], 1)
+    with pytest.raises(NotFoundError):
+        store.write(DeleteItem("a"))
+    put(store, title="again")
+    assert catalogue(store)["a"][:5] == (0, "a", "present", "again", None)
+
+
+def test_a_whole_catalogue_hides_what_it_lacks_until_it_returns(store):
+    everything = [Item(id=id) for id in ("kept", "lacking", "banned")]
+    store.import_items([*everything, Item(id="banned", hidden=True)])
+    assert store.import_items(everything[:1], hide_missing=True) == Tally(present=1, hidden=1)
+    assert [item.hidden for item in catalogue(store).values()] == [False, True, True]
+    store.import_items(everything, hide_missing=True)
+    assert [item.hidden for item in catalogue(store).values()] == [False, False, True]
+    with pytest.raises(InvalidError, match="every stored item would be hidden"):
+        store.import_items([], hide_missing=True)
+
+
+def test_attributes_cannot_grow_past_the_limit_by_merging(store):
+    put(store, attributes=dict.fromkeys(map(str, range(limits.ATTRIBUTES)), 1))
+    [outcome] = store.commit([PutItems([Item(id="b"), Item(id="a", attributes={"x": 1})])]).outcomes
+    assert isinstance(outcome, InvalidError)
+    assert list(catalogue(store)) == ["a"]

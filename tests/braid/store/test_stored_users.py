@@ -1,0 +1,100 @@
+import io
+import random
+import re
+
+import pytest
+import sqlalchemy as sa
+
+from braid.errors import InvalidError, NotFoundError
+from braid.records import Event, Trust
+from braid.store import EventColumns, Store, Tally
+from braid.store.schema import metadata
+from braid.store.writes import DeleteTrust, EraseUser, MergeUsers, PutEvents, PutTrust
+
+OLD = [
+    Event(user="forget-me", item="a", timestamp="2020-01-01", review="forget-me wrote this"),
+    Event(user="forget-me", item="b"),
+    Event(user="forget-me", item="c", timestamp="2999-01-01"),
+    Event(user="other", item="a"),
+]
+TRUST = [("forget-me", "other"), ("other", "forget-me")]
+
+
+@pytest.fixture
+def erased(store):
+    store.import_events(EventColumns.of(OLD))
+    store.import_trust(TRUST)
+    store.write(EraseUser("forget-me"))
+    return store
+
+
+def test_an_erased_user_is_in_no_table(erased):
+    with erased.database.reading() as connection:
+        rows = [connection.execute(sa.select(table)).all() for table in metadata.sorted_tables]
+    assert "other" in repr(rows)
+    assert "forget-me" not in repr(rows)
+    assert erased.counts() == (1, 3, 1, 0, 0)
+    assert erased.poll().erasure == erased.poll().number
+    with pytest.raises(NotFoundError):
+        erased.user("forget-me")
+
+
+def test_erased_users_leave_the_bytes_of_a_sqlite_file(sqlite_url, tmp_path):
+    def legible():
+        content = b"".join(path.read_bytes() for path in tmp_path.glob("braid.db*"))
+        return {id.decode() for id in re.findall(rb"<\d{4}>", content)}
+
+    chance = random.Random(0)
+    ids = [f"<{n:04}>" for n in range(500)]
+    with Store(sqlite_url) as store:
+        for item in range(6):  # rows land between others, so that they move from page to page
+            reviews = {id: id + "x" * chance.randrange(300) for id in chance.sample(ids, 500)}
+            store.write(PutEvents([Event(user=u, item=item, review=r) for u, r in reviews.items()]))
+        number = store.commit([EraseUser(id) for id in ids[::3]]).number
+        assert len(legible() & set(ids[::3])) < 20
+        store.snapshots.publish(io.BytesIO(b"x"), model="m", cut=number, report={})
+        assert legible() == set(ids) - set(ids[::3])
+
+
+def test_old_records_of_an_erased_user_are_counted_and_ignored(erased):
+    number = erased.poll().number
+    assert erased.import_events(EventColumns.of(OLD)) == Tally(present=1, ignored=3)
+    assert erased.import_trust(TRUST) == Tally(ignored=2)
+    replay = [PutEvents(OLD[:1]), PutTrust([Trust(user="other", trusts="forget-me")])]
+    assert erased.commit(replay) == (number, [0, 0])
+
+
+def test_a_new_event_after_an_erasure_starts_a_fresh_user(erased):
+    assert erased.write(PutEvents([Event(user="forget-me", item="new")])) == 1
+    assert erased.write(PutTrust([Trust(user="forget-me", trusts="friend")])) == 1
+    erased.import_events(EventColumns.of(OLD))
+    erased.import_trust(TRUST)
+    user = erased.user("forget-me")
+    assert ([event["item"] for event in user["events"]], user["trusts"]) == (["new"], ["friend"])
+    assert erased.changes().users == {0: None, 1: "other", 2: "forget-me", 3: "friend"}
+
+
+def test_merging_moves_events_and_trust_and_can_be_repeated(store):
+    seen = [("guest", "a", 1), ("guest", "b", 1), ("member", "a", 4)]
+    store.import_events(EventColumns.of([Event(user=u, item=i, weight=w) for u, i, w in seen]))
+    store.import_trust([("guest", "x"), ("y", "guest"), ("guest", "member")])
+    assert store.write(MergeUsers("guest", "member")) == 2
+    assert store.write(MergeUsers("guest", "member")) == 0
+    events = [(event["user"], event["item"], event["weight"]) for event in store.export("events")]
+    assert events == [("member", "a", 4), ("member", "b", 1)]
+    assert [tuple(t.values()) for t in store.export("trust")] == [("member", "x"), ("y", "member")]
+    assert store.counts() == (3, 2, 2, 0, 2)
+    with pytest.raises(InvalidError, match="themselves"):
+        store.write(MergeUsers("member", "member"))
+
+
+def test_a_user_reads_back_with_their_newest_events(store):
+    store.write(PutEvents([Event(user="u", item=n, timestamp=n, review=f"r{n}") for n in range(3)]))
+    store.import_trust([("u", "v"), ("u", "w")])
+    assert store.write(DeleteTrust("u", "v")) == 1
+    user = store.user("u", limit=2)
+    assert [event["review"] for event in user["events"]] == ["r2", "r1"]
+    assert (user["event_count"], user["trusts"]) == (3, ["w"])
+    assert [review.text for review in store.cut().reviews] == ["r0", "r1", "r2"]
+    with pytest.raises(InvalidError, match="NUL"):
+        store.user("u\0")
