@@ -72,11 +72,6 @@ class EventLog:
     def of_items(self, items: Keys) -> Events:
         return self._read(self._rows(self._by_item, np.unique(items)))
 
-    def all(self) -> Events:
-        if not self._dead and not len(self._tail.rows):
-            return self._base
-        return self._read(np.flatnonzero(self._alive.rows).astype(np.int32))
-
     def apply(self, events: Events, reloaded: Keys) -> tuple[Events, Events]:
         """Add or replace `events`; the `reloaded` users lose all others.
 
@@ -104,7 +99,7 @@ class EventLog:
     def compact(self) -> None:
         """Fold a long tail into the base and forget removed events. Reads every event."""
         if len(self._tail.rows) + self._dead > _WORTH_COMPACTING * len(self._base):
-            self._rebase(self.all())
+            self._rebase(self._read(np.flatnonzero(self._alive.rows).astype(np.int32)))
 
     def _rebase(self, events: Events) -> None:
         self._base = np.require(events, requirements="CW")

@@ -33,12 +33,10 @@ class Graph:
         ends: Keys = np.union1d(self.declared_by(key), incoming)
         return ends[ends != key]
 
-    def all(self) -> Edges:
-        return _as_edges(self._log.all())
-
     def replace(self, declarers: Keys, edges: Edges) -> Edges:
         """Make `edges` all that `declarers` declare, and return the edges that came or went."""
-        return np.concatenate([*map(_as_edges, self._log.apply(_as_events(edges), declarers))])
+        changed = self._log.apply(_as_events(edges), declarers)
+        return np.concatenate([np.column_stack([part["user"], part["item"]]) for part in changed])
 
     def compact(self) -> None:
         self._log.compact()
@@ -48,7 +46,3 @@ def _as_events(edges: Edges) -> Events:
     events = np.zeros(len(edges), EVENT)
     events["user"], events["item"] = edges.T
     return events
-
-
-def _as_edges(events: Events) -> Edges:
-    return np.column_stack([events["user"], events["item"]])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from braid.arrays import Keys, Mask, Matrix, Rows, Vector
 from braid.kernels.scan import BLOCK, Codes, scan_clusters
 
-CLUSTERED_FROM = 150_000  # rows
+CLUSTERED_FROM = 150_000  # rows; with fewer, clusters save too little for the rows they miss
 _DEVIATIONS = 7.0  # how far from its cluster's mean direction a row is still looked for
 _CHUNK = 16_384  # rows worked on at once
 _SAMPLE = 48  # rows for each cluster that k-means learns from
@@ -60,6 +60,8 @@ class Index:
         """About the best `k` allowed rows, unordered. Ask for some more, and score them exactly."""
         if len(allowed) < self.height or len(query) != len(self.column_scales):
             raise ValueError("the query or the mask does not fit the index")
+        # The fewer rows compete, the less far out the best of them lie.
+        share = np.count_nonzero(allowed) / len(allowed) if len(self.centres) > 1 else 1
         return scan_clusters(
             self.codes,
             self.column_scales,
@@ -69,7 +71,7 @@ class Index:
             self.starts,
             self.centres,
             self.variances,
-            _DEVIATIONS,
+            max(_DEVIATIONS * share**0.12, 3.0),
             query,
             allowed,
             max(k, 1),

@@ -158,9 +158,8 @@ class Recommender:
         served = self._require(model)
         words, shares = topics.top_words(served.scorer), None
         if user is not None:
-            shares = topics.user_shares(
-                served.scorer, served.viewer(self.state.user_keys.get(user)).taste
-            )
+            taste = served.viewer(self.state.user_keys.get(user)).taste
+            shares = topics.user_shares(served.scorer, taste)
         elif item is not None:
             shares = topics.item_shares(served.scorer, self.state.catalogue.key(item))
         return {"topics": answers.topics(words, shares), "snapshot": served.snapshot_id}

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from braid.arrays import Keys, Vector
-from braid.changes import Changes, Edges, Events, EventType, StoredItem
+from braid.changes import Changes, Events, EventType, StoredItem
 from braid.scoring.catalogue import Catalogue
 from braid.scoring.event_log import EventLog
 from braid.scoring.graph import Graph
@@ -99,20 +99,11 @@ class State:
     def events_of_items(self, keys: Keys) -> Events:
         return self.events.of_items(keys)
 
-    def all_events(self) -> Events:
-        return self.events.all()
-
     def links_of(self, key: int) -> Keys:
         return self.links.neighbours(key)
 
-    def all_links(self) -> Edges:
-        return self.links.all()
-
     def trusts(self, user: int) -> Keys:
         return self.trust.declared_by(user)
-
-    def all_trust(self) -> Edges:
-        return self.trust.all()
 
     def _name_users(self, users: Mapping[int, str | None]) -> None:
         self.users += [None] * (max(users, default=-1) + 1 - len(self.users))

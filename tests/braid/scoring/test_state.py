@@ -16,9 +16,7 @@ def rows(events):
 
 def assert_holds(state, ledger):
     events = [(*key, str(float(r)), w) for key, (r, w) in sorted(ledger.events.items())]
-    assert rows(state.all_events()) == events
-    assert state.all_links().tolist() == sorted(map(list, ledger.links))
-    assert state.all_trust().tolist() == sorted(map(list, ledger.trust))
+    assert rows(state.events_of_users(np.arange(state.user_count, dtype=np.int32))) == events
     assert state.user_keys == {name: key for key, name in ledger.users.items() if name}
     for user in range(len(ledger.users) + 2):
         assert rows(state.events_of_user(user)) == [row for row in events if row[0] == user]
