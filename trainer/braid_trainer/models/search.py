@@ -40,7 +40,8 @@ class Recipe(Generic[Model]):
     sources: tuple[str, ...]
     stops: tuple[int, ...]
     """Where training may stop. Settings are compared at the first; the second is the default."""
-    factors: int
+    fixed: Values
+    """Settings that the family worked out without a search, such as `factors`."""
     notes: tuple[str, ...]
 
 
@@ -144,7 +145,7 @@ def fit_by_search(
     return Fitted(
         _fit(recipe, data, used, final),
         trial,
-        {"factors": recipe.factors} | used,
+        {**recipe.fixed, **used},
         {recipe.metric: memory["gains"]} if memory else {},
         recipe.notes,
         memory,

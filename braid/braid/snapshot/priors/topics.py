@@ -41,8 +41,11 @@ class Topics:
         return np.pad(means, ((0, 0), (0, self.padding))) if self.padding else means
 
     def describe(self, n: int) -> list[list[str]]:
-        """Each topic's `n` leading terms: frequent in it, and more so than in the others."""
+        """Each topic's leading terms, up to `n`: frequent in it, and more so than in the others."""
         logs = np.log(self.table)
         salience = (self.table * (logs - logs.mean(axis=1, keepdims=True))).T
         leading = np.argsort(-salience, axis=1, kind="stable")[:, :n]
-        return [[self.bag.terms[term] for term in topic] for topic in leading]
+        return [
+            [self.bag.terms[term] for term in terms if own[term] >= 0]
+            for terms, own in zip(leading, salience, strict=True)
+        ]

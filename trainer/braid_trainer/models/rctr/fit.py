@@ -19,6 +19,7 @@ _ITEM_REGULARISATION = 1.5
 
 def fit(data: TrainingSet, settings: WmfSettings, run: Run) -> Fitted:
     size = settings.factors or int(np.clip(1.5 * np.sqrt(data.item_count), 2, _MOST_FACTORS))
+    item = settings.item_regularisation or _ITEM_REGULARISATION
     text, links, notes = None, None, []
     if isinstance(settings, CtrSettings):
         # Texts and links are never held out, so every trial can share their start.
@@ -36,7 +37,7 @@ def fit(data: TrainingSet, settings: WmfSettings, run: Run) -> Fitted:
         weights = Weights(
             values["unseen_confidence"],
             values["user_regularisation"],
-            values.get("item_regularisation", settings.item_regularisation or _ITEM_REGULARISATION),
+            values.get("item_regularisation", item),
             values.get("link_weight", 0),
         )
         model = Model.start(
@@ -57,7 +58,7 @@ def fit(data: TrainingSet, settings: WmfSettings, run: Run) -> Fitted:
         _knobs(data, text is not None, links is not None),
         tuple(name for name, source in (("text", text), ("links", links)) if source),
         (3, 6, 12, 24),
-        size,
+        {"factors": size, "item_regularisation": item},
         tuple(notes),
     )
     return fit_by_search(recipe, data, settings, run.part(0.15, 1))

@@ -19,6 +19,8 @@ from braid_trainer.executor import Executor, blocks
 from braid_trainer.models.rctr.settings import RctrSettings
 
 _PAIRS_AT_ONCE = 2048
+_LIVE_WEIGHT = 0.5
+"""No sampled non-links hold a live item back, so its links count for less."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ class Links:
         """
         table, logits = relations * self.slopes, self._logits(self.once, relations, relations)
         usual = float(_curvature(logits[self.once.values > 0]).mean())
+        weight *= _LIVE_WEIGHT
         curvature, pull = weight * usual, weight * (0.5 - usual * self.offset)
         softening = 1 / (1 + curvature / self.stiffness * np.einsum("ik,ik->i", table, table))
         return Term("links", (curvature, 0), (pull, 0), table, column_weights=softening)

@@ -1,9 +1,10 @@
 """RCTR's parameters, and the sweep of coordinate descent on minus its Eq. 4.
 
-    users  u      text.mixtures      θ      weights.unseen  b        links.slopes          η
-    items  v      text.topics.table  β      weights.user    λ_u      links.offset          ν
-    shifts s - v  weights.link       ρ      weights.item    λ_v      links.stiffness       λ_r
-                                                                     links.regularisation  λ_e / ρ
+    users              u         weights.unseen  b           links.slopes          eta
+    items              v         weights.user    lambda_u    links.offset          nu
+    shifts             s - v     weights.item    lambda_v    links.stiffness       lambda_r
+    text.mixtures      theta     weights.link    rho         links.regularisation  lambda_e / rho
+    text.topics.table  beta
 
 The confidence a is 1. No update raises the objective.
 """
@@ -105,7 +106,7 @@ class Model:
         )
 
     def with_items(self, executor: Executor, steps: int = 3) -> Self:
-        """The relational vectors move along, or a large λ_r would hold both in place."""
+        """The relational vectors move along, or a large lambda_r would hold both in place."""
         start, known, links = self.items, self.feedback.known, self.links
         precision, gram = self.weights.item, self._gram(executor, self.users)
         means = self.text.mixtures if self.text else np.zeros_like(start)

@@ -14,10 +14,10 @@ class WmfSettings(ModelSettings):
         None, ge=1e-6, lt=1, description="b: the weight of a pair without feedback; a liking has 1."
     )
     user_regularisation: Weight | None = Field(
-        None, description="λ_u: how firmly user vectors are held to zero."
+        None, description="lambda_u: how firmly user vectors are held to zero."
     )
     item_regularisation: Weight | None = Field(
-        None, description="λ_v: how firmly item vectors are held to their topics, or to zero."
+        None, description="lambda_v: how firmly item vectors are held to their topics, or to zero."
     )
 
 
@@ -32,12 +32,12 @@ class CtrSettings(WmfSettings):
 
 
 class RctrSettings(CtrSettings):
-    link_weight: Weight | None = Field(None, description="ρ: the exponent of the link function.")
+    link_weight: Weight | None = Field(None, description="rho: the exponent of the link function.")
     relation_regularisation: Weight = Field(
-        10, description="λ_r: how firmly relational vectors are held to item vectors."
+        10, description="lambda_r: how firmly relational vectors are held to item vectors."
     )
     link_regularisation: Weight = Field(
-        0.002, description="λ_e, as a multiple of ρ times the links for each topic."
+        0.002, description="lambda_e, as a multiple of rho times the links for each topic."
     )
     non_links: int = Field(
         4, ge=0, le=20, description="Unlinked pairs drawn for each link; the paper has 0."

@@ -27,7 +27,9 @@ def fit(data: TrainingSet, settings: RatingSettings, run: Run) -> Fitted:
     if run.validation and run.validation.train.encoding.scale is None:
         run = Run(run.executor, None, run.progress)
     size, text, notes = settings.factors or _FACTORS, None, []
-    knobs = {"item_regularisation": Knob(20, 2.5), "user_bias_regularisation": Knob(4, 2)}
+    noise = _noise_level(data)
+    user = settings.user_regularisation or round(noise, 1)
+    knobs = {"item_regularisation": Knob(noise / 2, 2.5), "user_bias_regularisation": Knob(4, 2)}
     knobs["item_bias_regularisation"] = Knob(8, 2)
     if isinstance(settings, CdlSettings):
         if bag := choose_bag(data, ("words", "tags"), settings.vocabulary):
@@ -46,7 +48,7 @@ def fit(data: TrainingSet, settings: RatingSettings, run: Run) -> Fitted:
 
     def sweeps(part: TrainingSet, values: Values, without: str | None) -> Iterator[Model]:
         weights = Weights(
-            settings.user_regularisation,
+            user,
             values["item_regularisation"],
             values["user_bias_regularisation"],
             values["item_bias_regularisation"],
@@ -72,10 +74,20 @@ def fit(data: TrainingSet, settings: RatingSettings, run: Run) -> Fitted:
         knobs,
         tuple(name for name, source in (("text", text), ("clicks", clicks)) if source),
         (5, 8, 13, 20, 30),
-        size,
+        {"factors": size, "user_regularisation": user},
         tuple(notes),
     )
     return fit_by_search(recipe, data, settings, run.part(0.1, 1))
+
+
+def _noise_level(data: TrainingSet) -> float:
+    """About the largest singular value that the ratings would have if they were pure noise.
+
+    A factor survives only above the geometric mean of the two regularisations, so they start here.
+    """
+    by_user = data.users("ratings")
+    counts = by_user.lengths[by_user.owners], np.bincount(by_user.indices)[by_user.indices]
+    return float(np.sqrt(np.median(counts, axis=1)).sum())
 
 
 def coclicks(data: TrainingSet, executor: Executor) -> Observed | None:

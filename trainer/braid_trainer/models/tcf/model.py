@@ -1,13 +1,14 @@
 """TCF's parameters, and the sweep of coordinate descent on its Eq. 23.
 
-    users     [θ, 1, mean rating + bias]      weights.user     λ_θ      weights.click    λ_S
-    items     [β, bias, 1]                    weights.item     λ_β      weights.context  λ_α
-    contexts  [α, bias]                       text.costs       λ_X and λ_W
-    coclicks  S                               text.codes       f_e
+    users       [theta, deviation, mean + bias]   weights.user     lambda_theta
+    items       [beta, bias, 1]                   weights.item     lambda_beta
+    contexts    [alpha, bias]                     weights.context  lambda_alpha
+    coclicks    S                                 weights.click    lambda_S
+    text.codes  f_e                               text.costs       lambda_X and lambda_W
 
 An item's bias counts as one more of its factors: text and co-clicks speak to it too.
-Errors of ratings, and so the users' vectors, are measured in the ratings' standard deviation:
-the same settings then suit any scale.
+The objective is that of the ratings less their mean and over their standard deviation, so the same
+settings suit any scale. The users' vectors carry both back.
 """
 
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from braid_trainer.executor import Executor
 from braid_trainer.models.tcf.text import Text
 from braid_trainer.training_set import TrainingSet
 
+_LEAST_DEVIATION = 1e-6
 _USER_TERM = Term("ratings", (1, 0), (0, 1))
 
 
@@ -77,12 +79,13 @@ class Model:
     ) -> Self:
         ratings = Observed.of(data.users("ratings"), data.item_count)
         values, random = ratings.rows.values.astype(np.float64), np.random.default_rng(seed)
-        centre = _vector(size, 0, 1, values.mean())
+        deviation = max(float(values.std()), _LEAST_DEVIATION)
+        centre = _vector(size, 0, deviation, values.mean())
         items = random.standard_normal((data.item_count, size + 2), np.float32)
         items *= _vector(size, weights.spread, 0, 0)
         items[:, :-1] += text.codes if text else 0
         items[:, -1] = 1
-        users, variance = np.tile(centre, (data.user_count, 1)), float(values.var()) or 1.0
+        users, variance = np.tile(centre, (data.user_count, 1)), deviation**2
         return cls(ratings, coclicks, variance, weights, text, users, items, 0 * items, centre)
 
     @property

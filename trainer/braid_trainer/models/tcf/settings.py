@@ -10,11 +10,12 @@ Weight = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
 class RatingSettings(ModelSettings):
-    user_regularisation: Weight = Field(
-        20, description="λ_θ: how firmly user vectors are held to their mean."
+    user_regularisation: Weight | None = Field(
+        None, description="lambda_theta: how firmly user vectors are held to zero."
     )
     item_regularisation: Weight | None = Field(
-        None, description="λ_β: how firmly item vectors are held to their codes, or to zero."
+        None,
+        description="lambda_beta: how firmly item vectors are held to their codes, or to zero.",
     )
     user_bias_regularisation: Weight | None = Field(
         None, description="How firmly a user's bias is held to zero; a rating weighs 1."
@@ -27,10 +28,10 @@ class RatingSettings(ModelSettings):
 
 class EmbMfSettings(RatingSettings):
     click_weight: Weight | None = Field(
-        None, description="λ_S: the weight of a co-click entry; a rating has 1."
+        None, description="lambda_S: the weight of a co-click entry; a rating has 1."
     )
     context_regularisation: Weight = Field(
-        5, description="λ_α: how firmly context vectors are held to zero."
+        5, description="lambda_alpha: how firmly context vectors are held to zero."
     )
 
 
@@ -42,10 +43,10 @@ class CdlSettings(RatingSettings):
     pretraining_epochs: int = Field(5, ge=0, le=200, description="For each layer, on text alone.")
     learning_rate: float = Field(0.003, gt=0, le=0.1, description="Adam's, in joint training.")
     reconstruction_weight: Weight | None = Field(
-        None, description="λ_X: the weight of restoring the text."
+        None, description="lambda_X: the weight of restoring the text."
     )
     network_regularisation: Weight = Field(
-        10, description="λ_W: how firmly the network's weights are held to zero."
+        10, description="lambda_W: how firmly the network's weights are held to zero."
     )
 
 

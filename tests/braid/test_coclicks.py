@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from braid import coclicks
+from braid.arrays import Rows
+
+
+def ppmi(clicked, keys=None):
+    keys = np.array(range(clicked.shape[1]) if keys is None else keys, np.int32)
+    raters, histories = (Rows.of(sparse.csr_array(m)) for m in (clicked.T[keys], clicked))
+    rows = coclicks.ppmi(raters, histories, keys, clicked.sum(axis=0).astype(np.int32))
+    return rows.csr(clicked.shape[1]).toarray()
+
+
+def oracle(clicked):
+    """The chance of each second click given the first, and its positive PMI."""
+    together = clicked.T @ (clicked / np.maximum(clicked.sum(axis=1, keepdims=True) - 1, 1))
+    np.fill_diagonal(together, 0)
+    chance = together / together.sum(axis=1, keepdims=True)
+    return chance, np.log(np.maximum(chance * clicked.sum() / clicked.sum(axis=0), 1))
+
+
+@pytest.fixture
+def clicked():
+    return (np.random.default_rng(0).random((60, 30)) < 0.15).astype(float)
+
+
+def test_two_separate_pairs_have_the_log_of_four():
+    clicked = np.array([[1.0, 1, 0, 0], [0, 0, 1, 1]])
+    assert ppmi(clicked) == pytest.approx(np.log(4) * np.eye(4)[[1, 0, 3, 2]])
+
+
+def test_values_are_those_of_the_definition(clicked):
+    assert ppmi(clicked) == pytest.approx(oracle(clicked)[1], abs=1e-5)
+
+
+def test_an_item_keeps_the_contexts_that_tell_most(clicked, monkeypatch):
+    monkeypatch.setattr(coclicks, "MOST_CONTEXTS", 3)
+    chance, information = oracle(clicked)
+    kept = np.sort(chance * ppmi(clicked))
+    assert not kept[:, :-3].any()
+    assert kept[:, -3:] == pytest.approx(np.sort(chance * information)[:, -3:], abs=1e-5)
+
+
+def test_a_row_depends_on_neither_the_batch_nor_the_order_of_users(monkeypatch):
+    monkeypatch.setattr(coclicks, "MOST_CONTEXTS", 2)
+    monkeypatch.setattr(coclicks, "MOST_COMPANIONS", 4)
+    clicked = (np.random.default_rng(1).random((8, 30)) < 0.3).astype(float)  # full of ties
+    assert np.array_equal(ppmi(clicked[::-1], [7, 19]), ppmi(clicked)[[7, 19]])
+
+
+def test_a_bot_that_clicks_everything_relates_nothing():
+    pairs = np.repeat(np.eye(150), 2, axis=1).repeat(3, axis=0)
+    with_bot = np.vstack([pairs, np.ones(300)])
+    assert np.array_equal(ppmi(with_bot) > 0, ppmi(pairs) > 0)
