@@ -14,7 +14,7 @@ export const decimal = (value) => value?.toFixed(3) ?? "–";
 export const percent = (value) => `${Math.round(value * 100)}%`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const brief = (value) =>
-  typeof value === "number" ? String(Number(value.toPrecision(3))) : String(value ?? "–");
+  String(typeof value === "number" && value % 1 ? Number(value.toPrecision(3)) : value);
 
 export const change = (value) =>
   value.toLocaleString("en", {

@@ -114,7 +114,7 @@ def test_retraining_comparing_and_rolling_back(page, server):
     expect(card(page, "Latest jobs")).to_contain_text("Published snapshot 2")
     page.get_by_label("Compare snapshot 1").check()
     page.get_by_label("Compare snapshot 2").check()
-    factors = card(page, "Comparison").get_by_role("row", name=re.compile("^factors"))
+    factors = card(page, "Reports").get_by_role("row", name=re.compile("^factors"))
     expect(factors.get_by_role("cell").nth(1)).to_have_text("12")
 
     page.get_by_label("Roll back to snapshot 1").click()

@@ -8,7 +8,7 @@ import { card, empty } from "./layout.js";
 export async function neighbourCards(id) {
   const [similar, audience] = await Promise.all([
     get(url`similar/${id}?n=8&details=true`).then(similarRows, alertOf),
-    get(url`audience/${id}?n=8`).then(audienceChips, alertOf),
+    get(url`audience/${id}?n=10`).then(audienceChips, alertOf),
   ]);
   return h(
     ".stack",

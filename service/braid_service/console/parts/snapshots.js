@@ -14,7 +14,7 @@ export function snapshotCards(snapshots, compared, activate) {
     return card("Snapshots", null, empty("The first training will publish one."));
   const comparison = h(".stack");
   const compare = () =>
-    fill(comparison, comparisonCard(snapshots.filter(({ id }) => compared.has(id))));
+    fill(comparison, reportsCard(snapshots.filter(({ id }) => compared.has(id))));
   const tick = ({ id }) => {
     const onchange = ({ target }) => {
       compared[target.checked ? "add" : "delete"](id);
@@ -45,7 +45,11 @@ export function snapshotCards(snapshots, compared, activate) {
   ];
   compare();
   return [
-    card("Snapshots", "Tick two or more to compare them.", table("Snapshots", columns, lines)),
+    card(
+      "Snapshots",
+      "Tick one to read its report, or several to compare them.",
+      table("Snapshots", columns, lines),
+    ),
     comparison,
   ];
 }
@@ -85,8 +89,8 @@ function confirmed(question, label, proceed) {
   dialog.showModal();
 }
 
-function comparisonCard(snapshots) {
-  if (snapshots.length < 2) return null;
+function reportsCard(snapshots) {
+  if (!snapshots.length) return null;
   const reports = snapshots.map(({ report }) => report);
   const section = (part, name, format) =>
     [...new Set(reports.flatMap((report) => Object.keys(report[part] ?? {})))].map((key) => [
@@ -98,7 +102,7 @@ function comparisonCard(snapshots) {
   const quality = METRICS.map((metric) => [metric.name, ...metricCells(snapshots, metric)]);
   const time = ["Time taken", ...reports.map(({ seconds }) => duration(seconds))];
   return card(
-    "Comparison",
+    "Reports",
     "Each was measured on its own held-out events, so figures move when the data does.",
     h(
       ".comparison",
@@ -109,6 +113,9 @@ function comparisonCard(snapshots) {
         "Settings",
         section("settings", (setting) => h("code", setting), brief),
       ),
+    ),
+    snapshots.map(({ id, report }) =>
+      report.notes.map((note) => h("p.hint", `Snapshot ${id}: ${note}`)),
     ),
   );
 }

@@ -6,7 +6,7 @@ import { brief, counted, date } from "../format.js";
 import { figure, itemLink, itemRow, rows, userChips } from "../parts/items.js";
 import { badge, card, field, heading, select } from "../parts/layout.js";
 
-const RECENT_ITEMS = 12;
+const RECENT_ITEMS = 10;
 
 export async function userView({ service, parameters }) {
   const user = await get(url`users/${parameters.get("id")}`);
