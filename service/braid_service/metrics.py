@@ -41,7 +41,9 @@ class _Fixed(Collector):
 def exposition(gauges: Iterable[Metric]) -> bytes:
     """The counts of all the server's workers, and then the gauges."""
     shared = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
-    counts: Collector = MultiProcessCollector(None, shared) if shared else _THIS_WORKER
+    counts: Collector = _THIS_WORKER
+    if shared:
+        counts = MultiProcessCollector(None, shared)  # type: ignore[no-untyped-call]
     return generate_latest(_Fixed([*counts.collect(), *gauges]))
 
 

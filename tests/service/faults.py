@@ -1,0 +1,154 @@
+"""Ways to break the processes and databases that a test has set up."""
+
+import select
+import signal
+import socket
+import socketserver
+import sqlite3
+import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+import sqlalchemy as sa
+
+from braid.store import Store
+from braid.store.database import Lock
+from tests.servers import Command, Server
+
+_DOOM = """
+import os, signal
+from unittest import mock
+
+command = int(os.environ.setdefault("DOOMED_COMMAND", str(os.getpid())))
+
+def die(*_, **__):
+    for process in (command, os.getpid()):
+        os.kill(process, signal.SIGKILL)
+
+mock.patch({function!r}, die).start()
+"""
+
+
+def killed_in(function: str, url: str, *arguments: str) -> None:
+    """Run a command that gets `kill -9` when it, or a process that it starts, calls a function."""
+    with TemporaryDirectory() as folder:
+        Path(folder, "sitecustomize.py").write_text(_DOOM.format(function=function))
+        with Command(url, *arguments, PYTHONPATH=folder) as command:
+            assert command.wait() == -signal.SIGKILL
+
+
+def execute(url: str, statement: sa.Executable) -> None:
+    with Store(url) as store, store.database.writing(Lock.TRAINING) as connection:
+        connection.execute(statement)
+
+
+def sqlite_file(url: str) -> Path | None:
+    return Path(sa.make_url(url).database) if url.startswith("sqlite") else None
+
+
+def is_running(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class _Relay(socketserver.BaseRequestHandler):
+    def handle(self) -> None:
+        cable = self.server
+        with suppress(OSError), socket.create_connection(cable.target) as database:
+            other = {self.request: database, database: self.request}
+            while cable.plugged:
+                for end in select.select(list(other), [], [], 0.02)[0]:
+                    cable.flowing.wait()
+                    if not (received := end.recv(2**16)):
+                        return
+                    other[end].sendall(received)
+
+
+class Cable(socketserver.ThreadingTCPServer):
+    """Stands between a service and its database, which is reached at `url`."""
+
+    daemon_threads = True
+
+    def __init__(self, url: str) -> None:
+        super().__init__(("127.0.0.1", 0), _Relay)
+        address, self._file = sa.make_url(url), sqlite_file(url)
+        self.target = address.host, address.port or 5432
+        self.plugged, self.flowing = True, threading.Event()
+        self.flowing.set()
+        through = address.set(host="127.0.0.1", port=self.server_address[1])
+        self.url = url if self._file else through.render_as_string(hide_password=False)
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    @contextmanager
+    def pulled(self) -> Iterator[None]:
+        """Connections break. A SQLite file's folder vanishes, as when a volume is unmounted."""
+        self.plugged = False
+        moved = self._file and self._file.parent.rename(f"{self._file.parent}-away")
+        try:
+            yield
+        finally:
+            self.plugged = True
+            if moved:
+                moved.rename(self._file.parent)
+
+    @contextmanager
+    def silent(self) -> Iterator[None]:
+        """Connections stay open, but nothing arrives."""
+        self.flowing.clear()
+        try:
+            yield
+        finally:
+            self.flowing.set()
+
+
+@contextmanager
+def full_disk(server: Server) -> Iterator[None]:
+    """The service can write nothing past a file's first pages, and PostgreSQL no event."""
+    process, url = psutil.Process(server.process.pid), server.database_url
+    usual = process.rlimit(psutil.RLIMIT_FSIZE)
+    if not sqlite_file(url):
+        execute(
+            url,
+            sa.text(
+                "CREATE FUNCTION no_space() RETURNS trigger LANGUAGE plpgsql AS "
+                "$$ BEGIN RAISE disk_full USING MESSAGE = 'No space left on device'; END $$;"
+                "CREATE TRIGGER no_space BEFORE INSERT ON events EXECUTE FUNCTION no_space()"
+            ),
+        )
+    process.rlimit(psutil.RLIMIT_FSIZE, (len(server.log()) + 4_096, usual[1]))
+    try:
+        yield
+    finally:
+        process.rlimit(psutil.RLIMIT_FSIZE, usual)
+        if not sqlite_file(url):
+            execute(url, sa.text("DROP FUNCTION no_space CASCADE"))
+
+
+def back_up(url: str, backup: Path) -> None:
+    if file := sqlite_file(url):
+        _copy(file, backup)
+    else:
+        subprocess.run(["pg_dump", "--format=tar", f"--file={backup}", url], check=True)
+
+
+def restore(url: str, backup: Path) -> None:
+    if file := sqlite_file(url):
+        _copy(backup, file)
+    else:
+        command = ["pg_restore", "--clean", "--single-transaction", f"--dbname={url}", backup]
+        subprocess.run(command, check=True)
+
+
+def _copy(source: Path, target: Path) -> None:
+    """What the `.backup` and `.restore` commands of `sqlite3` do."""
+    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
+        old.backup(new)

@@ -1,0 +1,81 @@
+"""Whatever happened and in whatever order, live answers are those of a fresh start."""
+
+import random
+from contextlib import ExitStack
+
+import pytest
+
+from braid.scoring.options import ListOptions, RecommendOptions
+from braid_service.following.replica import Replica
+from tests.servers import serve
+from tests.service import planted
+
+USERS = ["bread-fan-1", "bread-fan-2", "stars-fan-1", "boats-fan-1", "new-1", "new-2"]
+ITEMS = ["bread-1", "bread-2", "stars-1", "boats-1", "fresh-1", "fresh-2"]
+
+
+def random_request(chance):
+    user, other = chance.sample(USERS, 2)
+    item, related = chance.sample(ITEMS, 2)
+    about = chance.choice(list(planted.WORDS))
+    event = {"user": user, "item": item, "timestamp": 1_701_000_000 + 10**5 * chance.randrange(9)}
+    link, trust = {"item": item, "related": related}, {"user": user, "trusts": other}
+    weighted = [
+        (4, "POST", "/events", event | {"rating": chance.randint(1, 5)}),
+        (4, "POST", "/events", event | {"type": chance.choice(["view", "cart", "dislike"])}),
+        (3, "POST", "/items", {"id": item, "text": planted.text(about, chance.random())}),
+        (2, "POST", "/items", {"id": item, "tags": [about], "hidden": chance.random() < 0.3}),
+        (2, "POST", "/links", link),
+        (2, "POST", "/trust", trust),
+        (1, "POST", f"/users/{user}/merge", {"from": other}),
+        (1, "PUT", "/admin/event-types", {"view": chance.choice([0, 1, 2])}),
+        (2, "DELETE", "/events", {"user": user, "item": item}),
+        (1, "DELETE", "/links", link),
+        (1, "DELETE", "/trust", trust),
+        (1, "DELETE", f"/items/{item}", {}),
+        (1, "DELETE", f"/users/{user}", {}),
+    ]
+    [(_, method, path, fields)] = chance.choices(weighted, [row[0] for row in weighted])
+    return {"method": method, "url": path, "params" if method == "DELETE" else "json": fields}
+
+
+def assert_alike(live, fresh):
+    assert live["snapshot"] == fresh["snapshot"]
+    scores = [{item["id"]: item["score"] for item in one["items"]} for one in (live, fresh)]
+    assert scores[0] == pytest.approx(scores[1], rel=1e-3, abs=1e-4)
+
+
+def compare(server, fresh):
+    for user in USERS:
+        live = server.get(f"/recommend/{user}", n=100)
+        assert_alike(live, fresh.recommend(user, RecommendOptions(n=100)))
+    for item in ITEMS:
+        live = server.client.get(f"/similar/{item}?n=100")
+        assert live.is_success == (item in fresh.state.catalogue.keys)
+        if live.is_success:
+            assert_alike(live.json(), fresh.similar(item, ListOptions(n=100)))
+            predicted = server.get("/predict", user=USERS[0], item=item)
+            assert predicted == pytest.approx(fresh.predict(USERS[0], item), abs=1e-3)
+
+
+def test_live_answers_equal_those_of_a_fresh_start(database_url, store):
+    planted.plant(database_url)
+    chance = random.Random(database_url[:6])  # another history for each kind of database
+    steps = ["write"] * 40 + ["retrain", "rollback"] * 2 + ["restart"]
+    chance.shuffle(steps)
+    with ExitStack() as stack:
+        server = stack.enter_context(serve(database_url, "--no-trainer"))
+        for step in steps:
+            if step == "write":
+                for _ in range(chance.randint(1, 3)):
+                    request = random_request(chance)
+                    print(request)
+                    assert server.client.request(**request).status_code in (200, 404)
+            elif step == "restart":
+                server.kill()
+                server = stack.enter_context(serve(database_url, "--no-trainer"))
+            else:
+                older = chance.choice(store.snapshots.all()).id
+                chosen = planted.publish(database_url) if step == "retrain" else older
+                server.post(f"/admin/snapshots/{chosen}/activate")
+            compare(server, Replica.of(store, "braid").recommender)
