@@ -114,13 +114,14 @@ class TrainingSet:
         users, items = edge_fingerprints(self.trust), np.zeros(self.item_count, np.uint64)
         add_fingerprints(self.pairs, self.encoding.user_rows(self.pairs["user"]), users)
         add_fingerprints(self.pairs, self.pairs["item"].copy(), items)
+        total = ranker.items.vectors.sum(0)
         taught = self.pairs if ranking else self.pairs[~np.isnan(self.pairs["rating"])]
         return Snapshot(
             self.encoding,
             ranking,
             rating,
             Index.build(ranker.items.vectors),
-            ranker.items.vectors.sum(0) / np.float32(self.item_count + 1),
+            total / (np.linalg.norm(total) + np.float32(1e-12)),
             np.bincount(taught["item"], minlength=self.item_count) > 0,
             Fingerprints(users, items, self.content.fingerprints),
         )

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from braid.arrays import Matrix, Rows
+from braid.arrays import Matrix, Rows, Vector
 from braid.kernels.compile import kernel
 
 
 @kernel
-def summed_ndcg(scores: Matrix, seen: Rows, wanted: Rows, depth: int) -> float:
-    """nDCG at `depth`, added up over the rows of `scores`, which it overwrites. Ties count last."""
-    total = 0.0
+def ndcgs(scores: Matrix, seen: Rows, wanted: Rows, depth: int) -> Vector:
+    """nDCG at `depth` for each row of `scores`, which it overwrites. Ties count last."""
+    out = np.zeros(len(scores), np.float32)
     for row in range(len(scores)):
         own = scores[row]
         for at in range(seen.indptr[row], seen.indptr[row + 1]):
@@ -21,5 +21,5 @@ def summed_ndcg(scores: Matrix, seen: Rows, wanted: Rows, depth: int) -> float:
                 rank = np.int32(rank + (own[item] >= score))
             gain += (rank <= depth) / np.log2(rank + 1.0)
             ideal += (place < depth) / np.log2(place + 2.0)
-        total += gain / ideal if ideal else 0
-    return total
+        out[row] = gain / ideal if ideal else 0
+    return out

@@ -15,7 +15,8 @@ _MIX = np.array([_WEIGHTS.get(name, 0) for name in SIMILARITIES], np.float32)
 
 def directions(scorer: Scorer, items: Keys) -> Matrix:
     """Vectors less what all items share, such as a constant that faces a bias, at length 1."""
-    vectors = scorer.vectors(items) - scorer.snapshot.average_item
+    vectors, common = scorer.vectors(items), scorer.snapshot.common_direction
+    vectors -= np.vecdot(vectors, common)[:, None] * common
     return vectors / (np.sqrt(np.vecdot(vectors, vectors))[:, None] + np.float32(1e-12))
 
 

@@ -25,7 +25,8 @@ class Snapshot:
     rating: Head | None
     index: Index
     """Over the items of the head that ranks: the rating head, if there is no other."""
-    average_item: Vector
+    common_direction: Vector
+    """Of those items' mean, at length 1."""
     in_matrix: Mask
     fingerprints: Fingerprints
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import Keys, Mask, Rows
-from braid.kernels.ranks import summed_ndcg
+from braid.arrays import Keys, Mask, Rows, Vector
+from braid.kernels.ranks import ndcgs
 from braid.snapshot.head import Head
 from braid_trainer.executor import SERIAL, Executor
 from braid_trainer.models.default.factors import Recipe, Stack, fit_factors
@@ -19,7 +19,6 @@ _USERS, _ITEMS, _DEPTH = 2500, 30_000, 50
 _CHUNK = 64  # users scored at once
 _NEW_ITEMS = 0.12  # their part of the criterion
 _STRIDES = (3.0, 1.7)
-_LEAST_GAIN = 1.003
 _ENTRIES_IN_ALL = 80e6  # of all trials together; bounds the search on large data
 _MOST_TRIALS = 44
 
@@ -47,13 +46,14 @@ class _Quiz(NamedTuple):
         wanted = Rows.ones([wish.items for wish in asked])
         return cls(users, items, placed(stack.feedback.rows.take(users)), placed(wanted))
 
-    def mark(self, head: Head) -> float:
-        vectors, total = head.items.vectors[self.items], 0.0
+    def marks(self, head: Head) -> Vector:
+        """Each user's part of the mean nDCG."""
+        vectors, marks = head.items.vectors[self.items], np.zeros(len(self.users), np.float32)
         for start in range(0, len(self.users), _CHUNK):
             rows = np.arange(start, min(start + _CHUNK, len(self.users)))
             scores = head.users.vectors[self.users[rows]] @ vectors.T
-            total += summed_ndcg(scores, self.seen.take(rows), self.wanted.take(rows), _DEPTH)
-        return total / max(len(self.users), 1)
+            marks[rows] = ndcgs(scores, self.seen.take(rows), self.wanted.take(rows), _DEPTH)
+        return marks / max(len(marks), 1)
 
 
 @dataclass(frozen=True)
@@ -68,13 +68,19 @@ class Trials:
         old, new = (_Quiz.of(validation, stack, m) for m in (stack.warm, validation.new_items))
         return cls(stack, old, new, seed)
 
-    def marks(self, recipes: list[Recipe], executor: Executor) -> list[float]:
-        return executor.map(_mark, recipes, self)
+    def marks(self, recipes: list[Recipe], executor: Executor) -> list[Vector]:
+        return executor.map(_marks, recipes, self)
 
 
-def _mark(recipe: Recipe, trials: Trials) -> float:
+def _marks(recipe: Recipe, trials: Trials) -> Vector:
     head = fit_factors(trials.stack, recipe, _FACTORS, _SWEEPS, trials.seed, SERIAL)
-    return (1 - _NEW_ITEMS) * trials.old.mark(head) + _NEW_ITEMS * trials.new.mark(head)
+    old, new = trials.old.marks(head), trials.new.marks(head)
+    return np.concatenate([(1 - _NEW_ITEMS) * old, _NEW_ITEMS * new])
+
+
+def _beats(marks: Vector, others: Vector) -> bool:
+    """By more than one standard error, so that a small data set is not tuned to its noise."""
+    return bool(marks.sum() - others.sum() > np.linalg.norm(marks - others))
 
 
 def untuned(stack: Stack) -> Recipe:
@@ -96,7 +102,7 @@ def search(
 ) -> tuple[Recipe, dict[str, float]]:
     """Move one free setting at a time while that helps. Also gives what each source gains."""
     allowed = budget = min(_MOST_TRIALS, _ENTRIES_IN_ALL / trials.stack.size)
-    [mark] = trials.marks([recipe], executor)
+    [best] = trials.marks([recipe], executor)
     for stride in _STRIDES:
         for name in free:
             factors = [stride, 1 / stride]
@@ -105,14 +111,15 @@ def search(
                 budget -= len(factors)
                 tried = [{**recipe, name: recipe[name] * factor} for factor in factors]
                 marks = trials.marks(tried, executor)
-                at = int(np.argmax(marks))
-                if marks[at] <= mark * _LEAST_GAIN:
+                at = int(np.argmax(np.sum(marks, axis=1)))
+                if not _beats(marks[at], best):
                     break
-                recipe, mark = tried[at], marks[at]
+                recipe, best = tried[at], marks[at]
                 factors = factors[at : at + 1] if stride == _STRIDES[0] else []
     sources = trials.stack.sources
-    without = trials.marks([{**recipe, source: 0} for source in sources], executor)
-    gains = {s: mark / max(other, 1e-9) - 1 for s, other in zip(sources, without, strict=True)}
+    marks = trials.marks([{**recipe, source: 0} for source in sources], executor)
+    without = dict(zip(sources, marks, strict=True))
+    gains = {s: float((best.sum() + 1e-9) / (without[s].sum() + 1e-9) - 1) for s in sources}
     # A source that harms stays, faintly: it may be all that is known of a new item.
-    harmful = [source for source in sources if source in free and gains[source] < 0]
+    harmful = [source for source in sources if source in free and _beats(without[source], best)]
     return {**recipe, **{source: recipe[source] / 10 for source in harmful}}, gains
