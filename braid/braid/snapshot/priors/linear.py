@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from braid.arrays import Matrix, Rows, Vector
+from braid.arrays import Matrix, Rows
 from braid.kernels.row_sums import add_rows
 from braid.snapshot.sources import Features, Source
 
@@ -16,8 +16,6 @@ class Reading:
     source: Source
     exponent: float = 0.5
     """A row is divided by its sum of squares to this power: 0.5 gives it length 1."""
-    idf: Vector | None = None
-    """For a source of word counts."""
     counted: bool = False
     """One feature in place of them all: the logarithm of how many the row has."""
 
@@ -27,8 +25,6 @@ class Reading:
             sizes = np.log1p(rows.lengths, dtype=np.float32)
             return Rows(np.arange(rows.height + 1), np.zeros(rows.height, np.int32), sizes)
         values = np.ones_like(rows.values) if self.source == "ratings" else rows.values
-        if self.idf is not None:
-            values = (1 + np.log(values)) * self.idf[rows.indices]
         squares = np.bincount(rows.owners, values * values, rows.height).astype(np.float32)
         return rows._replace(values=values / squares.repeat(rows.lengths) ** self.exponent)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Matrix, Rows, Vector
+from braid.arrays import Keys, Matrix, Rows, Vector
 from braid.snapshot.head import PINNED, Head, Side, Term
 from braid.snapshot.outputs import Ordinal
 from braid.snapshot.priors.linear import Linear, Reading
@@ -117,8 +117,8 @@ def _user_readings(data: TrainingSet) -> list[Reading]:
 
 
 def _item_readings(data: TrainingSet) -> list[Reading]:
-    sources: list[Source] = ["touched", "text", "tags", "neighbourhood"]
-    return [*_counts(data), *map(Reading, sources), Reading("reviews", idf=data.content.words.idf)]
+    sources: list[Source] = ["touched", "text", "tags", "neighbourhood", "review text"]
+    return [*_counts(data), *map(Reading, sources)]
 
 
 def _groups(features: Features, rated: Keys, readings: Sequence[Reading]) -> list[Group]:

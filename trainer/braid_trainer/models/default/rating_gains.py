@@ -13,7 +13,7 @@ _NAMES: dict[Source, str] = {
     "text": "text",
     "tags": "tags",
     "neighbourhood": "links",
-    "reviews": "reviews",
+    "review text": "reviews",
 }
 _MOST_PAIRS = 100_000
 
@@ -54,7 +54,7 @@ def rating_gains(trial: Head, validation: Validation) -> dict[str, float]:
 def _effects(
     side: Side, features: Features, rows: Keys, counts: Array, others: Matrix
 ) -> dict[str, Matrix]:
-    """What each source adds to these rows. The more ratings a row has, the less its prior counts."""
+    """What each source adds to these rows. A prior counts less, the more ratings a row has."""
     if not isinstance(side.prior, Linear):
         return {}
     kept = side.precision / (side.precision + counts[:, None] * np.mean(others**2, axis=0))

@@ -1,0 +1,48 @@
+"""Limited-memory BFGS in single precision, preconditioned by a diagonal.
+
+SciPy's works in double precision and takes no preconditioner, and here the curvature differs a
+thousandfold between rows with one rating and rows with many.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from braid.arrays import Matrix
+
+_SUFFICIENT = 1e-4  # Armijo's constant
+_MOST_RETREATS = 10
+
+_Memory = list[tuple[Matrix, Matrix, float]]  # steps, changes of slope, and their products
+
+
+def descend(
+    function: Callable[[Matrix], tuple[float, Matrix]], point: Matrix, ease: Matrix, steps: int
+) -> Matrix:
+    """A point no higher than the first. `ease` is about 1 / curvature, and 0 for what is fixed."""
+    (loss, slope), memory = function(point), _Memory()
+    for _ in range(steps):
+        step = _direction(slope, ease, memory)
+        for _ in range(_MOST_RETREATS):
+            new_loss, new_slope = function(moved := point + step)
+            if new_loss < loss + _SUFFICIENT * float(np.vdot(slope, step)):
+                break
+            step *= 0.4
+        else:
+            break
+        change = new_slope - slope
+        if (bend := float(np.vdot(step, change))) > 0:
+            memory.append((step, change, bend))
+        point, loss, slope = moved, new_loss, new_slope
+    return point
+
+
+def _direction(slope: Matrix, ease: Matrix, memory: _Memory) -> Matrix:
+    direction, shares = -slope, []
+    for step, change, bend in reversed(memory):
+        shares.append(float(np.vdot(step, direction)) / bend)
+        direction -= shares[-1] * change
+    direction *= ease
+    for step, change, bend in memory:
+        direction += (shares.pop() - float(np.vdot(change, direction)) / bend) * step
+    return direction
