@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and the one line that a failure prints."""
 
+import io
 import re
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,8 @@ _PASSWORD = re.compile(r"(://[^:/\s]*:)\S*(?=@)|(password=)[^&\s]*", re.IGNORECA
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow locale must not fail finished work
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return app(arguments or ["--help"], prog_name="braid", standalone_mode=False) or 0
     except typer.TyperException as error:

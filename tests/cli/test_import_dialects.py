@@ -149,6 +149,16 @@ def test_a_first_row_that_may_be_either_is_not_guessed(braid):
     assert "--no-header" in braid.failure("import", "trust", file, "--columns", "user,trusts")
 
 
+def test_records_above_the_header_are_not_taken_for_a_title(braid):
+    message = braid.failure("import", "events", braid.file("1,2\n3,4\nuser,item\n5,6\n"))
+    assert "line 1: this looks like a record" in message
+
+
+def test_renaming_a_column_that_is_not_there_is_refused(braid):
+    file = braid.file("id,Preis\na,1\n")
+    assert "'preis'" in braid.failure("import", "items", file, "--rename", "preis=price")
+
+
 def test_too_few_columns_are_refused(braid):
     file = braid.file("1 2 1\n3 4 1\n")
     assert "line 1 has 3" in braid.failure("import", "trust", file, "--columns", "user,trusts")

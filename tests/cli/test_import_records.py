@@ -35,7 +35,7 @@ def test_rows_are_counted_and_a_second_import_changes_nothing(braid):
 
 
 def test_an_event_without_a_type_is_a_rating_or_a_click(braid):
-    braid.load("events", "user,item,rating,type\nu,a,-1,\nu,b,,\nu,c,3,like\n")
+    braid.load("events", "user,item,rating,type\nu,a,-1,\nu,b,,\nu,c,3, Like\n")
     assert [event["type"] for event in braid.stored("events")] == ["rating", "click", "like"]
 
 
@@ -79,18 +79,21 @@ def test_skipped_rows_are_listed_and_leave_no_trace(braid):
         {"timestamp": 20240115},
         {"timestamp": "1.70618E+12"},
         {"timestamp": "31/02/2024"},
+        {"timestamp": "2023-02-29T00:00:00Z"},
         {"review": 5},
         {"type": "unheard"},
     ],
     ids=str,
 )
 def test_events_in_files_obey_the_rules_for_records(braid, fault):
-    good = {"user": 1, "item": 1, "rating": 1}
+    good = {"user": 1, "item": 1, "rating": 1.0, "timestamp": "2024-01-15T00:00:00Z"}
     message = braid.failure("import", "events", braid.file([good, good | fault]))
     assert f"line 2, column {next(iter(fault))}:" in message
 
 
-@pytest.mark.parametrize("time", [0, 10**8, 10**10 - 1, 10**11, 10**12, 10**13 - 1, 2024011509])
+@pytest.mark.parametrize(
+    "time", [0, 10**8, 10**10 - 1, 10**11, 10**12, 10**13 - 1, "1960-02-29 23:59:59.5Z"]
+)
 def test_whole_columns_of_times_are_read_as_single_times_are(braid, time):
     braid.load("events", f"user,item,timestamp\nu,i,{time}\n")
     assert braid.stored("events")[0]["timestamp"] == format_time(parse_time(time))

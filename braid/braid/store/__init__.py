@@ -1,6 +1,7 @@
 """The database: the only package that holds SQL."""
 
 from braid.store.columns import EventColumns
+from braid.store.deletions import Deletion
 from braid.store.feed import ActiveSnapshot, Pulse, RestoredError
 from braid.store.jobs import Claim, Job
 from braid.store.readback import Counts
@@ -14,6 +15,7 @@ __all__ = [
     "Committed",
     "CorruptSnapshotError",
     "Counts",
+    "Deletion",
     "EventColumns",
     "Job",
     "Pulse",

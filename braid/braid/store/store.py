@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import sqlalchemy as sa
 
@@ -15,6 +15,7 @@ from braid.store import feed, readback
 from braid.store.cache import Cache
 from braid.store.columns import EventColumns
 from braid.store.database import Database, Lock
+from braid.store.deletions import Deletion, put_deletions, read_deletions
 from braid.store.event_types import read_types
 from braid.store.events import put_columns
 from braid.store.items import put_items, put_links
@@ -101,6 +102,9 @@ class Store:
     def import_trust(self, pairs: Sequence[tuple[str, str]], dry_run: bool = False) -> Tally:
         return self._import(lambda transaction: put_trust(transaction, pairs, live=False), dry_run)
 
+    def import_deleted(self, deletions: Sequence[Deletion], dry_run: bool = False) -> Tally:
+        return self._import(lambda transaction: put_deletions(transaction, deletions), dry_run)
+
     def _import(self, merge: Callable[[Transaction], Tally], dry_run: bool) -> Tally:
         with self.database.writing(Lock.RECORDS) as connection:
             transaction = Transaction(connection)
@@ -126,10 +130,13 @@ class Store:
         with self.database.reading() as connection:
             return readback.read_user(connection, id, limit)
 
-    def export(self, kind: readback.Kind) -> Iterator[readback.Record]:
+    def export(self, kind: readback.Kind | Literal["deleted"]) -> Iterator[readback.Record]:
         """Every record of a kind at one moment, a few at a time."""
         with self.database.reading() as connection:
-            yield from readback.read_all(connection, kind)
+            if kind == "deleted":
+                yield from read_deletions(connection)
+            else:
+                yield from readback.read_all(connection, kind)
 
     # The admin key
 

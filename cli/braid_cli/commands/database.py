@@ -48,6 +48,7 @@ def key(as_json: AsJson = False) -> None:
 
     with connect() as (store, settings):
         admin_key = issue_admin_key(store)
+    assert admin_key  # it is None only where a key may not be replaced
     if as_json:
         print_json({"key": admin_key})
     else:

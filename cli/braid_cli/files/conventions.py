@@ -38,9 +38,8 @@ class Convention(Generic[Value]):
             for other in set(self._unseen):
                 self._readings(other)
             self._unseen = ()
-            shown = self._shown or {presumed}
-            choice = next(iter(shown))
-            if len(shown) > 1 or choice not in readings:
+            choice = next(iter(self._shown), presumed)
+            if len(self._shown) > 1 or choice is None or choice not in readings:
                 raise AmbiguousError(f"{quoted(cell)} can be read in two ways; {self._advice}")
             self._used = choice
             return readings[choice]

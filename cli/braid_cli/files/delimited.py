@@ -43,6 +43,8 @@ def _head(lines: Iterator[str], quotes: bool) -> list[str]:
 
 
 def _note_header(layout: Layout, dialect: Dialect, findings: Findings) -> None:
+    for row in layout.strays:
+        findings.reject(row.first_line, None, "this looks like a record, but is above the header")
     if header := layout.header:
         if header.first_line > 1:
             findings.note(

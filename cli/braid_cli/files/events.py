@@ -1,7 +1,9 @@
 """Reads events into columns. Each distinct cell meets the rules of `braid.records` once."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from braid.errors import InvalidError
 from braid.records import Rating, Text, Weight, check_declared, default_type, parse_id
 from braid.store import EventColumns
 from braid.times import SECOND, parse_time
+from braid_cli.files.fields import IDS
 from braid_cli.files.records import note_odd_ids
 from braid_cli.files.table import ABSENT, Batch, Dialect, Findings
 from braid_cli.files.values import BAD, Column
@@ -26,7 +29,9 @@ _DTYPES = {
     "weight": np.float64,
     "review": object,
 }
-_REMEMBERED = {"user": None, "item": None, "timestamp": 0, "review": 0}  # cells; None for all
+# Seconds of 9 or 10 digits and milliseconds of 13, none of which can be a date without dashes.
+_PLAIN_UNIX = ((10**8, 10**10, SECOND), (10**12, 10**13, SECOND // 1_000))
+_PLAIN_ISO = re.compile(r"(?:[12]\d{3}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?Z?\n)++", re.ASCII)
 
 
 def read_events(
@@ -99,7 +104,7 @@ class _Reader:
             return np.broadcast_to(
                 np.array(self._rules[field][1], _DTYPES[field]), len(good)
             ).copy()
-        if field == "timestamp" and (times := _unix_times(batch.columns[field])) is not None:
+        if field == "timestamp" and (times := _plain_times(batch.columns[field])) is not None:
             return times
         if field not in self._columns:
             column = Column(field, self._dialect, batch.separator)
@@ -114,7 +119,8 @@ class _Reader:
     def _cell_rule(self, column: Column) -> Callable[[Any], Any]:
         rule, blank = self._rules[column.field]
 
-        @lru_cache(maxsize=_REMEMBERED.get(column.field, 100_000), typed=True)
+        # `typed` tells JSON's true from 1.0. It is slow, and no id can be either.
+        @(cache if column.field in IDS else lru_cache(10_000, typed=True))
         def apply(cell: Any) -> Any:
             value = column.value(cell)
             if value not in (None, "", ABSENT):
@@ -124,7 +130,8 @@ class _Reader:
         return apply
 
     def _type(self, name: object) -> int:
-        spelling = str(name) if name in self._types else str(name).strip()
+        alike = [one for one in self._types if one.casefold() == str(name).strip().casefold()]
+        spelling = alike[0] if len(alike) == 1 else str(name)
         try:
             check_declared([spelling], self._types)
         except InvalidError as error:
@@ -132,15 +139,16 @@ class _Reader:
         return self._types.index(spelling)
 
 
-def _unix_times(cells: Sequence[Any]) -> NDArray[np.int64] | None:
-    """The plain case at once: 9 or 10 digits are seconds and 13 are milliseconds, never a date."""
+def _plain_times(cells: Sequence[Any]) -> NDArray[np.int64] | None:
+    """What `parse_time` would give, at once, if all cells have one of the commonest forms."""
     kinds = set(map(type, cells))
-    if kinds != {int} and not (kinds == {str} and "".join(cells).encode().isdigit()):
-        return None
-    try:
-        numbers = np.array(cells, np.int64)
-    except (ValueError, OverflowError):
-        return None
-    if numbers.min() >= 10**8 and numbers.max() < 10**10:
-        return numbers * SECOND
-    return numbers * 1_000 if numbers.min() >= 10**12 and numbers.max() < 10**13 else None
+    with suppress(ValueError, OverflowError):
+        if kinds == {int} or (kinds == {str} and "".join(cells).encode().isdigit()):
+            numbers = np.array(cells, np.int64)
+            for least, most, unit in _PLAIN_UNIX:
+                if least <= numbers.min() and numbers.max() < most:
+                    return numbers * unit
+        elif kinds == {str} and _PLAIN_ISO.fullmatch(lines := "\n".join(cells) + "\n"):
+            times = np.array(lines.replace("Z", "").splitlines(), "datetime64[us]")
+            return times.view(np.int64) if len(times) == len(cells) else None
+    return None

@@ -22,7 +22,7 @@ _ATTRIBUTE_COLUMNS = 100
 
 
 def export_records(store: Store, kind: Kind, path: Path, form: Format, progress: Progress) -> int:
-    names = [name for name in fields.RECORDS[kind].model_fields if name != "links"]
+    names = [name for name in fields.names_of(kind) if name != "links"]
     rows: Iterable[Row]
     if kind == "event-types":
         rows = [{"name": name, "strength": value} for name, value in store.event_types().items()]

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from braid.errors import InvalidError
 from braid.records import Event, Item, Link, Strength, Trust, TypeName
+from braid.store import Deletion
 from braid_cli.files.table import Findings, Kind, quoted
 
 
@@ -23,6 +24,7 @@ RECORDS: Mapping[Kind, type[BaseModel]] = {
     "links": Link,
     "trust": Trust,
     "event-types": EventTypeRecord,
+    "deleted": Deletion,
 }
 SKIPPED = "-"
 ATTRIBUTE = "attributes."
@@ -76,11 +78,16 @@ _SPELLINGS: Mapping[Kind, Mapping[str, Sequence[str]]] = {
 }
 
 
+def names_of(kind: Kind) -> list[str]:
+    """The kind's fields, in the order in which people list them."""
+    return sorted(RECORDS[kind].model_fields, key=lambda name: name != "user")
+
+
 def recognise(kind: Kind, names: Sequence[str], rename: Mapping[str, str]) -> dict[int, str]:
     """The fields that these names spell, by the names' places."""
     plain = [_plain(_renamed(name, rename)) for name in names]
     found = {}
-    for field in RECORDS[kind].model_fields:
+    for field in names_of(kind):
         spellings = [_plain(field), *_SPELLINGS.get(kind, {}).get(field, ())]
         if spelling := next((one for one in spellings if one in plain), None):
             found[plain.index(spelling)] = field
@@ -89,7 +96,7 @@ def recognise(kind: Kind, names: Sequence[str], rename: Mapping[str, str]) -> di
 
 def missing(kind: Kind, fields: Sequence[str]) -> list[str]:
     declared = RECORDS[kind].model_fields
-    return [name for name in declared if declared[name].is_required() and name not in fields]
+    return [name for name in names_of(kind) if declared[name].is_required() and name not in fields]
 
 
 def assign(kind: Kind, names: Sequence[str], rename: Mapping[str, str]) -> list[str]:
@@ -112,7 +119,7 @@ def assign(kind: Kind, names: Sequence[str], rename: Mapping[str, str]) -> list[
             fields.append(ATTRIBUTE + name)
         else:
             raise ValueError(
-                f"{quoted(name)} is no field of {kind} ({', '.join(RECORDS[kind].model_fields)}); "
+                f"{quoted(name)} is no field of {kind} ({', '.join(names_of(kind))}); "
                 f"pass --rename {quoted(written.strip() + '=FIELD')}, or "
                 f"--rename {quoted(written.strip() + '=-')} to skip the column"
             )
@@ -123,6 +130,8 @@ def of_header(
     kind: Kind, names: Sequence[str], rename: Mapping[str, str], findings: Findings
 ) -> list[str]:
     """As `assign`, for names that hold for a whole file."""
+    if unused := sorted(rename.keys() - set(names)):
+        raise InvalidError(f"--rename names {quoted(unused[0])}, but no column is called so")
     try:
         fields = assign(kind, names, rename)
     except ValueError as error:

@@ -52,6 +52,8 @@ def _read(store: Store, job: Import, findings: Findings, progress: Progress) -> 
             merge = partial(store.import_links, [(link.item, link.related) for link in records])
         case "trust":
             merge = partial(store.import_trust, [(trust.user, trust.trusts) for trust in records])
+        case "deleted":
+            merge = partial(store.import_deleted, list(records))
         case "event-types":
             merge = partial(_declare, [(one.name, one.strength) for one in records], store)
     _judge(job, len(merge.args[0]), findings)
@@ -66,6 +68,8 @@ def _until_bad(job: Import, findings: Findings, progress: Progress) -> Iterator[
 
 
 def _judge(job: Import, good: int, findings: Findings) -> None:
+    if not good:
+        findings.note("empty", "The file holds no records.")
     if findings.bad_lines:
         first, *others = sorted(findings.bad_lines)[:6]
         cause = findings.describe(findings.bad_rows[0])

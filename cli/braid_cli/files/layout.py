@@ -27,6 +27,8 @@ class Layout:
     separator: str
     names: Sequence[str]
     header: Row | None
+    strays: Sequence[Row]
+    """Rows above the header that look like records, not like a title."""
     padded: bool
     """Whether the file sets its cells off with spaces, which are then not part of them."""
 
@@ -99,7 +101,8 @@ def _with_header(readings: dict[str, list[Row]], kind: Kind, dialect: Dialect) -
             found = fields.recognise(kind, _unquoted(row.cells), dialect.rename)
             if not found or fields.missing(kind, list(found.values())):
                 continue
-            layout = Layout(separator, _unquoted(row.cells), row, _padded(row.cells))
+            names = _unquoted(row.cells)
+            layout = Layout(separator, names, row, _strays(rows, row), _padded(row.cells))
             if _filled(row.cells) > 1 and not (lone and separator == " "):
                 return layout
             lone = lone or layout  # one word may also be a title above the real header
@@ -139,7 +142,7 @@ def _with_columns(
     first, *others = [row for row in rows[len(titles) :] if fits(row)] or rows
     if header is None:
         header = _is_header(first, others, kind, filled)
-    return Layout(separator, names, first if header else None, _padded(first.cells, header))
+    return Layout(separator, names, first if header else None, (), _padded(first.cells, header))
 
 
 def _is_header(first: Row, others: Sequence[Row], kind: Kind, filled: dict[int, str]) -> bool:
@@ -163,6 +166,12 @@ def _is_header(first: Row, others: Sequence[Row], kind: Kind, filled: dict[int, 
         f"line {first.first_line} ({quoted(', '.join(cells))}) may be a header or a record; "
         "pass --header or --no-header"
     )
+
+
+def _strays(rows: Sequence[Row], header: Row) -> list[Row]:
+    width = _filled(header.cells)
+    alike = [row for row in rows[: rows.index(header)] if _filled(row.cells) >= width > 1]
+    return alike if len(alike) > 1 else []  # one may be a title that holds a comma
 
 
 def _usual_width(rows: Sequence[Row]) -> tuple[bool, int]:

@@ -53,6 +53,8 @@ def write_parquet(json_lines: IO[bytes], types: Mapping[str, str], target: IO[by
 
 def _plain_value(place: int, kind: str) -> str:
     column = f"#{place + 1}"
+    if kind.startswith("TIMESTAMP"):
+        return f"{column}::TIMESTAMP::VARCHAR"
     if kind.startswith(_READ_AS_TEXT):
         return f"{column}::VARCHAR"
     if kind.startswith("DECIMAL"):

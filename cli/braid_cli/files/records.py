@@ -10,7 +10,8 @@ from braid_cli.files import fields
 from braid_cli.files.table import ABSENT, Batch, Dialect, Findings, Kind, quoted
 from braid_cli.files.values import BAD, Column
 
-_MANGLED_ID = re.compile(r"\d+[.,]0+|\d[.,]\d+E\+\d+")  # a whole number, once held as a float
+# A whole number that was once held as a float, or the sum under a table.
+_ODD_ID = re.compile(r"\d+[.,]0+|\d[.,]\d+E\+\d+|(grand )?total:?", re.IGNORECASE)
 
 
 def read_records(
@@ -73,6 +74,8 @@ def _note_surprises(field: str, batch: Batch, values: list[Any], findings: Findi
 
 def note_odd_ids(column: str, ids: Iterable[Any], findings: Findings) -> None:
     for one in ids:
-        if isinstance(one, str) and (one != one.strip() or _MANGLED_ID.fullmatch(one)):
-            findings.note(column, f"{column}: ids are kept exactly as written, even {quoted(one)}.")
+        if isinstance(one, str) and (one != one.strip() or _ODD_ID.fullmatch(one)):
+            findings.note(
+                column, f"{column}: {quoted(one)} is taken for an id, exactly as written."
+            )
             return

@@ -19,19 +19,22 @@ def read_json(
         raise InvalidError("JSON names its own fields; use --rename OLD=NEW in place of --columns")
 
     @lru_cache(maxsize=1_000)
-    def fields_for(keys: tuple[str, ...]) -> list[str]:
+    def fields_for(keys: tuple[str, ...]) -> tuple[str, ...]:
         filled = fields.assign(kind, keys, dialect.rename)
         findings.fields.update(zip(keys, filled, strict=True))
-        return filled
+        return tuple(filled)
 
     objects = _objects(lines, findings)
     while batch := list(islice(objects, BATCH_ROWS)):
         rows = []
         for line, record in batch:
             try:
-                rows.append(dict(zip(fields_for(tuple(record)), record.values(), strict=True)))
+                filled = fields_for(keys := tuple(record))
             except ValueError as error:
                 raise findings.stop(line, None, str(error)) from None
+            rows.append(
+                record if filled == keys else dict(zip(filled, record.values(), strict=True))
+            )
         names = dict.fromkeys(chain(fields.missing(kind, ()), *rows))
         names.pop(fields.SKIPPED, None)
         yield Batch(

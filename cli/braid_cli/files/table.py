@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 from braid.errors import InvalidError
 
-Kind = Literal["events", "items", "links", "trust", "event-types"]
+Kind = Literal["events", "items", "links", "trust", "event-types", "deleted"]
 Format = Literal["csv", "tsv", "jsonl", "json", "parquet"]
 
 STANDARD_STREAM = Path("-")
-BATCH_ROWS = 50_000
+BATCH_ROWS = 10_000  # more would not stay in the processor's cache
 ABSENT: Any = object()
 """In place of a key that a JSON record lacks. That leaves a value alone, where null clears it."""
 

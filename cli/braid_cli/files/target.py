@@ -21,7 +21,7 @@ from braid_cli.files.table import STANDARD_STREAM, Format
 
 Row = Mapping[str, Any]
 
-_SUFFIXES: dict[str, Format] = {".ndjson": "jsonl"} | {f".{one}": one for one in get_args(Format)}
+_SUFFIXES: dict[str, Format] = {".ndjson": "jsonl", **{f".{one}": one for one in get_args(Format)}}
 
 
 def format_of(path: Path, given: Format | None) -> Format:

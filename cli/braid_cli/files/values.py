@@ -18,7 +18,7 @@ BAD: Any = object()
 
 _BOOLEANS = {"true": True, "false": False}
 # Codes that would lose something as numbers: 007, +4930123, 2E5, and more digits than a float has.
-_CODE = re.compile(r"\+.*|-?0\d.*|.*[eE].*|-?\d{16,}")
+_CODE = re.compile(r"\+.*|-?0\d.*|\d+[eE]\d+|-?\d{16,}")
 _ROUNDED = re.compile(r"\d([.,]\d{1,6})?E\+\d\d")
 _DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")  # 1982 to 2064, as a spreadsheet counts days
 _YEAR = re.compile(r"(1[5-9]|20)\d\d")
@@ -35,6 +35,7 @@ class Column:
         self._numbers = conventions.numbers(dialect.decimal)
         self._dates = conventions.dates(dialect.dates)
         self._from_text = self._reader()
+        self._begun = False
 
     def value(self, cell: Any) -> Any:
         """Raises ValueError."""
@@ -49,8 +50,9 @@ class Column:
         column = batch.columns[self.field]
         self._numbers.consider(_texts(column))
         self._dates.consider(_texts(column))
-        if self.field in fields.TIMES:
+        if self.field in fields.TIMES and not self._begun:
             self._check_not_day_numbers(batch, findings)
+        self._begun = True
         try:
             return list(map(rule, column))
         except (ValueError, TypeError):
