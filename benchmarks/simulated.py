@@ -65,7 +65,8 @@ def _write_items(path: Path, count: int, random: np.random.Generator) -> None:
 def _events(size: Size, random: np.random.Generator) -> dict[str, Array]:
     """In order of time. A fifth have a rating; the others have 0 in its place."""
     activity = random.lognormal(0, 1.1, size.users)
-    users = np.arange(size.users).repeat(random.multinomial(size.events, activity / activity.sum()))
+    counts = 1 + random.multinomial(size.events - size.users, activity / activity.sum())
+    users = np.arange(size.users).repeat(counts)
     random.shuffle(users)
     tastes = _zipf(SUBJECTS, (size.users, 3), random)
     subjects = tastes[users, random.integers(3, size=size.events)]

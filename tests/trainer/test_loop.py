@@ -10,6 +10,7 @@ import pytest
 
 from braid.errors import UnavailableError
 from braid_trainer import loop
+from braid_trainer.runner import Runner
 from tests.servers import Command, eventually
 
 ENDLESS = {"factors": 512, "iterations": 2000}
@@ -84,6 +85,6 @@ def test_the_trainer_outlasts_an_outage_and_says_so_once(empty, config, monkeypa
         stop.set()
 
     monkeypatch.setattr(empty.jobs, "claim", claim)
-    loop.work(empty, config, stop)
+    loop.work(empty, config, Runner(), stop)
     assert not outages
     assert caplog.text.count("the database is away") == 1
