@@ -73,13 +73,12 @@ class EventColumns:
 
     def combined(self) -> Self:
         """One event for each identity, sorted. Weights add; the last rating and review win."""
-        pair = self.user.astype(np.int64) << 32 | self.item
-        order = pair.argsort(kind="stable")
-        if _starts(pair[order]).all():
-            return self.take(order)
-        order = np.lexsort((self.type, self.time, pair))
-        events = self.take(order)
-        starts = np.flatnonzero(_starts(pair[order]) | _starts(events.time) | _starts(events.type))
+        events = self.take(self._order())
+        identity = (events.user, events.item, events.time, events.type)
+        first = np.logical_or.reduce([_starts(column) for column in identity])
+        if first.all():
+            return events
+        starts = np.flatnonzero(first)
         review = events.review
         return replace(
             events.take(starts),
@@ -87,6 +86,11 @@ class EventColumns:
             rating=_last(events.rating, ~np.isnan(events.rating), starts),
             review=None if review is None else _last(review, review.astype(bool), starts),
         )
+
+    def _order(self) -> Array:
+        pair = self.user.astype(np.int64) << 32 | self.item
+        order = pair.argsort(kind="stable")
+        return order if _starts(pair[order]).all() else np.lexsort((self.type, self.time, pair))
 
 
 def _encode(names: Iterable[str]) -> tuple[list[str], Array]:

@@ -43,16 +43,15 @@ def read_events(
 ) -> EventColumns:
     """`types` are the declared event types; `untyped` is the type of events that name none."""
     reader = _Reader(list(types), untyped, dialect, findings)
-    parts: dict[str, list[NDArray[Any]]] = {field: [] for field in _DTYPES}
+    # Buffers grow in place, where joining arrays would need the memory twice.
+    buffers = {field: bytearray() for field in _DTYPES if field != "review"}
+    reviews: list[str | None] = []
     for batch in batches:
-        for field, values in reader.read(batch).items():
-            parts[field].append(values)
-    reviewed = "review" in findings.fields.values()
-    columns = {
-        field: np.concatenate([np.empty(0, dtype), *parts.pop(field)])
-        for field, dtype in _DTYPES.items()
-        if field != "review" or reviewed
-    }
+        arrays = reader.read(batch)
+        reviews += arrays["review"].tolist()
+        for field, buffer in buffers.items():
+            buffer += arrays[field].data
+    columns = {field: np.frombuffer(buffer, _DTYPES[field]) for field, buffer in buffers.items()}
     note_odd_ids(findings.column_of("user"), reader.users, findings)
     note_odd_ids(findings.column_of("item"), reader.items, findings)
     return EventColumns(
@@ -65,7 +64,7 @@ def read_events(
         time=columns["timestamp"],
         rating=columns["rating"],
         weight=columns["weight"],
-        review=columns.get("review"),
+        review=np.array(reviews, object) if any(reviews) else None,
     )
 
 
