@@ -17,8 +17,11 @@ SPEEDS = {
     "ALS, movielens-small (implicit)": ("als", "`movielens-small`, 128"),
     "Ratings (myFM)": ("rating_speed", ""),
     "Top 10 in process (faiss)": ("top_n", ""),
-    "HTTP lists, citeulike-t (implicit)": ("serving", "against `def`"),
-    "HTTP lists, 1M simulated items (implicit)": ("million", "against `def`"),
+    "HTTP lists, citeulike-t (implicit)": ("serving", "`citeulike-t`, against `def`"),
+    "HTTP lists, 1M simulated items (implicit)": (
+        "million",
+        "1,000,000 simulated items, against `def`",
+    ),
 }
 
 
@@ -33,7 +36,7 @@ def _bars(axes: Axes, title: str, ratios: dict[str, float]) -> None:
     axes.set_frame_on(False)
 
 
-def main(output: Path = Path("docs/benchmarks.svg")) -> None:
+def main(output: Path = Path("docs/images/benchmarks.svg")) -> None:
     """Draw the chart of the kept results."""
     accuracy = {
         name: result["ndcg@20"] / best

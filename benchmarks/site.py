@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -22,6 +21,14 @@ from braid.arrays import Array
 from braid.times import SECOND, parse_time
 from tests.conftest import postgres_database
 from tests.servers import Server, serve
+
+# A child's peak memory starts at its parent's, so the parent must be a small process.
+_METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024e-9)
+"""
 
 
 class Cost(NamedTuple):
@@ -42,12 +49,8 @@ class Site:
         """Runs a `braid` command."""
         command = [sys.executable, "-m", "braid_cli", *map(str, arguments)]
         environment = os.environ | {"BRAID_DATABASE_URL": self.url}
-        start = time.perf_counter()
-        with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError(f"braid {' '.join(command[3:])} failed")
-        return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9)
+        output = subprocess.check_output([sys.executable, "-c", _METER, *command], env=environment)
+        return Cost(*map(float, output.split()))
 
     @contextmanager
     def serve(self, *arguments: str) -> Iterator[Server]:

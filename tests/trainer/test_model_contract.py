@@ -92,7 +92,7 @@ def test_an_item_with_feedback_is_in_matrix_and_rated_within_the_scale(model, re
     answers = [recommender.predict(user, "i0") for user in ("u0", "u1", "a stranger")]
     assert {answer["mode"] for answer in answers} == {"in_matrix"}
     assert preference(recommender, 0, subject(0)) > 0.9
-    if trained(model)[0].snapshot.rating:
+    if model in {"braid", *NEED_RATINGS}:
         fan, other, stranger = (answer["rating"] for answer in answers)
         assert 1 <= other < 3 < fan <= 5
         assert 1 <= stranger <= 5

@@ -61,12 +61,12 @@ def train(
         report, objection = judge(data, validation, fitted)
 
     progress(0.97, "publishing")
-    report["given"], report["resume"] = given, resume.next(fitted.memory)._asdict()
-    report["seconds"] = round(time.perf_counter() - start, 1)
+    report |= {"given": given, "seconds": round(time.perf_counter() - start, 1)}
+    stored = report | {"resume": resume.next(fitted.memory)._asdict()}
     rejection = None
     if objection and claim and not claim.job.force and store.snapshots.active(model):
         rejection = f"the active snapshot stays, since {objection}; retrain with force to override"
-    details = {"cut": data.cut.number, "report": report, "claim": claim, "rejection": rejection}
+    details = {"cut": data.cut.number, "report": stored, "claim": claim, "rejection": rejection}
     return _publish(store, fitted.snapshot, model=model, **details), report
 
 
