@@ -1,6 +1,7 @@
 """The experiments of Wang and Li's paper, on CiteULike."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ import typer
 
 from benchmarks import in_process, results
 from benchmarks.cases import Case, load_case
-from braid.changes import Changes
+from braid.changes import Changes, StoredItem
 from braid.snapshot.model import Snapshot
 
 CASES = ("citeulike-t", "citeulike-t:sparse", "citeulike-t:dense", "citeulike-t:cold")
@@ -42,16 +43,12 @@ def main(
     results.print_table(("Case", "Model", *METRICS, "CPU seconds"), rows)
 
 
-def _rows(name: str, model: str) -> list[list[str]]:
+def _rows(name: str, model: str) -> Iterator[list[str]]:
     case = load_case(name)
-    if case.split != "cold":
-        return [_row(case, model, *_timed(case.changes(), model))]
-    if model == "wmf":
-        return []
-    return [
-        _row(case, model, *_timed(case.changes(), model)),
-        _row(case, f"{model}, items added live", *_timed(_before_arrival(case), model)),
-    ]
+    if case.split != "cold" or model != "wmf":  # which knows nothing of an item without feedback
+        yield _row(case, model, *_timed(case.changes(), model))
+    if case.split == "cold" and model == "rctr":
+        yield _row(case, "rctr, items added live", *_timed(_before_arrival(case), model))
 
 
 def _variant(case: Case, variant: str) -> list[str]:
@@ -61,8 +58,7 @@ def _variant(case: Case, variant: str) -> list[str]:
 def _before_arrival(case: Case) -> Changes:
     """The training part without the test items' texts and links."""
     cut, new = case.changes(), set(case.candidates.tolist())
-    blank = {"title": None, "text": None, "tags": ()}
-    items = [item._replace(**blank) if item.key in new else item for item in cut.items]
+    items = [StoredItem(item.key, item.id) if item.key in new else item for item in cut.items]
     return replace(cut, items=items, links=cut.links[~np.isin(cut.links, case.candidates).any(1)])
 
 

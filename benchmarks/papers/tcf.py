@@ -11,6 +11,7 @@ import typer
 from benchmarks import in_process, results
 from benchmarks.cases import Case, crc, load_case
 from benchmarks.public_data import EVENT_TYPES
+from braid.arrays import Array
 from braid.changes import Changes
 
 CASES = ("book-crossing", "movielens-small", "movielens-small:cold")
@@ -39,9 +40,10 @@ def _row(case: Case, model: str) -> list[str]:
     return [case.name, model, f"{error:.4f}", f"{time.process_time() - start:.0f}"]
 
 
-def _squared_errors(case: Case, cut: Changes, model: str) -> np.ndarray:
+def _squared_errors(case: Case, cut: Changes, model: str) -> Array:
     recommender = in_process.serve(cut, in_process.fit(cut, model))
-    return np.square(in_process.ratings(recommender, case.rated_test) - case.rated_test["rating"])
+    errors: Array = in_process.ratings(recommender, case.rated_test) - case.rated_test["rating"]
+    return errors**2
 
 
 def _thinned(case: Case, percentage: int) -> Changes:

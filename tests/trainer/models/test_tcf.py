@@ -76,8 +76,10 @@ def test_items_are_the_dense_solution(model):
 def test_contexts_are_the_dense_solution(model):
     _, pmi = dense(model)
     for row, column in zip(model.with_contexts(SERIAL, EXACT).contexts, pmi.T, strict=True):
-        expected = ridge(model.items, column, 0.3 * (column > 0), [0.7] * 4 + [0.3], 0)
-        assert row == pytest.approx(expected, abs=1e-4)
+        expected = ridge(
+            np.delete(model.items, SIZE, 1), column, 0.3 * (column > 0), [0.7, 0.7, 0.7, 0.3], 0
+        )
+        assert row == pytest.approx(np.insert(expected, SIZE, 0), abs=1e-4)
 
 
 def test_no_least_squares_update_raises_the_objective(model):

@@ -58,7 +58,8 @@ class _Search:
     def __init__(self, recipe: Recipe[Any], validation: Validation, run: Run) -> None:
         self._recipe, self._train, self._run, self._sweeps = recipe, validation.train, run, 0
         held, judged = validation.held[~validation.for_report], _JUDGED_USERS[recipe.metric]
-        self._exam = Exam(self._train, held, self._train.content.present, judged)
+        # New items are over-sampled: lists that held them would favour whatever makes them loud.
+        self._exam = Exam(self._train, held, ~validation.new_items, judged)
 
     def attempt(self, values: Values, iterations: int, without: str | None = None) -> _Trial:
         return self._advance(

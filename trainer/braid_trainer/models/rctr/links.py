@@ -103,7 +103,8 @@ def _with_non_links(links: Rows, ratio: int, seed: int) -> Rows:
 
 def _curvature(logits: Vector) -> Vector:
     away = np.maximum(np.abs(logits), np.float32(1e-3))
-    return np.tanh(away / 2) / (2 * away)
+    curvature: Vector = np.tanh(away / 2) / (2 * away)
+    return curvature
 
 
 def _normal_equations(

@@ -42,7 +42,7 @@ class Text:
 
 
 def _normalised(tallies: Matrix) -> Matrix:
-    return (tallies / tallies.sum(axis=0, dtype=np.float64)).astype(np.float32)
+    return np.asarray(tallies / tallies.sum(axis=0, dtype=np.float64), np.float32)
 
 
 def _lda(counts: Rows, term_count: int, size: int, settings: CtrSettings, run: Run) -> Matrix:

@@ -41,7 +41,7 @@ def fit(data: TrainingSet, settings: RatingSettings, run: Run) -> Fitted:
     clicks, trial_clicks, context = None, None, 1.0
     if isinstance(settings, EmbMfSettings):
         if clicks := coclicks(data, run.executor):
-            trial_clicks = run.validation and coclicks(run.validation.train, run.executor)
+            trial_clicks = coclicks(run.validation.train, run.executor) if run.validation else None
             knobs["click_weight"], context = Knob(0.2), settings.context_regularisation
         else:
             notes.append("No items go together in users' histories, so co-clicks are switched off.")

@@ -2,11 +2,11 @@
 
     users       [theta, deviation, mean + bias]   weights.user     lambda_theta
     items       [beta, bias, 1]                   weights.item     lambda_beta
-    contexts    [alpha, bias]                     weights.context  lambda_alpha
+    contexts    [alpha, 0, bias]                  weights.context  lambda_alpha
     coclicks    S                                 weights.click    lambda_S
     text.codes  f_e                               text.costs       lambda_X and lambda_W
 
-An item's bias counts as one more of its factors: text and co-clicks speak to it too.
+The code predicts an item's bias too. Co-clicks leave it alone: they would take it over.
 The objective is that of the ratings less their mean and over their standard deviation, so the same
 settings suit any scale. The users' vectors carry both back.
 """
@@ -114,9 +114,7 @@ class Model:
         if not self.coclicks:
             return self
         entries = Entries.of(self.coclicks.columns, self._click_term)
-        precision = _vector(
-            self.size, self.weights.context, self.weights.context, self.weights.click
-        )
+        precision = _vector(self.size, self.weights.context, PINNED, self.weights.click)
         contexts = als.solve(executor, entries, self.items, precision, self.contexts, None, steps)
         return replace(self, contexts=contexts)
 
