@@ -44,13 +44,14 @@ def _samples(site: Site, server: Server, minutes: float) -> Iterator[list[object
                 if elapsed > len(jobs) * RETRAIN_EVERY and jobs[-1].done():
                     jobs.append(trainer.submit(retrain, server))
                 time.sleep(PAUSE)
+            size = sum(path.stat().st_size for path in site.folder.glob("braid.db*"))
             yield [
                 round(elapsed / 60),
                 len([job.result() for job in jobs if job.done()]),
                 server.get("/admin/overview")["counts"]["events"],
                 f"{process.memory_info().rss / 1e6:.0f} MB",
                 process.num_fds(),
-                f"{sum(path.stat().st_size for path in site.folder.glob('braid.db*')) / 1e6:.1f} MB",
+                f"{size / 1e6:.1f} MB",
             ]
     print(f"{next(turns):,} visits, and no request failed")
 

@@ -123,10 +123,7 @@ class Server(Command):
         if not (found := re.search(r"Serving at (\S+)\n", self.log())):
             return False
         self.url = self.client.base_url = found[1]
-        try:
-            return self.client.get("/health/ready").is_success
-        except httpx.ConnectError:
-            return False
+        return self.client.get("/health/ready").is_success
 
 
 @contextmanager

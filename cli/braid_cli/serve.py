@@ -54,6 +54,7 @@ def serve(host: str, port: int, workers: int, trainer: bool, demo: bool) -> None
         from braid_cli.workers import Workers  # only now: prometheus-client reads that on import
 
         crew = Workers(settings, store, workers, demo)
+        listener.listen()
         log.info("Serving at %s", url)
         if demo:
             print(bookshop.suggestions(url), flush=True)

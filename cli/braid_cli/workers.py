@@ -15,6 +15,7 @@ from braid_cli.supervision import PATIENCE, Child, Fork
 from braid_service.app import create_app
 from braid_service.following.crew import Crew
 from braid_service.following.follower import Follower
+from braid_service.protocol.connection import Connection
 from braid_service.service import Models
 from braid_trainer.models import NAMES, parse_settings
 
@@ -36,7 +37,6 @@ class Workers:
     def run(self, listener: socket.socket, children: list[Child]) -> None:
         """Serve until a signal ends the process. Forks are added to `children`."""
         with listener:
-            listener.listen()
             if self._count == 1:
                 return self._work(listener, 0, children)
             children += [
@@ -61,6 +61,7 @@ class Workers:
             access_log=False,  # it would cost as much as the answer, and hold users' ids
             server_header=False,
             proxy_headers=False,
+            http=Connection,
             ws="none",
             timeout_keep_alive=75,  # longer than proxies keep an idle connection
             timeout_graceful_shutdown=PATIENCE - 5,

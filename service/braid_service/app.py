@@ -52,6 +52,7 @@ def create_app(
             for route in module.router.routes
         ],
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # even idle, it takes time
         redoc_url=None,
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},  # it would call another host

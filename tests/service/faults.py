@@ -1,11 +1,13 @@
 """Ways to break the processes and databases that a test has set up."""
 
+import os
 import select
 import signal
 import socket
 import socketserver
 import sqlite3
 import subprocess
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -37,7 +39,8 @@ def killed_in(function: str, url: str, *arguments: str) -> None:
     """Run a command that gets `kill -9` when it, or a process that it starts, calls a function."""
     with TemporaryDirectory() as folder:
         Path(folder, "sitecustomize.py").write_text(_DOOM.format(function=function))
-        with Command(url, *arguments, PYTHONPATH=folder) as command:
+        path = os.pathsep.join([folder, *sys.path])
+        with Command(url, *arguments, PYTHONPATH=path) as command:
             assert command.wait() == -signal.SIGKILL
 
 

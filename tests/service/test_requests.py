@@ -6,6 +6,7 @@ from urllib.parse import quote
 import pytest
 
 from braid import limits
+from braid_service.protocol.connection import HEAD_BYTES
 
 IDS = ["a/b/", "007", "NA", "a b+c&d=e%2F?#", "書/📚", "line\n", "x/merge", "\ufffd"]
 
@@ -98,6 +99,12 @@ def test_a_body_past_a_limit_is_refused_before_its_end_arrives(server, header, s
     with socket.create_connection(("127.0.0.1", server.client.base_url.port), 60) as connection:
         connection.sendall(f"{head}\r\n\r\n".encode() + start)
         assert connection.recv(100).split()[1] == status
+
+
+def test_an_endless_head_is_refused_without_a_key(server):
+    with socket.create_connection(("127.0.0.1", server.client.base_url.port), 60) as connection:
+        connection.sendall(b"GET / HTTP/1.1\r\nLong: ".ljust(HEAD_BYTES + 1, b"x"))
+        assert b"headers over 1 MiB" in connection.makefile("rb").read()
 
 
 def test_metrics_count_all_workers_under_labels_that_requests_cannot_choose(server):

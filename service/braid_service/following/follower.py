@@ -13,6 +13,7 @@ from time import monotonic
 from braid.changes import Changes
 from braid.errors import UnavailableError
 from braid.scoring.recommender import Recommender
+from braid.scoring.state import State
 from braid.store import Pulse, RestoredError, Store
 from braid_service.following.crew import Crew
 from braid_service.following.replica import Active, Replica
@@ -22,7 +23,8 @@ log = logging.getLogger(__name__)
 _POLL_EVERY = 0.1  # seconds
 _SILENCE = 3.0  # seconds without an answer to a poll, after which the database counts as away
 _LONGEST_SETTLING = 60.0  # seconds
-_BULK = 5_000  # events, or the like in work, that would hold up the loop for too long
+_LATELY = 1.0  # seconds
+_BULK = 128  # records; each may have an item solved afresh, so more would hold up the loop
 
 
 class Follower:
@@ -33,6 +35,7 @@ class Follower:
         self._replica: Replica | None = None
         self._successor: asyncio.Task[Replica] | None = None
         self._followed = 0.0  # all that was in the database at this moment is in memory
+        self._last_read = 0.0
         self._hurry = asyncio.Event()
         self._progress = asyncio.Event()
         self.active: Active = {}
@@ -57,6 +60,7 @@ class Follower:
         """A recommender that reflects every write that this server has acknowledged."""
         if self._replica is None:
             raise UnavailableError("the service is still loading its data")
+        self._last_read = monotonic()
         if (written := self._crew.last_written()) > self._followed:
             await self._reach(written)
         return self._replica.recommender
@@ -66,9 +70,14 @@ class Follower:
             raise UnavailableError(self.trouble)
 
     async def announce_write(self) -> None:
-        """Call between a commit and its acknowledgement."""
+        """Call between a commit and its acknowledgement.
+
+        The writer waits for memory to catch up, so that readers need not. In a stream of writes
+        that nobody is reading, nobody waits, and catching up is done in larger, cheaper steps.
+        """
         moment = monotonic()
-        await self._reach(moment)  # before telling the crew, so that reads here never wait
+        if not self._last_read < moment - _LATELY < self._crew.last_written():
+            await self._reach(moment)
         self._crew.wrote(moment)
 
     async def settle(self) -> None:
@@ -145,7 +154,7 @@ class Follower:
         if number >= pulse.number:
             return replica
         changes = await asyncio.to_thread(self._store.changes, number)
-        if _work(changes) < _BULK:
+        if not _is_bulk(changes, replica.recommender.state):
             replica.recommender.apply(changes)
             return replica
         replica = replica.copy()
@@ -164,6 +173,6 @@ class Follower:
         self._progress.clear()
 
 
-def _work(changes: Changes) -> int:
-    rows = len(changes.events) + len(changes.links) + len(changes.trust)
-    return rows + len(changes.users) + 20 * (len(changes.items) + len(changes.reloaded))
+def _is_bulk(changes: Changes, state: State) -> bool:
+    records = changes.events, changes.items, changes.links, changes.trust, changes.reloaded
+    return sum(map(len, records)) >= _BULK or changes.event_types != state.event_types

@@ -12,6 +12,7 @@ as it is. The endpoint's signature still gives the API description. Its paramete
 
 import asyncio
 from collections.abc import Callable
+from functools import lru_cache
 from inspect import Parameter, signature
 from typing import Any, get_origin, get_type_hints
 from urllib.parse import unquote_to_bytes
@@ -61,6 +62,7 @@ class LeanRoute(APIRoute):
             for name, field in self._query.model_fields.items()
             if get_origin(field.annotation) is list
         }
+        self._read_query = lru_cache(64)(self._parse_query)  # a site repeats a few sets of options
         self.app = self._answer
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -87,12 +89,12 @@ class LeanRoute(APIRoute):
                 arguments[name] = part.validate_python(scope["path_params"][name])
             except ValidationError as error:
                 raise InvalidError(f"{name}: {describe(error)}") from None
-        query = self._query.model_validate(self._options(scope["query_string"]))
+        query = self._read_query(scope["query_string"])
         if "query" in self._parameters:
             arguments["query"] = query
         return arguments
 
-    def _options(self, query: bytes) -> dict[str, Any]:
+    def _parse_query(self, query: bytes) -> BaseModel:
         options: dict[str, Any] = {}
         for pair in filter(None, query.replace(b"+", b" ").split(b"&")):
             name, _, value = map(_decoded, pair.partition(b"="))
@@ -102,7 +104,7 @@ class LeanRoute(APIRoute):
                 raise InvalidError(f"{name[:80]}: given more than once")
             else:
                 options[name] = value
-        return options
+        return self._query.model_validate(options)
 
     async def _read_body(self, shape: TypeAdapter[Any], request: Request) -> Any:
         text = await read_body(request)

@@ -1,0 +1,54 @@
+"""The follower, in the test's own process."""
+
+import asyncio
+import gc
+import weakref
+
+import httpx
+import pytest
+
+from braid.settings import Settings
+from braid.store import Store
+from braid_service.app import create_app
+from braid_service.following.crew import Crew
+from braid_service.following.follower import Follower
+from braid_service.service import Models
+from tests.service import planted
+
+
+@pytest.fixture
+def store(sqlite_url):
+    planted.plant(sqlite_url)
+    with Store(sqlite_url) as store:
+        yield store
+    gc.unfreeze()
+
+
+def test_the_service_is_live_at_once_but_ready_only_when_loaded(store):
+    follower = Follower(store, "braid", Crew())
+    app = create_app(Settings(auth=False), store, follower, Models([], print))
+
+    async def statuses():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+            paths = ("health/live", "health/ready", "recommend/anyone", "metrics")
+            return [(await client.get(f"http://braid/{path}")).status_code for path in paths]
+
+    assert asyncio.run(statuses()) == [200, 503, 503, 200]
+    follower.load()
+    assert asyncio.run(statuses()) == [200] * 4
+
+
+def test_a_replaced_recommender_is_freed_although_the_collector_is_frozen(store, sqlite_url):
+    follower = Follower(store, "braid", Crew())
+    follower.load()
+    newer = planted.publish(sqlite_url)
+
+    async def swap():
+        first = weakref.ref((await follower.current()).state)
+        following = asyncio.create_task(follower.run())
+        await follower.settle()
+        assert (await follower.current()).snapshots == {"braid": newer}
+        following.cancel()
+        return first
+
+    assert asyncio.run(swap())() is None
