@@ -70,6 +70,11 @@ class Rows(NamedTuple):
         """The row of each entry."""
         return np.arange(self.height, dtype=np.int32).repeat(self.lengths)
 
+    def damped(self, power: float) -> Vector:
+        """For each entry, its row's length to the power of minus `power`."""
+        lengths = self.lengths
+        return np.maximum(lengths, 1, dtype=np.float32).repeat(lengths) ** np.float32(-power)
+
     def take(self, rows: Array) -> "Rows":
         starts = self.indptr[rows]
         lengths = self.indptr[rows + 1] - starts

@@ -21,12 +21,16 @@ class Entries(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows, term: Term) -> Self:
-        return cls(rows.indptr, rows.indices, *term.weigh(rows.values))
+        curvature, pull = term.weigh(rows.values)
+        if term.damping or term.column_weights is not None or term.row_weights is not None:
+            weights = term.weights(rows, np.arange(rows.height, dtype=np.int32))
+            curvature, pull = curvature * weights, pull * weights
+        return cls(rows.indptr, rows.indices, curvature, pull)
 
     @classmethod
-    def joined(cls, parts: list[tuple["Entries", int]], height: int = 0) -> Self:
+    def joined(cls, parts: list[tuple["Entries", int]]) -> Self:
         """Several terms of the same rows, each with its table's height, for the tables stacked."""
-        indptr = sum((part.indptr for part, _ in parts), np.zeros(1 if parts else height + 1, np.int64))
+        indptr = sum((part.indptr for part, _ in parts), np.zeros(1, np.int64))
         joined = cls(indptr, *(np.empty(indptr[-1], dtype) for dtype in ("i4", "f4", "f4")))
         starts, offset = indptr[:-1].copy(), 0
         for part, columns in parts:

@@ -89,7 +89,7 @@ class Interest:
         span = scale.high - low
         usual = min(max(scale.mean, low + 0.5 * span), low + 0.9 * span)
         knots = np.array([low, low + 0.35 * span, usual, scale.high])
-        return cls(unit, knots, np.array([-0.25, 0, 1, 1.5]))
+        return cls(unit, knots, np.array([-0.2, 0, 0.9, 2]))
 
     def of(self, rows: Pairs) -> Vector:
         amount, rating = rows["amount"], rows["rating"]

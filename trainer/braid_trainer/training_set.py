@@ -55,13 +55,17 @@ class TrainingSet:
         content, rows = Content.of(cut), pairs(cut.events, _strengths(cut))
         user_keys = np.union1d(np.unique(rows["user"]), cut.trust.ravel()).astype(np.int32)
         trust = adjacency(user_keys.searchsorted(cut.trust).astype(np.int32), len(user_keys))
-        return cls(replace(cut, reviews=()), content, _encode(content, rows, user_keys), rows, trust)
+        return cls(
+            replace(cut, reviews=()), content, _encode(content, rows, user_keys), rows, trust
+        )
 
     def without(self, held: Mask) -> Self:
         """The same users, items and words, less the events and reviews of some pairs."""
         rows, events = self.pairs[~held], self.cut.events
         gone = _codes(self.pairs["user"][held], self.pairs["item"][held])
-        cut = replace(self.cut, events=events[~_among(_codes(events["user"], events["item"]), gone)])
+        cut = replace(
+            self.cut, events=events[~_among(_codes(events["user"], events["item"]), gone)]
+        )
         encoding = _encode(self.content, rows, self.encoding.user_keys)
         return replace(self, cut=cut, encoding=encoding, pairs=rows)
 
@@ -120,7 +124,7 @@ class TrainingSet:
             self.encoding,
             ranking,
             rating,
-            Index.build(ranker.items.vectors),
+            Index.build(ranker.items.vectors[:, : ranker.scanned]),
             total / (np.linalg.norm(total) + np.float32(1e-12)),
             np.bincount(taught["item"], minlength=self.item_count) > 0,
             Fingerprints(users, items, self.content.fingerprints),

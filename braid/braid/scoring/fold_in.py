@@ -25,14 +25,7 @@ class Tie(NamedTuple):
     term: Term
     rows: Rows
     table: Matrix
-    weights: Vector | None
-
-
-def _pick(weights: Vector, at: Keys) -> Vector:
-    known = (at >= 0) & (at < len(weights))
-    picked = np.full(len(at), 1 if known.all() or not len(weights) else np.median(weights), "f4")
-    picked[known] = weights[at[known]]
-    return picked
+    weights: Vector
 
 
 def _tie(term: Term, rows: Rows, keys: Keys, other: Lookup) -> Tie:
@@ -42,11 +35,7 @@ def _tie(term: Term, rows: Rows, keys: Keys, other: Lookup) -> Tie:
         if rows.indices.max() >= len(term.table):
             rows = rows.where(rows.indices < len(term.table))
         table = term.table.take(rows.indices, axis=0)
-    weights = None if term.column_weights is None else _pick(term.column_weights, rows.indices)
-    if term.row_weights is not None:
-        own = _pick(term.row_weights, keys).repeat(rows.lengths)
-        weights = own if weights is None else own * weights
-    return Tie(term, rows, table, weights)
+    return Tie(term, rows, table, term.weights(rows, keys))
 
 
 class Solver:
@@ -72,9 +61,10 @@ class Solver:
         if not ties and self._basis is None:
             return rows
         table = self._rotate(np.concatenate([rows[:0], *(tie.table for tie in ties)]))
+        nothing = Entries(np.zeros(len(keys) + 1, np.int64), keys[:0], rows[:0, 0], rows[:0, 0]), 0
         for _ in range(_NEWTON_STEPS if self._ordinal else 1):
             parts = [(self._entries(tie, rows), len(tie.table)) for tie in ties]
-            entries = parts[0][0] if len(parts) == 1 else Entries.joined(parts, len(keys))
+            entries = parts[0][0] if len(parts) == 1 else Entries.joined(parts or [nothing])
             rows = self._rotate(rows)
             solve_rows(*entries, table, self._diagonal, base, rows, EXACT)
             rows = rows if self._basis is None else rows @ self._basis.T
@@ -106,9 +96,8 @@ class Solver:
             curvature, pull = self._ordinal.linearise(scores, tie.rows.values)
         else:
             curvature, pull = tie.term.weigh(tie.rows.values)
-        if tie.weights is not None:
-            curvature, pull = curvature * tie.weights, pull * tie.weights
-        return Entries(tie.rows.indptr, np.arange(len(pull), dtype=np.int32), curvature, pull)
+        places = np.arange(len(pull), dtype=np.int32)
+        return Entries(tie.rows.indptr, places, curvature * tie.weights, pull * tie.weights)
 
     def _rotate(self, rows: Matrix) -> Matrix:
         return rows if self._basis is None else rows @ self._basis

@@ -121,7 +121,7 @@ class Scorer:
             scores = (self.items.solved(self.table) @ query)[open_]
             found.append(best(live[open_], scores, count)[0])
             allowed[live] = False
-        found.append(self.snapshot.index.top(query, allowed, count))
+        found.append(self.snapshot.index.top(query[: self.snapshot.ranker.scanned], allowed, count))
         if len(live):
             allowed[live] = open_
         items = np.concatenate(found)

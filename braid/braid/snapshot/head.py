@@ -10,11 +10,12 @@ extra dimensions; the constant that faces a bias is held by a precision of `PINN
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from braid.arrays import Array, Matrix, Vector
+from braid.arrays import Array, Keys, Matrix, Rows, Vector
 from braid.snapshot.blend import Blend
 from braid.snapshot.outputs import Ordinal
 from braid.snapshot.priors.linear import Linear
@@ -25,6 +26,13 @@ from braid.snapshot.sources import Source
 PINNED = 1e9
 
 Prior = Linear | Topics | Network
+
+
+def _pick(weights: Vector, at: Keys, usual: float) -> Vector:
+    known = (at >= 0) & (at < len(weights))
+    picked = np.full(len(at), usual, np.float32)
+    picked[known] = weights[at[known]]
+    return picked
 
 
 @dataclass(frozen=True)
@@ -43,10 +51,26 @@ class Term:
     """None stands for the vectors of the other side."""
     column_weights: Vector | None = None
     row_weights: Vector | None = None
-    """Multiply curvature and pull. A row or column that training did not see gets the median."""
+    """Multiply curvature and pull. A row or column that training did not see gets the mean."""
+    damping: float = 0
+    """They are also divided by this power of the number of entries that the row has."""
+
+    @cached_property
+    def _usual(self) -> list[float]:
+        both = (self.column_weights, self.row_weights)
+        return [1 if each is None or not len(each) else float(each.mean()) for each in both]
+
+    def weights(self, rows: Rows, keys: Keys) -> Vector:
+        """Of each entry; `keys` numbers the rows, with -1 for one that training did not see."""
+        weights = rows.damped(self.damping)
+        if self.column_weights is not None:
+            weights *= _pick(self.column_weights, rows.indices, self._usual[0])
+        if self.row_weights is not None:
+            weights *= _pick(self.row_weights, keys, self._usual[1]).repeat(rows.lengths)
+        return weights
 
     def weigh(self, values: Vector) -> tuple[Vector, Vector]:
-        """Curvature and pull of entries with these values, before row and column weights."""
+        """Curvature and pull of entries with these values, before `weights`."""
         (c0, c1), (p0, p1) = np.float32(self.curvature), np.float32(self.pull)
         return c0 + c1 * np.abs(values), p0 * (values > 0) + p1 * values
 
@@ -85,3 +109,5 @@ class Head:
     ordinal: Ordinal | None = None
     """Without it, a rating head's score is the rating."""
     blend: Blend | None = None
+    scanned: int | None = None
+    """The shortlist is drawn by this many leading dimensions; None for all."""

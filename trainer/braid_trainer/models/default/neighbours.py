@@ -7,16 +7,17 @@ from braid.arrays import Keys, Rows, Vector
 from braid.kernels.blend import top_products
 from braid_trainer.executor import Executor, blocks
 
-NEIGHBOURS = 100
+_COOCCURRING, _PREDICTED = 50, 150  # neighbours of each item
 _MOST_HISTORY = 500  # co-occurrence grows with the square of a history
 _REGRESSED = 3000  # the regression is dense, so it takes only this many of the most used items
 _FEWEST_USERS = 4
+_FAINTEST = 0.05  # of an item's largest weight
 
 
 def _top_block(block: slice, left: Rows, right: Rows, weights: Vector) -> Rows:
     own = np.arange(block.start, block.stop, dtype=np.int32)
     rows = left._replace(indptr=left.indptr[block.start : block.stop + 1])
-    return top_products(rows, right, own, weights, NEIGHBOURS)
+    return top_products(rows, right, own, weights, _COOCCURRING)
 
 
 def liked(interest: Rows) -> Rows:
@@ -37,7 +38,7 @@ def cooccurrence(likes: Rows, item_count: int, executor: Executor) -> Rows:
     return Rows.stacked(executor.map(_top_block, blocks(by_item.indptr), by_item, likes, scale))
 
 
-def regression(likes: Rows, item_count: int, strength: float = 1) -> Rows:
+def regression(likes: Rows, item_count: int) -> Rows:
     """EASE (Steck, 2019) among the most used items, pruned to each item's largest weights."""
     counts = np.bincount(likes.indices, minlength=item_count)
     keys: Keys = np.sort(np.argsort(-counts, kind="stable")[:_REGRESSED]).astype(np.int32)
@@ -46,13 +47,16 @@ def regression(likes: Rows, item_count: int, strength: float = 1) -> Rows:
         return Rows.grouped(keys[:0], keys[:0], keys[:0], item_count)
     chosen = likes.csr(item_count)[:, keys]
     gram = (chosen.T @ chosen).toarray()
-    ridge = strength * (2 * gram.diagonal().mean() + 20 + 0.3 * gram.diagonal())
+    ridge = 4 * gram.diagonal().mean() + 40 + 0.6 * gram.diagonal()
     gram[np.diag_indices(len(keys))] += ridge
     inverse = np.triu(lapack.spotri(lapack.spotrf(gram.T, overwrite_a=True)[0])[0])
     diagonal = inverse.diagonal().copy()
     weights = -(inverse + inverse.T) / diagonal
     np.fill_diagonal(weights, 0)
-    most = min(NEIGHBOURS, len(keys) - 1)
+    most = min(_PREDICTED, len(keys) - 1)
     top = np.argpartition(-np.abs(weights), most - 1, axis=1)[:, :most]
     values = np.take_along_axis(weights, top, 1).ravel()
-    return Rows.grouped(keys.repeat(most), keys[top].ravel(), values, item_count)
+    rows = Rows.grouped(keys.repeat(most), keys[top].ravel(), values, item_count)
+    return rows.where(
+        np.abs(values) > _FAINTEST * np.abs(values).reshape(-1, most).max(1).repeat(most)
+    )

@@ -6,18 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from braid.scoring.scorer import Scorer
-from braid.scoring.state import State
 from braid.snapshot.blend import INPUTS, Weights
 from braid.snapshot.head import Head
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default import shortlists, tables, tuning, weights
-from braid_trainer.models.default.factors import Recipe, Stack, fit_factors
+from braid_trainer.models.default.factors import Recipe, fit_factors
+from braid_trainer.models.default.stack import Stack
 from braid_trainer.models.default.settings import DefaultSettings
 from braid_trainer.training_set import TrainingSet
+from braid_trainer.validation import hold_out
 
-_SWEEPS = 8
+_SWEEPS = 10
+_SIZES = ((1000, 32), (4000, 128), (100_000, 256), (250_000, 128), (np.inf, 64))  # by rows
 _BLEND_USERS = 6000
+_BLEND_PAIRS, _MOST_ROUNDS = 40_000, 4
 _FEWEST_EXAMPLES = 50
 
 
@@ -30,9 +32,9 @@ class Ranking(NamedTuple):
 
 
 def _size(data: TrainingSet) -> int:
-    """More factors rank better; the limit is memory, and the time to scan them."""
+    """More factors rank better, up to what the data can fill and what memory should hold."""
     rows = data.user_count + data.item_count
-    return 32 if rows < 1000 else 192 if rows < 150_000 else 64
+    return next(size for most, size in _SIZES if rows < most)
 
 
 def _recalled(memory: Mapping[str, Any] | None, start: Recipe) -> Mapping[str, Any] | None:
@@ -74,8 +76,12 @@ def fit_ranking(data: TrainingSet, settings: DefaultSettings, run: Run) -> Ranki
         trial = fit(train, held_stack, run.part(0.5, 0.65))
         if not recalled:
             run.progress(0.65, "learning the blend")
-            scorer = Scorer(train.snapshot(ranking=trial), State(train.cut))
-            examples = shortlists.examples(scorer, validation, _BLEND_USERS, settings.seed)
+            examples = shortlists.examples(trial, validation, _BLEND_USERS, settings.seed)
+            # One small part would teach the blend its own few new items, so hold out others too.
+            for seed in range(1, min(_MOST_ROUNDS, _BLEND_PAIRS // len(validation.held))):
+                if other := hold_out(data, settings.seed + seed):
+                    head = fit(other.train, Stack.of(other.train), run.part(0.7, 0.7))
+                    examples += shortlists.examples(head, other, _BLEND_USERS // 2, seed)
             if len(examples) >= _FEWEST_EXAMPLES:
                 assert trial.blend
                 learned = weights.fit_weights(examples, settings.seed)

@@ -8,6 +8,7 @@ from braid_trainer.models.settings import ModelSettings
 
 Strength = Annotated[float, Field(ge=1e-3, le=1e5)]
 Weight = Annotated[float, Field(ge=0, le=1e3)]
+Power = Annotated[float, Field(ge=0, le=1)]
 
 
 class DefaultSettings(ModelSettings):
@@ -16,6 +17,8 @@ class DefaultSettings(ModelSettings):
     confidence: Strength | None = Field(None, description="How much a liking outweighs silence.")
     regularisation: Strength | None = Field(None, description="The pull of each vector to zero.")
     content: Strength | None = Field(None, description="The confidence of content and trust.")
+    user_damping: Power | None = Field(None, description="How much less keen users' likings count.")
+    item_damping: Power | None = Field(None, description="The same for likings of popular items.")
     text: Weight | None = Field(None, description="The weight of text in the ranking factors.")
     tags: Weight | None = Field(None, description="The weight of tags in them.")
     links: Weight | None = Field(None, description="The weight of links in them.")

@@ -8,6 +8,8 @@ import numpy as np
 from braid.arrays import Keys, Mask, Matrix, Vector
 from braid.feedback import Pairs
 from braid.scoring.scorer import Scorer
+from braid.scoring.state import State
+from braid.snapshot.head import Head
 from braid_trainer.models.default.weights import Example
 from braid_trainer.training_set import TrainingSet
 from braid_trainer.validation import SHARE, Validation
@@ -51,15 +53,20 @@ def shortlists(
         yield wish, *scorer.shortlist(taste, allowed, _LENGTH, strangers)
 
 
-def examples(scorer: Scorer, validation: Validation, most: int, seed: int) -> list[Example]:
+def examples(head: Head, validation: Validation, most: int, seed: int) -> list[Example]:
     """Lists over the whole catalogue, and lists of new items alone."""
+    scorer = Scorer(validation.train.snapshot(ranking=head), State(validation.train.cut))
     usable, new = ~validation.for_report, validation.new_items
     present = validation.train.content.present
     # A new item lost all its pairs and an old one only a share: even that out in mixed lists.
     worth: Vector = np.where(new, SHARE, 1).astype(np.float32)
     kinds = [
         (wishes(validation, usable, most), present, worth),
-        (wishes(validation, usable & new[validation.held["item"]], most // 3), new, worth * 0 + 0.5),
+        (
+            wishes(validation, usable & new[validation.held["item"]], most // 3),
+            new,
+            worth * 0 + 0.5,
+        ),
     ]
     found = []
     for wanted, among, weights in kinds:

@@ -10,17 +10,20 @@ from braid.arrays import Keys, Mask, Rows, Vector
 from braid.kernels.ranks import ndcgs
 from braid.snapshot.head import Head
 from braid_trainer.executor import SERIAL, Executor
-from braid_trainer.models.default.factors import Recipe, Stack, fit_factors
+from braid_trainer.models.default.factors import Recipe, fit_factors
+from braid_trainer.models.default.stack import Stack
 from braid_trainer.models.default.shortlists import wishes
 from braid_trainer.validation import Validation
 
-_FACTORS, _SWEEPS = 48, 5
+_FACTORS, _SWEEPS = 64, 5
 _USERS, _ITEMS, _DEPTH = 2500, 30_000, 50
 _CHUNK = 64  # users scored at once
 _NEW_ITEMS = 0.12  # their part of the criterion
-_STRIDES = (3.0, 1.7)
-_ENTRIES_IN_ALL = 80e6  # of all trials together; bounds the search on large data
-_MOST_TRIALS = 44
+_STRIDES = (3.0, 1.5)
+_DAMPINGS = ("user_damping", "item_damping")
+_TOGETHER = ("confidence", "regularisation")  # the best of each rises with the other
+_ENTRIES_IN_ALL = 60e6  # of all trials together; bounds the search on large data
+_MOST_TRIALS = 50
 
 
 class _Quiz(NamedTuple):
@@ -90,7 +93,19 @@ def untuned(stack: Stack) -> Recipe:
     # Regularisation that suits thousands of users would flatten a few dozen.
     regularisation = float(np.clip(np.sqrt(stack.size) / 4, 3, 100))
     weights = dict.fromkeys(stack.sources, 1.0)
-    return {"confidence": confidence, "regularisation": regularisation, "content": 100} | weights
+    dampings = dict.fromkeys(_DAMPINGS, 0.2)
+    shared = {"confidence": confidence, "regularisation": regularisation, "content": 100}
+    return shared | dampings | weights
+
+
+def _moved(recipe: Recipe, names: tuple[str, ...], factor: float) -> Recipe:
+    moved = dict(recipe)
+    for name in names:
+        if name in _DAMPINGS:
+            moved[name] = float(np.clip(recipe[name] + 0.2 * np.log(factor), 0, 1))
+        else:
+            moved[name] = recipe[name] * factor
+    return moved
 
 
 def search(
@@ -103,19 +118,22 @@ def search(
     """Move one free setting at a time while that helps. Also gives what each source gains."""
     allowed = budget = min(_MOST_TRIALS, _ENTRIES_IN_ALL / trials.stack.size)
     [best] = trials.marks([recipe], executor)
+    directions: list[tuple[str, ...]] = [(name,) for name in free]
+    if set(_TOGETHER) <= set(free):
+        directions.insert(len(_TOGETHER), _TOGETHER)
     for stride in _STRIDES:
-        for name in free:
+        for names in directions:
             factors = [stride, 1 / stride]
             while factors and budget > 0:
                 progress(1 - budget / allowed)
                 budget -= len(factors)
-                tried = [{**recipe, name: recipe[name] * factor} for factor in factors]
+                tried = [_moved(recipe, names, factor) for factor in factors]
                 marks = trials.marks(tried, executor)
                 at = int(np.argmax(np.sum(marks, axis=1)))
                 if not _beats(marks[at], best):
                     break
                 recipe, best = tried[at], marks[at]
-                factors = factors[at : at + 1] if stride == _STRIDES[0] else []
+                factors = factors[at : at + 1]
     sources = trials.stack.sources
     marks = trials.marks([{**recipe, source: 0} for source in sources], executor)
     without = dict(zip(sources, marks, strict=True))

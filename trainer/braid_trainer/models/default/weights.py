@@ -11,24 +11,25 @@ import numpy as np
 from braid.arrays import Array, Matrix, Vector
 from braid.snapshot.blend import INPUTS, PERSONAL, Weights
 
+# Near what linear blends learned on five public sets thinned to one and four events a user.
 _UNTRAINED = {
-    "angle": 2.0,
-    "text": 4.0,
-    "tags": 1.5,
-    "links": 2.5,
-    "alike": 1.0,
-    "cooccurrence": 1.5,
-    "regression": 1.0,
-    "likers": 0.3,
+    "angle": 4.0,
+    "text": 1.0,
+    "tags": 0.8,
+    "links": 1.3,
+    "alike": 0.5,
+    "cooccurrence": 1.2,
+    "regression": 0.5,
+    "likers": 0.7,
     "trend": 0.2,
-    "quality": 0.5,
+    "quality": 0.7,
 }
 UNITS = 32
-STEPS = 600
-RATE = 0.01
-DECAY = 1.0
+STEPS = 1000
+RATE = 0.015
+DECAY = 0.5
 _BATCH = 32
-_RISING = [INPUTS.index(name) for name in (*PERSONAL, "likers", "trend", "short trend", "quality")]
+_RISING = [INPUTS.index(name) for name in PERSONAL]
 
 
 class Example(NamedTuple):

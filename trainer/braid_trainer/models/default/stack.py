@@ -1,0 +1,67 @@
+"""The sparse matrices that the ranking factors are fitted to."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from braid.arrays import Mask, Rows
+from braid.snapshot.sources import Source
+from braid_trainer.training_set import TrainingSet
+
+CONTENT: dict[str, Source] = {
+    "text": "text",
+    "tags": "tags",
+    "links": "neighbourhood",
+    "reviews": "review text",
+}
+_SMALL = 2000  # in so small a catalogue, a word of one item may be all that a new one shares
+
+
+class Ties(NamedTuple):
+    """A sparse matrix and its transpose."""
+
+    rows: Rows
+    columns: Rows
+
+    @classmethod
+    def of(cls, rows: Rows, width: int) -> Self:
+        return cls(rows, Rows.of(rows.csr(width).T))
+
+
+def _shared(rows: Rows) -> Ties:
+    """Without the columns that only one row has: they tie nothing together."""
+    if rows.height > _SMALL:
+        rows = rows.where(np.bincount(rows.indices)[rows.indices] > 1)
+    return Ties.of(rows, rows.indices.max(initial=-1) + 1)
+
+
+@dataclass(frozen=True)
+class Stack:
+    feedback: Ties
+    """Users by items."""
+    content: dict[str, Ties]
+    """Items by features, for the sources that the data has."""
+    trust: Ties | None
+    warm: Mask
+    """The items that have feedback."""
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> Self:
+        feedback = Ties.of(data.users("interest"), data.item_count)
+        linked = len(data.content.links.indices) > 0
+        names = [name for name in CONTENT if name != "links" or linked]
+        content = {name: _shared(data.items(CONTENT[name])) for name in names}
+        trust = Ties.of(data.users("circle"), data.user_count) if len(data.trust.indices) else None
+        content = {name: ties for name, ties in content.items() if len(ties.rows.indices)}
+        return cls(feedback, content, trust, feedback.columns.lengths > 0)
+
+    @property
+    def size(self) -> int:
+        """How many entries a sweep visits."""
+        every = [self.feedback, self.trust, *self.content.values()]
+        return sum(len(ties.rows.indices) for ties in every if ties)
+
+    @property
+    def sources(self) -> list[str]:
+        return [*self.content, *(["trust"] if self.trust else [])]
