@@ -44,7 +44,7 @@ def squared_error(
 
 
 @kernel
-def products(edges: Rows, rows: Rows, width: int) -> Vector:
+def overlaps(edges: Rows, rows: Rows, width: int) -> Vector:
     """For each edge, the dot product of the sparse rows at its two ends."""
     indptr, indices, values = rows
     found, dense = np.zeros(len(edges.indices), np.float32), np.zeros(width, np.float32)

@@ -1,17 +1,51 @@
 """The default model: a ranking head, and a rating head where there are ratings."""
 
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
+
+from braid.snapshot.head import Head
 from braid_trainer.models.contract import Fitted, Run
 from braid_trainer.models.default.ranking import fit_ranking
+from braid_trainer.models.default.rating import FACTORS, fit_rating, usual_sweeps
+from braid_trainer.models.default.rating_gains import rating_gains
 from braid_trainer.models.default.settings import DefaultSettings
 from braid_trainer.training_set import TrainingSet
 
+_FEWEST_SWEEPS, _FEWEST_TRIAL_SWEEPS = 32, 12
+
+
+class _Rating(NamedTuple):
+    head: Head | None = None
+    trial: Head | None = None
+    settings: Mapping[str, int] = {}
+    gains: Mapping[str, float] = {}
+
 
 def fit(data: TrainingSet, settings: DefaultSettings, run: Run) -> Fitted:
-    ranking = fit_ranking(data, settings, run)
+    rated = data.encoding.scale is not None
+    ranking = fit_ranking(data, settings, run.part(0, 0.75) if rated else run)
+    rating = _fit_rating(data, settings, run.part(0.75, 1)) if rated else _Rating()
     return Fitted(
-        data.snapshot(ranking.head),
-        run.validation.train.snapshot(ranking.trial) if run.validation else None,
-        {**ranking.settings, "seed": settings.seed},
-        {"ndcg": ranking.gains},
-        memory={"ranking": ranking.memory},
+        data.snapshot(ranking.head, rating.head),
+        run.validation.train.snapshot(ranking.trial, rating.trial) if run.validation else None,
+        {**ranking.settings, **rating.settings, "seed": settings.seed},
+        {"ndcg": ranking.gains, **({"rmse": rating.gains} if rating.gains else {})},
+        memory={"ranking": ranking.memory, **({"rating": rating.gains} if rating.trial else {})},
     )
+
+
+def _fit_rating(data: TrainingSet, settings: DefaultSettings, run: Run) -> _Rating:
+    """A retraining runs a shorter chain, and keeps the gains that the longer one showed."""
+    gains, sweeps = (run.previous or {}).get("rating"), usual_sweeps(data)
+    if gains is not None:
+        sweeps = max(sweeps // 3, _FEWEST_SWEEPS)
+    sweeps, factors = settings.rating_iterations or sweeps, settings.rating_factors or FACTORS
+    sample, trial = partial(fit_rating, factors=factors, seed=settings.seed), None
+    if run.validation and run.validation.train.encoding.scale:
+        brief = min(max(sweeps // 3, _FEWEST_TRIAL_SWEEPS), sweeps)
+        trial = sample(run.validation.train, run.part(0, 0.25), iterations=brief)
+        gains = rating_gains(trial, run.validation) if gains is None else gains
+    head = sample(data, run.part(0.25, 1), iterations=sweeps)
+    used = {"rating_factors": factors, "rating_iterations": sweeps}
+    return _Rating(head, trial, used, gains or {})

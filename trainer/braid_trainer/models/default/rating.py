@@ -29,8 +29,6 @@ _SWEEPS, _WORK = (48, 200), 60_000_000
 _BURN_IN, _MOST_BURN_IN = 0.3, 40
 _STRETCH, _MOST_STRETCHES = 12, 8
 _RANK = 2  # published factors for each of the chain's
-# What is unknown of the factors widens a prediction: always, and more for a row without ratings.
-_FACTOR_NOISE, _FACTOR_DOUBT = 0.2, 0.1
 _RATINGS = Term("ratings", (1, 0), (0, 1))
 
 
@@ -38,13 +36,13 @@ def fit_rating(
     data: TrainingSet,
     run: Run,
     *,
-    factors: int | None = None,
-    iterations: int | None = None,
+    iterations: int,
+    factors: int = FACTORS,
     seed: int = 0,
 ) -> Head:
     """`data` must hold a rating."""
     users, items = cache(data.users), cache(data.items)
-    factors, ratings = factors or FACTORS, data.users("ratings")
+    ratings = data.users("ratings")
     raters = np.flatnonzero(ratings.lengths).astype(np.int32)
     is_rated = np.bincount(ratings.indices, minlength=data.item_count) > 0
     rated = np.flatnonzero(is_rated).astype(np.int32)
@@ -60,7 +58,7 @@ def fit_rating(
         factors,
         seed,
     )
-    samples = _run(chain, iterations or usual_sweeps(data), factors, run)
+    samples = _run(chain, iterations, factors, run)
     counts = chain.users.ratings.lengths, chain.items.ratings.lengths
     of_users, of_items = Compression.pair(samples.users, samples.items, counts, _RANK * factors)
 
@@ -78,10 +76,16 @@ def fit_rating(
     untouched = data.encoding.clicks == 0
     item_vectors[untouched] = means[untouched] + shift
 
+    # The sides account for their biases; what is unknown of the factors counts as noise.
+    explained = sum(
+        np.average(s.doubt(n), weights=n)
+        for s, n in zip((user_side, item_side), counts, strict=True)
+    )
+    noise = samples.noise + max(samples.doubt - float(explained), 0)
     return Head(
         replace(user_side, vectors=user_vectors),
         replace(item_side, vectors=item_vectors, centre=item_side.centre + shift),
-        Ordinal(levels, tops, samples.cutpoints, samples.noise),
+        Ordinal(levels, tops, samples.cutpoints, noise),
     )
 
 
@@ -134,6 +138,8 @@ class _Samples(NamedTuple):
     newcomer_effects: list[Stretches]
     cutpoints: Vector
     noise: float
+    doubt: float
+    """The posterior variance of a usual score."""
 
 
 def _run(chain: Chain, sweeps: int, factors: int, run: Run) -> _Samples:
@@ -147,7 +153,7 @@ def _run(chain: Chain, sweeps: int, factors: int, run: Run) -> _Samples:
 
     stretch = np.arange(sweeps - burn_in) * count // (sweeps - burn_in)
     sums = [np.zeros((count, *table.shape), np.float32) for table in tables()]
-    cutpoints, noises = [], []
+    cutpoints, noises, probed = [], [], []
     for sweep in range(sweeps):
         run.progress(sweep / sweeps, "sampling the rating head")
         chain.sweep(sweep, run.executor)
@@ -156,14 +162,15 @@ def _run(chain: Chain, sweeps: int, factors: int, run: Run) -> _Samples:
                 total[stretch[sweep - burn_in]] += table
             cutpoints.append(chain.cutpoints)
             noises.append(chain.noise)
+            probed.append(chain.probed - chain.probed.mean())
     for total in sums:
         total /= np.bincount(stretch)[:, None, None]
     means = (list(total[:, :, : BIASES + factors]) for total in sums)
     users, items = next(means), next(means)
     of_users, of_items, of_newcomers = ([next(means) for _ in prior.groups] for prior in priors)
     mean_cutpoints = np.mean(cutpoints, axis=0, dtype=np.float32)
-    noise = float(np.mean(noises)) + _FACTOR_NOISE
-    return _Samples(users, items, of_users, of_items, of_newcomers, mean_cutpoints, noise)
+    spread = float(np.mean(noises)), float(np.var(probed, axis=0).mean())
+    return _Samples(users, items, of_users, of_items, of_newcomers, mean_cutpoints, *spread)
 
 
 def _side(prior: Regression, effects: list[Stretches], compression: Compression, bias: int) -> Side:
@@ -179,7 +186,7 @@ def _side(prior: Regression, effects: list[Stretches], compression: Compression,
         terms=(_RATINGS,),
         centre=centre,
         prior=Linear(tuple(g.reading for g in prior.groups), tuple(tables)) if tables else None,
-        variance=(float(variances[bias]) + _FACTOR_DOUBT, float(1 / variances[bias])),
+        variance=(float(variances[bias]), float(1 / variances[bias])),
     )
 
 

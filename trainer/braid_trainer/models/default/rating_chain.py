@@ -18,6 +18,7 @@ _HELD = 1e-8
 _NOISE_EVIDENCE = 20  # a user's noise counts as usual until they have about this many ratings
 _FIRST_SPREAD = 1.25
 _CALIBRATION_SAMPLE = 4000
+_PROBES = 2000
 _NARROWEST = 1e-3
 _FAR = 1e4
 
@@ -94,6 +95,15 @@ class Chain:
         self.items.rows += self._random.normal(0, np.sqrt(variances), self.items.rows.shape)
         below = np.bincount(ratings.values.astype(np.int32)).cumsum()
         self.cutpoints: Array = _FIRST_SPREAD * ndtri(below[:-1] / below[-1])
+        self.probes = tuple(
+            self._random.choice(side.indices, _PROBES) for side in (by_item, ratings)
+        )
+
+    @property
+    def probed(self) -> Vector:
+        """The present scores of `probes`: users and items paired at random, as often as rated."""
+        scores: Vector = np.vecdot(self.users.rows[self.probes[0]], self.items.rows[self.probes[1]])
+        return scores
 
     @property
     def noise(self) -> float:

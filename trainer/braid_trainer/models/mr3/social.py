@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from braid.arrays import Array, Rows, Vector
-from braid.kernels.bilinear import products
+from braid.kernels.bilinear import overlaps
 
 _DAMPING, _PAGERANK_STEPS = 0.85, 50
 
@@ -47,7 +47,7 @@ class Social:
     def of(cls, trust: Rows, ratings: Rows, item_count: int, valued: bool) -> Self:
         norms = np.sqrt(np.bincount(ratings.owners, ratings.values**2, ratings.height))
         links = trust.where(norms[trust.owners] * norms[trust.indices] > 0)
-        cosines = products(links, ratings, item_count) / norms[links.owners] / norms[links.indices]
+        cosines = overlaps(links, ratings, item_count) / norms[links.owners] / norms[links.indices]
         links = links._replace(values=cosines.astype(np.float32))
         if not valued:
             return cls(links, np.ones_like(links.values), np.ones(trust.height, np.float32))
