@@ -45,8 +45,8 @@ def _look_up(table: Vector, share: np.float32) -> np.float32:
     share = share if share > 0 else np.float32(0)  # NaN too: it must never become an index
     place = min(share, np.float32(1 - 1e-6)) * np.float32(_STEPS)
     step = np.uint32(place)
-    left: np.float32 = table[step]
-    return left + (place - np.float32(step)) * (table[step + np.uint32(1)] - left)
+    left, right = table[step], table[step + np.uint32(1)]
+    return np.float32(left + (place - np.float32(step)) * (right - left))
 
 
 @kernel

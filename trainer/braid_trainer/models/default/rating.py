@@ -6,9 +6,8 @@ and an ordinal probit turns the score into a rating. docs/models/rating-head.md 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,34 +17,25 @@ from braid.snapshot.outputs import Ordinal
 from braid.snapshot.priors.linear import Linear, Reading
 from braid.snapshot.sources import Features, Source
 from braid_trainer.models.contract import Run
-from braid_trainer.models.default.rating_average import Compression, Stretches
+from braid_trainer.models.default.rating_average import Compression, Samples, Stretches
 from braid_trainer.models.default.rating_chain import Chain
-from braid_trainer.models.default.rating_regression import BIASES, Group, Regression
+from braid_trainer.models.default.rating_regression import Group, Regression
 from braid_trainer.training_set import TrainingSet
 
 FACTORS = 14  # with the two biases, one vector register
 _MOST_LEVELS = 24
 _SWEEPS, _WORK = (48, 200), 60_000_000
-_BURN_IN, _MOST_BURN_IN = 0.3, 40
-_STRETCH, _MOST_STRETCHES = 12, 8
 _RANK = 2  # published factors for each of the chain's
 _RATINGS = Term("ratings", (1, 0), (0, 1))
 
 
 def fit_rating(
-    data: TrainingSet,
-    run: Run,
-    *,
-    iterations: int,
-    factors: int = FACTORS,
-    seed: int = 0,
+    data: TrainingSet, run: Run, *, iterations: int, factors: int = FACTORS, seed: int = 0
 ) -> Head:
     """`data` must hold a rating."""
-    users, items = cache(data.users), cache(data.items)
-    ratings = data.users("ratings")
-    raters = np.flatnonzero(ratings.lengths).astype(np.int32)
+    users, items, ratings = cache(data.users), cache(data.items), data.users("ratings")
     is_rated = np.bincount(ratings.indices, minlength=data.item_count) > 0
-    rated = np.flatnonzero(is_rated).astype(np.int32)
+    raters, rated = (np.flatnonzero(some).astype(np.int32) for some in (ratings.lengths, is_rated))
     levels, tops = _levels(ratings.values)
     chain = Chain(
         Rows(
@@ -58,35 +48,29 @@ def fit_rating(
         factors,
         seed,
     )
-    samples = _run(chain, iterations, factors, run)
+    samples = Samples.drawn(chain, iterations, run)
     counts = chain.users.ratings.lengths, chain.items.ratings.lengths
     of_users, of_items = Compression.pair(samples.users, samples.items, counts, _RANK * factors)
 
-    user_side = _side(chain.users.prior, samples.user_effects, of_users, 0)
-    user_vectors = _prior_means(user_side, users, data.user_count)
+    user_prior = _Prior.of(chain.users.prior, samples.user_effects, of_users)
+    user_vectors = user_prior.means(users, data.user_count)
     user_vectors[raters] = of_users.table(samples.users)
-
-    item_side = _side(chain.items.prior, samples.item_effects, of_items, 1)
-    item_vectors = _prior_means(item_side, items, data.item_count)
+    item_prior = _Prior.of(chain.items.prior, samples.item_effects, of_items)
+    item_vectors = item_prior.means(items, data.item_count)
     item_vectors[rated] = of_items.table(samples.items)
-    item_side = _for_newcomers(_side(chain.newcomers, samples.newcomer_effects, of_items, 1))
-    means = _prior_means(item_side, items, data.item_count)
-    # Most of the ratings that new items will get go to those that become popular.
-    shift = np.average(item_vectors[rated] - means[rated], 0, counts[1]).astype(np.float32)
-    untouched = data.encoding.clicks == 0
-    item_vectors[untouched] = means[untouched] + shift
 
-    # The sides account for their biases; what is unknown of the factors counts as noise.
-    explained = sum(
-        np.average(s.doubt(n), weights=n)
-        for s, n in zip((user_side, item_side), counts, strict=True)
-    )
-    noise = samples.noise + max(samples.doubt - float(explained), 0)
-    return Head(
-        replace(user_side, vectors=user_vectors),
-        replace(item_side, vectors=item_vectors, centre=item_side.centre + shift),
-        Ordinal(levels, tops, samples.cutpoints, noise),
-    )
+    # A new item is not an unpopular one: most ratings of new items go to those that catch on.
+    new_prior = _Prior.of(chain.newcomers, samples.newcomer_effects, of_items, counts=False)
+    described, untouched = new_prior.means(items, data.item_count), data.encoding.clicks == 0
+    shift = np.average(item_vectors[rated] - described[rated], 0, counts[1]).astype(np.float32)
+    item_vectors[untouched] = described[untouched] + shift
+    new_prior = new_prior._replace(centre=new_prior.centre + shift)
+
+    # The sides account for the doubt about their biases; that about the factors counts as noise.
+    sides = user_prior.side(user_vectors), new_prior.side(item_vectors)
+    of_biases = sum(side.doubt(n) @ n / n.sum() for side, n in zip(sides, counts, strict=True))
+    noise = samples.noise + max(samples.doubt - float(of_biases), 0)
+    return Head(*sides, Ordinal(levels, tops, samples.cutpoints, noise))
 
 
 def usual_sweeps(data: TrainingSet) -> int:
@@ -130,73 +114,37 @@ def _groups(features: Features, rated: Keys, readings: Sequence[Reading]) -> lis
     return [group for group in groups if len(group.columns)]
 
 
-class _Samples(NamedTuple):
-    users: Stretches
-    items: Stretches
-    user_effects: list[Stretches]
-    item_effects: list[Stretches]
-    newcomer_effects: list[Stretches]
-    cutpoints: Vector
-    noise: float
-    doubt: float
-    """The posterior variance of a usual score."""
+class _Prior(NamedTuple):
+    """A regression on the published axes."""
 
+    centre: Vector
+    linear: Linear | None
+    variances: Vector
+    bias: int
 
-def _run(chain: Chain, sweeps: int, factors: int, run: Run) -> _Samples:
-    burn_in = min(int(_BURN_IN * sweeps), _MOST_BURN_IN)
-    count = int(np.clip((sweeps - burn_in) // _STRETCH, 1, _MOST_STRETCHES))
-    priors = chain.users.prior, chain.items.prior, chain.newcomers
+    @classmethod
+    def of(
+        cls,
+        regression: Regression,
+        effects: list[Stretches],
+        axes: Compression,
+        counts: bool = True,
+    ) -> Self:
+        variances, readings, tables = axes.variances(regression.offsets.values), [], []
+        centre = np.eye(len(variances), dtype=np.float32)[1 - regression.bias]
+        for group, stretches in zip(regression.groups, effects, strict=True):
+            if counts or not group.reading.counted:
+                readings.append(group.reading)
+                tables.append(group.table(axes.table(stretches)))
+                centre -= group.level * tables[-1][0]
+        linear = Linear(tuple(readings), tuple(tables)) if tables else None
+        return cls(centre, linear, variances, regression.bias)
 
-    def tables() -> list[Matrix]:
-        effects = [table for prior in priors for table in prior.effects]
-        return [chain.users.means, chain.items.means, *effects]
+    def means(self, features: Features, height: int) -> Matrix:
+        means = np.tile(self.centre, (height, 1))
+        return means + self.linear.mean(features) if self.linear else means
 
-    stretch = np.arange(sweeps - burn_in) * count // (sweeps - burn_in)
-    sums = [np.zeros((count, *table.shape), np.float32) for table in tables()]
-    cutpoints, noises, probed = [], [], []
-    for sweep in range(sweeps):
-        run.progress(sweep / sweeps, "sampling the rating head")
-        chain.sweep(sweep, run.executor)
-        if sweep >= burn_in:
-            for total, table in zip(sums, tables(), strict=True):
-                total[stretch[sweep - burn_in]] += table
-            cutpoints.append(chain.cutpoints)
-            noises.append(chain.noise)
-            probed.append(chain.probed - chain.probed.mean())
-    for total in sums:
-        total /= np.bincount(stretch)[:, None, None]
-    means = (list(total[:, :, : BIASES + factors]) for total in sums)
-    users, items = next(means), next(means)
-    of_users, of_items, of_newcomers = ([next(means) for _ in prior.groups] for prior in priors)
-    mean_cutpoints = np.mean(cutpoints, axis=0, dtype=np.float32)
-    spread = float(np.mean(noises)), float(np.var(probed, axis=0).mean())
-    return _Samples(users, items, of_users, of_items, of_newcomers, mean_cutpoints, *spread)
-
-
-def _side(prior: Regression, effects: list[Stretches], compression: Compression, bias: int) -> Side:
-    """All but the vectors."""
-    variances = compression.variances(prior.offsets.values)
-    centre = np.eye(1, len(variances), 1 - bias, np.float32)[0]
-    tables = [g.table(compression.table(e)) for g, e in zip(prior.groups, effects, strict=True)]
-    for group, table in zip(prior.groups, tables, strict=True):
-        centre -= group.level * table[0]
-    return Side(
-        vectors=centre[None],
-        precision=1 / np.maximum(variances, 1 / PINNED),
-        terms=(_RATINGS,),
-        centre=centre,
-        prior=Linear(tuple(g.reading for g in prior.groups), tuple(tables)) if tables else None,
-        variance=(float(variances[bias]), float(1 / variances[bias])),
-    )
-
-
-def _for_newcomers(side: Side) -> Side:
-    """Without the counts, which would judge a new item as an unpopular one."""
-    parts = zip(side.prior.readings, side.prior.tables, strict=True) if side.prior else ()
-    content = [(reading, table) for reading, table in parts if not reading.counted]
-    return replace(side, prior=Linear(*zip(*content, strict=True)) if content else None)
-
-
-def _prior_means(side: Side, features: Features, height: int) -> Matrix:
-    means = np.tile(side.centre, (height, 1))
-    return means + side.prior.mean(features) if side.prior else means
+    def side(self, vectors: Matrix) -> Side:
+        precision = np.reciprocal(np.maximum(self.variances, 1 / PINNED))
+        doubt = float(self.variances[self.bias]), float(precision[self.bias])
+        return Side(vectors, precision, (_RATINGS,), self.centre, self.linear, variance=doubt)

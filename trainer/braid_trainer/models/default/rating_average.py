@@ -6,14 +6,65 @@ products is compressed by a singular value decomposition.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from braid.arrays import Array, Matrix, Vector
+from braid_trainer.models.contract import Run
+from braid_trainer.models.default.rating_chain import Chain
 from braid_trainer.models.default.rating_regression import BIASES
+
+_BURN_IN, _MOST_BURN_IN = 0.3, 40
+_STRETCH, _MOST_STRETCHES = 12, 8
 
 Stretches = list[Matrix]
 """One table's mean over each stretch of sweeps."""
+
+
+class Samples(NamedTuple):
+    users: Stretches
+    items: Stretches
+    user_effects: list[Stretches]
+    item_effects: list[Stretches]
+    newcomer_effects: list[Stretches]
+    cutpoints: Vector
+    noise: float
+    doubt: float
+    """The posterior variance of a usual score."""
+
+    @classmethod
+    def drawn(cls, chain: Chain, sweeps: int, run: Run) -> Self:
+        priors = chain.users.prior, chain.items.prior, chain.newcomers
+
+        def tables() -> list[Matrix]:
+            effects = [table for prior in priors for table in prior.effects]
+            return [
+                table[:, : chain.width]
+                for table in (chain.users.means, chain.items.means, *effects)
+            ]
+
+        burn_in = min(int(_BURN_IN * sweeps), _MOST_BURN_IN)
+        count = int(np.clip((sweeps - burn_in) // _STRETCH, 1, _MOST_STRETCHES))
+        stretch = np.arange(sweeps - burn_in) * count // (sweeps - burn_in)
+        sums = [np.zeros((count, *table.shape), np.float32) for table in tables()]
+        cutpoints, noises, probed = [], [], []
+        for sweep in range(sweeps):
+            run.progress(sweep / sweeps, "sampling the rating head")
+            chain.sweep(sweep, run.executor)
+            if sweep >= burn_in:
+                for total, table in zip(sums, tables(), strict=True):
+                    total[stretch[sweep - burn_in]] += table
+                cutpoints.append(chain.cutpoints)
+                noises.append(chain.noise)
+                probed.append(chain.probed)
+        for total in sums:
+            total /= np.bincount(stretch)[:, None, None]
+        users, items, *effects = map(list, sums)
+        of_users, of_items, of_new = ([effects.pop(0) for _ in prior.groups] for prior in priors)
+        noise, doubt = float(np.mean(noises)), float(np.var(probed, axis=0).mean())
+        mean_cutpoints = np.mean(cutpoints, axis=0).astype(np.float32)
+        return cls(users, items, of_users, of_items, of_new, mean_cutpoints, noise, doubt)
 
 
 def _factors(stretches: Stretches) -> Matrix:

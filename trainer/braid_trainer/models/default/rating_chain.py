@@ -85,7 +85,7 @@ class Chain:
         factors: int,
         seed: int,
     ) -> None:
-        self._random = np.random.default_rng(seed)
+        self._random, self.width = np.random.default_rng(seed), BIASES + factors
         by_item = Rows.of(ratings.csr(ratings.indices.max() + 1).T)
         self.users = _Side(ratings, user_groups, 0, factors)
         self.items = _Side(by_item, item_groups, 1, factors)
@@ -95,14 +95,17 @@ class Chain:
         self.items.rows += self._random.normal(0, np.sqrt(variances), self.items.rows.shape)
         below = np.bincount(ratings.values.astype(np.int32)).cumsum()
         self.cutpoints: Array = _FIRST_SPREAD * ndtri(below[:-1] / below[-1])
-        self.probes = tuple(
+        self._probes = tuple(
             self._random.choice(side.indices, _PROBES) for side in (by_item, ratings)
         )
 
     @property
     def probed(self) -> Vector:
-        """The present scores of `probes`: users and items paired at random, as often as rated."""
-        scores: Vector = np.vecdot(self.users.rows[self.probes[0]], self.items.rows[self.probes[1]])
+        """The present scores, less their mean, of fixed users and items paired at random."""
+        scores: Vector = np.vecdot(
+            self.users.rows[self._probes[0]], self.items.rows[self._probes[1]]
+        )
+        scores -= scores.mean()
         return scores
 
     @property

@@ -32,7 +32,7 @@ class Variance:
 
     @property
     def precision(self) -> Matrix:
-        return 1 / self.values[None]
+        return np.reciprocal(self.values[None])
 
     def learn(self, squares: Array, determined: Array, sweep: int) -> None:
         """MacKay's update, with the factors drawn towards their common variance.
@@ -81,13 +81,13 @@ class Regression:
     """One side's rows on some groups of features; `bias` is the axis of that side's bias."""
 
     def __init__(self, groups: Sequence[Group], height: int, variances: Vector, bias: int) -> None:
-        self.groups, self.offsets = groups, Variance(variances, variances)
+        self.groups, self.bias, self.offsets = groups, bias, Variance(variances, variances)
         self.means = np.zeros((height, len(variances)), np.float32)
         self.means[:, 1 - bias] = 1
         self.effects = [np.zeros((len(g.columns), len(variances)), np.float32) for g in groups]
         shares = [_COUNT_SHARE if group.reading.counted else _SOURCE_SHARE for group in groups]
         self._variances = [Variance(variances * s, variances * s * _DOUBT) for s in shares]
-        self._bias = np.eye(1, len(variances), bias, np.float32)
+        self._exact = np.eye(1, len(variances), bias, np.float32)
 
     def sample(self, draw: Draw, sweep: int, random: np.random.Generator) -> Matrix:
         """Draw the effects with the offsets integrated out. Returns how far that carries the rows.
@@ -95,7 +95,7 @@ class Regression:
         Given the rows instead, the effects would hardly move where ratings are few.
         """
         variances, before = self.offsets.values, self.means.copy()
-        kept = 1 / (1 + draw.curvatures * variances)
+        kept: Array = 1 / (1 + draw.curvatures * variances)
         weights, residuals = kept * draw.curvatures, kept * (draw.pulls - draw.curvatures * before)
         for group, effects, variance in zip(
             self.groups, self.effects, self._variances, strict=True
@@ -103,7 +103,7 @@ class Regression:
             normals = random.standard_normal(effects.shape, np.float32)
             state = weights, residuals, self.means, normals
             evidence = sample_features(
-                group.holders, effects, variance.precision, self._bias, *state
+                group.holders, effects, variance.precision, self._exact, *state
             )
             variance.learn(evidence[0], evidence[1], sweep)
         squares = np.einsum("ij,ij->j", residuals, residuals) * variances**2

@@ -101,7 +101,8 @@ class Objective:
             along.implicit[:] += 2 * shares[:, None] * _mean_square(at.items, item_mass)
         if self.social:
             links, weights = self.social.similarities, self.weights.trust * self.social.strengths
-            mass = sum(np.bincount(e, weights, links.height) for e in (links.owners, links.indices))
+            mass = np.bincount(links.owners, weights, links.height)
+            mass += np.bincount(links.indices, weights, links.height)
             along.users[:] += 2 * np.outer(mass, _mean_square(at.users @ at.social, mass))
             squares = _mean_square(at.users, mass)
             along.social[:] += 2 * weights.sum() * np.outer(squares, squares)
@@ -109,10 +110,9 @@ class Objective:
             words = self.weights.reviews * reviews.counts
             along.items[:, :size] += (words + words.mean(axis=1)[:, None]) * self.sharpness(at) ** 2
             along.sharpness[0, 0] = words.sum()
-        free = self._penalties > 0
+        free = np.sign(self._penalties)
         self.split(free).sharpness[0, 0] = reviews is not None
-        ease: Matrix = free / np.maximum(curvature, 1e-9)
-        return ease
+        return np.divide(free, np.maximum(curvature, 1e-9), dtype=np.float32)
 
     def _rating_term(self, at: Parameters, slopes: Parameters) -> float:
         """Eq. 21 is summed by user first, so the cost is linear in the ratings."""

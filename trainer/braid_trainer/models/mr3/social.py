@@ -28,7 +28,7 @@ def reputations(trust: Rows) -> Vector:
     return weights
 
 
-def trust_values(out_degrees: Array, in_degrees: Array) -> Vector:
+def trust_values(out_degrees: Array | float, in_degrees: Array) -> Vector:
     """C (Eq. 10), from the truster's out-degree and the trusted user's in-degree."""
     values: Vector = np.sqrt(in_degrees / (out_degrees + in_degrees), dtype=np.float32)
     return values
@@ -53,4 +53,4 @@ class Social:
             return cls(links, np.ones_like(links.values), np.ones(trust.height, np.float32))
         outs, ins = trust.lengths, np.bincount(trust.indices, minlength=trust.height)
         strengths = trust_values(outs[links.owners], ins[links.indices])
-        return cls(links, strengths, trust_values(np.median(outs[outs > 0]), ins + 1))
+        return cls(links, strengths, trust_values(float(np.median(outs[outs > 0])), ins + 1))
