@@ -14,7 +14,7 @@ Open the console at {url} or try these:
   curl '{url}/recommend/reader-7?n=3&explain=true'
 
   # How would they rate this book?
-  curl '{url}/predict?user=reader-7&item=sourdough'
+  curl '{url}/predict?user=reader-7&item=country-loaf'
 
   # Add a book, and see at once what it resembles.
   curl {url}/items --json \\

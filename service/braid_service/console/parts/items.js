@@ -56,16 +56,14 @@ function reasons(because) {
   const strands = because.map(({ source, share }) =>
     h("span", { "data-source": source, "--size": share, title: `${source}: ${percent(share)}` }),
   );
-  const sentences = because
-    .slice(0, 2)
-    .map(({ source, share, item, title }) =>
-      h(
-        "li",
-        { "data-source": source },
-        REASONS[source],
-        item && [" ", itemLink({ id: item, title })],
-        h("small", ` ${percent(share)}`),
-      ),
-    );
+  const sentences = because.map(({ source, share, item, title }) =>
+    h(
+      "li",
+      { "data-source": source },
+      REASONS[source],
+      item && [" ", itemLink({ id: item, title })],
+      h("small", ` ${percent(share)}`),
+    ),
+  );
   return [h("ul.reasons", sentences), h(".strands", { "aria-hidden": "true" }, strands)];
 }

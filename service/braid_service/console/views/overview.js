@@ -46,19 +46,16 @@ async function trained(snapshot) {
     items.map((item) => itemRow(item)),
     "No item can be listed.",
   );
-  return [
-    h(".columns.wide-first", qualityCard(snapshot), sourcesCard(snapshot)),
+  const visit = h("p", h("a.button", { href: "#visitor" }, "Play a visitor"));
+  return h(
+    ".columns.wide-first",
     h(
-      ".columns.wide-first",
-      card(
-        "Popular now",
-        "What a visitor sees before Braid knows them.",
-        popular,
-        h("p", h("a.button", { href: "#visitor" }, "Play a visitor")),
-      ),
-      snapshotCard(snapshot),
+      ".stack",
+      qualityCard(snapshot),
+      card("Popular now", "What a visitor sees before Braid knows them.", popular, visit),
     ),
-  ];
+    h(".stack", sourcesCard(snapshot), snapshotCard(snapshot)),
+  );
 }
 
 const snapshotCard = ({ id, model, created, report }) =>
