@@ -22,6 +22,7 @@ def cluster(monkeypatch):
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         monkeypatch.setenv("HOME", home)
         monkeypatch.setenv("RAY_TMPDIR", home)
+        monkeypatch.setenv("RAY_worker_niceness", "0")  # or other tests would starve the workers
         monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system: loopback only
         from ray.cluster_utils import Cluster  # only now, as Ray reads those when imported
