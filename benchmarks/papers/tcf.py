@@ -20,14 +20,17 @@ PERCENTAGES = (10, 20, 50, 80)
 
 
 def main(
-    case: Annotated[list[str] | None, typer.Option(help="Default: three cases.")] = None,
+    case: Annotated[list[str] | None, typer.Option(help="Default: those in the docs.")] = None,
     model: Annotated[list[str] | None, typer.Option(help="Default: emb-mf, cdl, tcf.")] = None,
-    thinned: Annotated[bool, typer.Option(help="Thin MovieTweetings' ratings instead.")] = False,
+    thinned: Annotated[bool, typer.Option(help="Turn ratings into clicks.")] = False,
 ) -> None:
     """TCF against CDL, with default settings."""
     if thinned:
         header = "Ratings kept", "Test ratings of", "Count", "cdl", "tcf", "Gain", "Standard error"
-        results.print_table(header, (row for kept in PERCENTAGES for row in _thinned_rows(kept)))
+        for each in map(load_case, case or ["movietweetings"]):
+            results.print_table(
+                header, (r for kept in PERCENTAGES for r in _thinned_rows(each, kept))
+            )
     else:
         rows = (_row(load_case(name), m) for name in case or CASES for m in model or MODELS)
         results.print_table(("Case", "Model", "RMSE", "CPU seconds"), rows)
@@ -55,8 +58,7 @@ def _thinned(case: Case, percentage: int) -> Changes:
     return replace(case.changes(), events=events)
 
 
-def _thinned_rows(percentage: int) -> Iterator[list[object]]:
-    case = load_case("movietweetings")
+def _thinned_rows(case: Case, percentage: int) -> Iterator[list[object]]:
     cut, items = _thinned(case, percentage), case.rated_test["item"]
     errors = np.array([_squared_errors(case, cut, model) for model in ("cdl", "tcf")], np.float64)
     rated = np.isin(items, cut.events["item"][~np.isnan(cut.events["rating"])])
@@ -65,6 +67,6 @@ def _thinned_rows(percentage: int) -> Iterator[list[object]]:
         cdl, tcf = errors[:, chosen]
         before, after = np.sqrt([cdl.mean(), tcf.mean()])
         doubt = np.std(cdl - tcf) / np.sqrt(len(cdl)) / (2 * cdl.mean())
-        results.save("tcf", f"{percentage}% {label}", {"cdl": before, "tcf": after})
+        results.save("tcf", f"{case.name} {percentage}% {label}", {"cdl": before, "tcf": after})
         figures = f"{before:.4f}", f"{after:.4f}", f"{1 - after / before:.2%}", f"{doubt:.2%}"
         yield [f"{percentage}%", label, len(cdl), *figures]

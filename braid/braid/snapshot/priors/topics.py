@@ -1,6 +1,7 @@
 """The prior whose mean comes from the topics of an item's text."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from braid.snapshot.priors.bag import Bag
 from braid.snapshot.sources import Features
 
 _STEPS = 20
+_MOST_LEADING = 20
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,16 @@ class Topics:
         return np.pad(means, ((0, 0), (0, self.padding))) if self.padding else means
 
     def describe(self, n: int) -> list[list[str]]:
-        """Each topic's leading terms, up to `n`: frequent in it, and more so than in the others."""
-        logs = np.log(self.table)
-        salience = (self.table * (logs - logs.mean(axis=1, keepdims=True))).T
-        leading = np.argsort(-salience, axis=1, kind="stable")[:, :n]
-        return [
-            [self.bag.terms[term] for term in terms if own[term] >= 0]
-            for terms, own in zip(leading, salience, strict=True)
-        ]
+        """Each topic's leading terms, up to `n` and `_MOST_LEADING`."""
+        return [terms[:n] for terms in self._leading]
+
+    @cached_property
+    def _leading(self) -> list[list[str]]:
+        """Terms that are frequent in a topic, and more so than in the others."""
+        logs, count = np.log(self.table), min(_MOST_LEADING, len(self.table))
+        leading = []
+        for salience in (self.table * (logs - logs.mean(axis=1, keepdims=True))).T:
+            best = np.argpartition(-salience, count - 1)[:count]
+            best = best[np.argsort(-salience[best])]
+            leading.append([self.bag.terms[term] for term in best[salience[best] >= 0]])
+        return leading

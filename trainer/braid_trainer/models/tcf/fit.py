@@ -6,9 +6,9 @@ import numpy as np
 
 from braid.arrays import Array, Keys, Rows
 from braid.coclicks import ppmi
-from braid.errors import InvalidError
 from braid_trainer.executor import Executor, blocks
 from braid_trainer.models.contract import Fitted, Run
+from braid_trainer.models.rated import noise_level, rating_run
 from braid_trainer.models.search import Knob, Recipe, Values, fit_by_search
 from braid_trainer.models.tcf.model import Model, Observed, Weights
 from braid_trainer.models.tcf.settings import CdlSettings, EmbMfSettings, RatingSettings
@@ -20,14 +20,9 @@ _FACTORS = 32
 
 
 def fit(data: TrainingSet, settings: RatingSettings, run: Run) -> Fitted:
-    if data.encoding.scale is None:
-        raise InvalidError(
-            "this model predicts ratings, and no event has one; train braid or rctr instead"
-        )
-    if run.validation and run.validation.train.encoding.scale is None:
-        run = Run(run.executor, None, run.progress)
+    run = rating_run(data, run)
     size, text, notes = settings.factors or _FACTORS, None, []
-    noise = _noise_level(data)
+    noise = noise_level(data)
     user = settings.user_regularisation or round(noise, 1)
     knobs = {"item_regularisation": Knob(noise / 2, 2.5), "user_bias_regularisation": Knob(4, 2)}
     knobs["item_bias_regularisation"] = Knob(8, 2)
@@ -78,16 +73,6 @@ def fit(data: TrainingSet, settings: RatingSettings, run: Run) -> Fitted:
         tuple(notes),
     )
     return fit_by_search(recipe, data, settings, run.part(0.1, 1))
-
-
-def _noise_level(data: TrainingSet) -> float:
-    """About the largest singular value that the ratings would have if they were pure noise.
-
-    A factor survives only above the geometric mean of the two regularisations, so they start here.
-    """
-    by_user = data.users("ratings")
-    counts = by_user.lengths[by_user.owners], np.bincount(by_user.indices)[by_user.indices]
-    return float(np.sqrt(np.median(counts, axis=1)).sum())
 
 
 def coclicks(data: TrainingSet, executor: Executor) -> Observed | None:
