@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks import results
 from benchmarks.cases import RANKING_CASES, RATING_CASES, Case, crc, load_case
 from benchmarks.in_process import fit, lists, ratings, serve
+from braid import times
 from braid.arrays import Keys
 from braid.snapshot.model import Snapshot
 
@@ -48,6 +49,10 @@ def new_items(name: str) -> Iterator[list[str]]:
     turn = np.arange(len(arriving)) - events["item"][arriving].searchsorted(
         events["item"][arriving]
     )
+    items = list(whole.data.items)
+    for key in new:
+        items[key] = items[key]._replace(published=times.now())
+    whole = replace(whole, data=replace(whole.data, items=items))
     snapshot = fit(Case(name, whole.data, whole.held_out | late).changes())
     fair = np.mean([np.isin(whole.relevant[user].indices, new).mean() for user in whole.users])
 

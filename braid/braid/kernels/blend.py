@@ -95,6 +95,17 @@ def _clear(rows: Rows, row: int, profile: Matrix) -> tuple[float, float]:
 
 
 @kernel
+def _fetch(rows: Rows, items: Keys, each: int, sink: Vector) -> None:
+    """Read one entry of every cache line of the items' rows, so that the waits overlap."""
+    total = np.float32(0)
+    for item in items:
+        if (item + 1) * each < len(rows.indptr):
+            for at in range(rows.indptr[item * each], rows.indptr[(item + 1) * each], 16):
+                total += rows.indices[at] * rows.values[at]
+    sink[0] = total
+
+
+@kernel
 def compare(
     described: Rows,
     live: Rows,
@@ -113,7 +124,9 @@ def compare(
     An item whose slot is not -1 is described there in `live`. The similarities have shape
     (items, SIMILARITIES, 2). Neighbours that are added are struck from `allowed`.
     """
-    trained = support.shape[1]
+    trained, sink = support.shape[1], np.zeros(1, np.float32)
+    _fetch(described, history, DESCRIBED, sink)
+    _fetch(related, history, TABLES, sink)
     for at, item in enumerate(history):
         rows, first = (described, item) if slots[item] < 0 else (live, slots[item])
         interest, recent = weights[at, 0], weights[at, 1]
@@ -155,6 +168,7 @@ def compare(
                 count += 1
 
     out = np.zeros((count, SIMILARITIES, 2), np.float32)
+    _fetch(described, chosen[:count], DESCRIBED, sink)
     for at in range(count):
         item = chosen[at]
         rows, first = (described, item) if slots[item] < 0 else (live, slots[item])

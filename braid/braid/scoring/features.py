@@ -47,7 +47,7 @@ class UserFeatures:
 
 def links_of(state: State, keys: Keys, encoding: Encoding) -> Rows:
     """Only links to trained items count, so a new item leaves the old ones as they are."""
-    links = Rows.ones([*map(state.links_of, keys.tolist())])
+    links = state.links.neighbours(keys)
     return links.where(links.indices < encoding.item_count)
 
 
@@ -56,7 +56,7 @@ class ItemFeatures:
 
     def __init__(self, encoding: Encoding, state: State, keys: Keys) -> None:
         self._encoding, self._state, self._read = encoding, state, dict[Source, Rows]()
-        self._items = [state.item(key) for key in keys.tolist()]
+        self.items = [state.item(key) for key in keys.tolist()]
         self.keys = keys
         rows = pairs(state.events_of_items(keys), state.strengths)
         self.pairs = rows[rows["item"].argsort(kind="stable")]
@@ -71,11 +71,11 @@ class ItemFeatures:
         encoding, keys = self._encoding, self.keys
         match source:
             case "words":
-                return encoding.words.count(map(words_of, self._items))
+                return encoding.words.count(map(words_of, self.items))
             case "text":
                 return encoding.words.weigh(self("words"))
             case "tags":
-                return encoding.tags.weigh(encoding.tags.count(map(tags_of, self._items)))
+                return encoding.tags.weigh(encoding.tags.count(map(tags_of, self.items)))
             case "reviews":
                 rows = encoding.reviews.take(keys[keys < encoding.item_count])
                 padding = (0, len(keys) - rows.height)

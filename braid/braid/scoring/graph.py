@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from braid.arrays import Keys
+from braid.arrays import Keys, Rows
 from braid.changes import EVENT, Edges, Events
 from braid.scoring.event_log import EventLog
 
@@ -27,11 +27,14 @@ class Graph:
     def declared_by(self, key: int) -> Keys:
         return self._log.of_user(key)["item"].copy()
 
-    def neighbours(self, key: int) -> Keys:
-        """The other ends in both directions: sorted, unique, and without `key` itself."""
-        incoming = self._log.of_items(np.array([key], np.int32))["user"]
-        ends: Keys = np.union1d(self.declared_by(key), incoming)
-        return ends[ends != key]
+    def neighbours(self, keys: Keys) -> Rows:
+        """For sorted keys, the other ends in both directions: unique, and never the key itself."""
+        outgoing, incoming = self._log.of_users(keys), self._log.of_items(keys)
+        owners = np.concatenate([outgoing["user"], incoming["item"]])
+        ends = np.concatenate([outgoing["item"], incoming["user"]])
+        edges = np.unique((owners.astype(np.int64) << 32 | ends)[owners != ends])
+        places = keys.searchsorted(edges >> 32)
+        return Rows.grouped(places, edges & 0xFFFFFFFF, np.ones(len(edges)), len(keys))
 
     def replace(self, declarers: Keys, edges: Edges) -> Edges:
         """Make `edges` all that `declarers` declare, and return the edges that came or went."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from copy import copy
-from operator import ne
 from typing import Self
 
 import numpy as np
@@ -59,13 +58,15 @@ class LiveItems:
         self._solved = {name: Growing(table[:0].copy()) for name, table in self._trained.items()}
         self._slots, self._keys = Growing(np.empty(0, np.int32)), Growing(np.empty(0, np.int32))
         self._described = _Descriptions()
-        self.update(state, np.arange(state.item_count, dtype=np.int32))
+        self._rewritten = Growing(np.empty(0, bool))
+        everything = np.arange(state.item_count, dtype=np.int32)
+        self.update(state, everything, everything)
 
     def copy(self) -> Self:
         twin = copy(self)
         twin._solved = {name: table.copy() for name, table in self._solved.items()}
         twin._slots, twin._keys = self._slots.copy(), self._keys.copy()
-        twin._described = self._described.copy()
+        twin._described, twin._rewritten = self._described.copy(), self._rewritten.copy()
         return twin
 
     @property
@@ -92,49 +93,57 @@ class LiveItems:
         rows[live] = solved[slots[live]]
         return rows
 
-    def update(self, state: State, touched: Keys) -> None:
+    def update(self, state: State, touched: Keys, described: Keys) -> None:
+        """Follow a change to the `touched` items; that to the `described` ones was of content."""
         self._slots.reach(state.item_count, -1)
         self._described.slots.reach(state.item_count, -1)
-        prints = content_fingerprints([state.item(key) for key in touched.tolist()])
-        prints += edge_fingerprints(links_of(state, touched, self._snapshot.encoding))
-        rewritten, moved = self._changed(state, touched, prints)
-        self._described.forget(touched[~rewritten])
+        self._rewritten.reach(state.item_count, True)
+        if len(described):
+            self._compare_content(state, described)
+        moved = self._rewritten.rows[touched] | self._feedback_differs(state, touched)
         for key in touched[~moved & (self._slots.rows[touched] >= 0)].tolist():
             self._drop(key)
-        for start in range(0, moved.sum(), _BATCH):
-            batch = np.flatnonzero(moved)[start : start + _BATCH]
-            features = ItemFeatures(self._snapshot.encoding, state, touched[batch])
-            self._solve(features, rewritten[batch], prints[batch])
+        keys = touched[moved]
+        for start in range(0, len(keys), _BATCH):
+            features = ItemFeatures(self._snapshot.encoding, state, keys[start : start + _BATCH])
+            self._solve(features)
 
-    def _changed(self, state: State, keys: Keys, prints: np.ndarray) -> tuple[Mask, Mask]:
-        """Whose content differs from the cut's, and who is to be solved."""
-        encoding, stored = self._snapshot.encoding, self._snapshot.fingerprints
-        old = keys[keys < encoding.item_count]
-        rewritten = np.ones(len(keys), bool)
-        rewritten[: len(old)] = prints[: len(old)] != stored.item_content[old]
-        thin = np.flatnonzero(encoding.clicks[old] < PLENTY)
-        rows = pairs(state.events_of_items(old[thin]), state.strengths)
-        feedback = np.zeros(len(thin), np.uint64)
-        add_fingerprints(rows, old[thin].searchsorted(rows["item"]).astype(np.int32), feedback)
-        moved = rewritten.copy()
-        moved[thin] |= feedback != stored.item_feedback[old[thin]]
-        return rewritten, moved
+    def _compare_content(self, state: State, keys: Keys) -> None:
+        self._described.slots.rows[keys] = -1
+        old = keys[keys < self._snapshot.encoding.item_count]
+        prints = content_fingerprints([state.item(key) for key in old.tolist()])
+        prints += edge_fingerprints(links_of(state, old, self._snapshot.encoding))
+        self._rewritten.rows[old] = prints != self._snapshot.fingerprints.item_content[old]
 
-    def _solve(self, features: ItemFeatures, rewritten: Mask, prints: np.ndarray) -> None:
+    def _feedback_differs(self, state: State, keys: Keys) -> Mask:
+        """From the cut's, for the trained items that had less than plenty."""
+        clicks, stored = self._snapshot.encoding.clicks, self._snapshot.fingerprints.item_feedback
+        places = np.flatnonzero(clicks[keys[keys < len(clicks)]] < PLENTY)
+        thin, differs = keys[places], np.zeros(len(keys), bool)
+        rows, prints = (
+            pairs(state.events_of_items(thin), state.strengths),
+            np.zeros(len(thin), "u8"),
+        )
+        add_fingerprints(rows, thin.searchsorted(rows["item"]).astype(np.int32), prints)
+        differs[places] = prints != stored[thin]
+        return differs
+
+    def _solve(self, features: ItemFeatures) -> None:
         keys, encoding = features.keys, self._snapshot.encoding
         rows = {name: solve(features) for name, solve in self._solvers.items()}
         if mix := self._snapshot.ranker.blend:
-            content = blend.content_rows(features, mix.offsets)
-            described = blend.describe(content, keys, mix.postings, encoding.item_count)
-            self._described.remember(keys, described, rewritten, prints)
-            interest = encoding.interest.of(features.pairs)
+            lacking = self._rewritten.rows[keys] & (self._described.slots.rows[keys] < 0)
+            if lacking.any():
+                content = blend.content_rows(features, mix.offsets)
+                described = blend.describe(content, keys, mix.postings, encoding.item_count)
+                self._described.add(keys, described, lacking)
+            published = np.array([item.published for item in features.items])
             rows["signals"] = blend.signals(
                 features.pairs,
                 features.owners,
-                interest,
-                rows["ranking"],
-                described,
-                mix.average_user,
+                encoding.interest.of(features.pairs),
+                rows["ranking"] @ mix.average_user,
+                (keys >= encoding.item_count) | (published > mix.new_since),
                 mix.clock,
             )
         new = keys[self._slots.rows[keys] < 0]
@@ -159,27 +168,17 @@ class _Descriptions:
 
     def __init__(self) -> None:
         self.slots = Growing(np.empty(0, np.int32))
-        self._prints: dict[int, int] = {}
-        self.rows = Rows(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
+        self.rows = Rows.ones([])
         self._parts = [Growing(part) for part in self.rows]
 
     def copy(self) -> Self:
         twin = copy(self)
-        twin.slots, twin._prints = self.slots.copy(), self._prints.copy()
-        twin._parts = [Growing(part) for part in self.rows]
+        twin.slots, twin._parts = self.slots.copy(), [Growing(part) for part in self.rows]
         return twin
 
-    def forget(self, keys: Keys) -> None:
-        for key in keys[self.slots.rows[keys] >= 0].tolist():
-            self.slots.rows[key] = -1
-            del self._prints[key]
-
-    def remember(self, keys: Keys, rows: Rows, wanted: Mask, prints: np.ndarray) -> None:
-        known = map(self._prints.get, keys.tolist())
-        new = np.flatnonzero(wanted & np.array(list(map(ne, known, prints.tolist()))))
-        self._prints.update(zip(keys[new].tolist(), prints[new].tolist(), strict=True))
-        self.slots.rows[keys[new]] = self.rows.height // DESCRIBED + np.arange(len(new))
-        added = rows.take((new[:, None] * DESCRIBED + np.arange(DESCRIBED)).ravel())
+    def add(self, keys: Keys, rows: Rows, wanted: Mask) -> None:
+        self.slots.rows[keys[wanted]] = self.rows.height // DESCRIBED + np.arange(wanted.sum())
+        added = rows.take(np.flatnonzero(wanted.repeat(DESCRIBED)))
         added = added._replace(indptr=added.indptr[1:] + self.rows.indptr[-1])
         for part, more in zip(self._parts, added, strict=True):
             part.append(more)

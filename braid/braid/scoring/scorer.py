@@ -68,7 +68,7 @@ class Scorer:
 
     def update(self, touched: Touched) -> None:
         if len(touched.items):
-            self.items.update(self.state, touched.items)
+            self.items.update(self.state, touched.items, touched.described)
 
     def taste(self, user: int | None, events: Events) -> Taste:
         encoding, rows = self.snapshot.encoding, pairs(events, self.state.strengths)

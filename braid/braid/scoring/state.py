@@ -24,6 +24,8 @@ class Touched(NamedTuple):
     """Those whose events or trust changed."""
     items: Keys
     """Those whose record, events, or links at either end changed."""
+    described: Keys
+    """Those of them whose record or links changed."""
 
 
 class State:
@@ -63,13 +65,14 @@ class State:
         items = [removed["item"], added["item"]]
         if len(changes.reloaded) or len(changes.trust):
             users.append(self.trust.replace(changes.reloaded, changes.trust)[:, 0])
+        described = np.array([item.key for item in changes.items], np.int32)
         if changes.items:
-            declarers = np.array([item.key for item in changes.items], np.int32)
-            items += [declarers, self.links.replace(declarers, changes.links).ravel()]
+            described = np.union1d(described, self.links.replace(described, changes.links))
         if not np.array_equal(former_strengths, self.strengths[: len(former_strengths)]):
             users.append(np.arange(self.user_count, dtype=np.int32))
             items.append(np.arange(self.item_count, dtype=np.int32))
-        return Touched(np.unique(np.concatenate(users)), np.unique(np.concatenate(items)))
+        items.append(described)
+        return Touched(*(np.unique(np.concatenate(keys)) for keys in (users, items)), described)
 
     def compact(self) -> None:
         """Give back the memory of what was removed or replaced. Reads everything."""
@@ -98,9 +101,6 @@ class State:
 
     def events_of_items(self, keys: Keys) -> Events:
         return self.events.of_items(keys)
-
-    def links_of(self, key: int) -> Keys:
-        return self.links.neighbours(key)
 
     def trusts(self, user: int) -> Keys:
         return self.trust.declared_by(user)

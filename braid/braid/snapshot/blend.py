@@ -4,19 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from braid.arrays import Keys, Matrix, Rows, Vector
+from braid.arrays import Array, Keys, Mask, Matrix, Rows, Vector
 from braid.changes import UNDATED
 from braid.feedback import Pairs
-from braid.kernels.blend import DESCRIBED, SPACES, top_products
+from braid.kernels.blend import SPACES, top_products
 from braid.snapshot.sources import Features, Source
 
 CONTENT: tuple[Source, ...] = ("text", "tags", "neighbourhood")
 SIMILARITIES = ("text", "tags", "links", "alike", "cooccurrence", "regression")
 PERSONAL = ("factors", "angle", *SIMILARITIES, *(f"recent {name}" for name in SIMILARITIES))
-SIGNALS = (
-    *("likers", "trend", "short trend", "quality", "age", "has feedback"),
-    *("appeal", "length", "words", "tag count", "link count"),
-)
+# Nothing that singles an item out, such as the length of its text: the few new items that
+# validation has would be learned by heart.
+SIGNALS = ("likers", "trend", "short trend", "quality", "age", "has feedback", "appeal", "new")
 CONTEXT = ("history", "usual likers", "usual trend", "usual age", "absence")
 INPUTS = PERSONAL + SIGNALS + CONTEXT
 
@@ -49,7 +48,7 @@ class Clock:
     period: float
     """The half-life of a trend, in microseconds."""
 
-    def ages(self, times: np.ndarray) -> Vector:
+    def ages(self, times: Array) -> Vector:
         """In periods. What is undated counts as old, and what is later than the present as new."""
         ages: Vector = (np.maximum(self.present - times, 0) / self.period).astype(np.float32)
         return np.where(times == UNDATED, np.float32(100), ages)
@@ -70,6 +69,8 @@ class Blend:
     """The items that are most liked lately, best first: candidates for everyone."""
     average_user: Vector
     clock: Clock
+    new_since: int
+    """An item published later is new. Any other without feedback has been passed over."""
 
 
 def weightiest(rows: Rows, most: int) -> Rows:
@@ -94,21 +95,18 @@ def describe(content: Rows, keys: Keys, postings: Rows, item_count: int) -> Rows
     whole = content._replace(indptr=content.indptr[::SPACES].copy())
     alike = top_products(whole, postings, keys, np.ones(item_count, np.float32), _ALIKE)
     spaces = [content.take(np.arange(space, content.height, SPACES)) for space in range(SPACES)]
-    assert len(spaces) + 1 == DESCRIBED
     return Rows.interleaved([*spaces, alike._replace(values=alike.values**2)])
 
 
 def signals(
-    pairs: Pairs,
-    owners: Keys,
-    interest: Vector,
-    vectors: Matrix,
-    described: Rows,
-    average_user: Vector,
-    clock: Clock,
+    pairs: Pairs, owners: Keys, interest: Vector, appeal: Vector, new: Mask, clock: Clock
 ) -> Matrix:
-    """`SIGNALS` for a batch of items; `owners` gives each pair's place in the batch."""
-    size, ages, liked = len(vectors), clock.ages(pairs["time"]), np.minimum(interest, 1).clip(0)
+    """`SIGNALS` for a batch of items.
+
+    `owners` gives each pair's place in the batch, and `appeal` each item's product with the
+    average user.
+    """
+    size, ages, liked = len(appeal), clock.ages(pairs["time"]), interest.clip(0, 1)
     users = np.bincount(owners, minlength=size)
     oldest = np.zeros(size, np.float32)
     np.maximum.at(oldest, owners, ages)
@@ -119,8 +117,7 @@ def signals(
         np.bincount(owners, np.minimum(interest, 1.5) - 1, size) / (users + 3),
         np.log(oldest + 0.1),
         users > 0,
-        np.cbrt(vectors @ average_user),
-        np.sqrt(np.linalg.norm(vectors, axis=1)),
-        *np.log1p(described.lengths.reshape(size, DESCRIBED).T[:SPACES]),
+        np.cbrt(appeal),
+        new / (1 + users),
     ]
     return np.column_stack(columns).astype(np.float32)

@@ -24,7 +24,7 @@ def assert_holds(state, ledger):
     for key, item in ledger.items.items():
         assert state.item(key) == item
         ends = {end for link in ledger.links if key in link for end in link}
-        assert state.links_of(key).tolist() == sorted(ends - {key})
+        assert state.links.neighbours(np.int32([key])).indices.tolist() == sorted(ends - {key})
         some = np.array([key, key // 2, key + 1], np.int32)
         assert rows(state.events_of_items(some)) == [row for row in events if row[1] in some]
     assert counts(state) == {

@@ -31,6 +31,7 @@ def fit(data: TrainingSet, settings: DefaultSettings, run: Run) -> Fitted:
         run.validation.train.snapshot(ranking.trial, rating.trial) if run.validation else None,
         {**ranking.settings, **rating.settings, "seed": settings.seed},
         {"ndcg": ranking.gains, **({"rmse": rating.gains} if rating.gains else {})},
+        tuple(ranking.notes),
         memory={"ranking": ranking.memory, **({"rating": rating.gains} if rating.trial else {})},
     )
 

@@ -1,24 +1,24 @@
 """The ranking head: search its recipe, learn its blend, and fit it on everything."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from braid.arrays import Mask
 from braid.snapshot.blend import INPUTS, Weights
 from braid.snapshot.head import Head
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default import shortlists, tables, tuning, weights
 from braid_trainer.models.default.factors import Recipe, fit_factors
-from braid_trainer.models.default.stack import Stack
 from braid_trainer.models.default.settings import DefaultSettings
+from braid_trainer.models.default.stack import Stack
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import hold_out
+from braid_trainer.validation import Validation, hold_out
 
 _SWEEPS = 10
 _SIZES = ((1000, 32), (4000, 128), (100_000, 256), (250_000, 128), (np.inf, 64))  # by rows
-_BLEND_USERS = 6000
 _BLEND_PAIRS, _MOST_ROUNDS = 40_000, 4
 _FEWEST_EXAMPLES = 50
 
@@ -28,6 +28,7 @@ class Ranking(NamedTuple):
     trial: Head | None
     settings: dict[str, Any]
     gains: Mapping[str, float]
+    notes: list[str]
     memory: dict[str, Any]
 
 
@@ -37,58 +38,88 @@ def _size(data: TrainingSet) -> int:
     return next(size for most, size in _SIZES if rows < most)
 
 
-def _recalled(memory: Mapping[str, Any] | None, start: Recipe) -> Mapping[str, Any] | None:
+def _recalled(run: Run, start: Recipe) -> Mapping[str, Any] | None:
     """What the last training chose, if that was for the same sources and inputs."""
+    memory: Mapping[str, Any] | None = (run.previous or {}).get("ranking")
     fits = memory and set(memory["recipe"]) == set(start) and memory["inputs"] == list(INPUTS)
     return memory if fits else None
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """All that a fit needs beside its data."""
+
+    recipe: Recipe
+    weights: Weights
+    factors: int
+    sweeps: int
+    seed: int
+    described: tables.Described
+
+    def fit(self, data: TrainingSet, stack: Stack, run: Run, withheld: Mask | None = None) -> Head:
+        def progress(fraction: float) -> None:
+            run.progress(fraction, "fitting the ranking head")
+
+        size, on = (self.factors, self.sweeps, self.seed), run.executor
+        head = fit_factors(stack, self.recipe, *size, on, progress)
+        return replace(
+            head, blend=tables.build(data, head, self.described, self.weights, on, withheld)
+        )
+
+    def trial(self, validation: Validation, run: Run) -> Head:
+        return self.fit(validation.train, Stack.of(validation.train), run, validation.new_items)
+
+
+def _learn_blend(
+    plan: _Plan, data: TrainingSet, validation: Validation, run: Run
+) -> tuple[_Plan, Head]:
+    """The plan with learned weights, and its head on the validation part."""
+    # One small part would teach the blend its own few new items, so others are held out too.
+    rounds = int(np.clip(_BLEND_PAIRS // len(validation.held), 1, _MOST_ROUNDS))
+    trial = plan.trial(validation, run.part(0, 1 / rounds))
+    examples = shortlists.examples(trial, validation, plan.seed)
+    for at in range(1, rounds):
+        if other := hold_out(data, plan.seed + at):
+            head = plan.trial(other, run.part(at / rounds, (at + 1) / rounds))
+            examples += shortlists.examples(head, other, plan.seed + at)
+    run.progress(1, "learning the blend")
+    if len(examples) < _FEWEST_EXAMPLES:
+        return plan, trial
+    assert trial.blend
+    learned = weights.fit_weights(examples, plan.seed)
+    return replace(plan, weights=learned), replace(
+        trial, blend=replace(trial.blend, weights=learned)
+    )
+
+
 def fit_ranking(data: TrainingSet, settings: DefaultSettings, run: Run) -> Ranking:
-    stack, validation, executor = Stack.of(data), run.validation, run.executor
-    factors, sweeps = settings.factors or _size(data), settings.iterations or _SWEEPS
+    stack, validation = Stack.of(data), run.validation
     start = tuning.untuned(stack)
     given = settings.model_dump(include=set(start), exclude_none=True)
-    recipe, gains, learned = {**start, **given}, {}, weights.untrained()
-    described = tables.Described.of(data, executor)
-
-    def fit(part: TrainingSet, matrices: Stack, stretch: Run) -> Head:
-        def progress(fraction: float) -> None:
-            stretch.progress(fraction, "fitting the ranking head")
-
-        head = fit_factors(matrices, recipe, factors, sweeps, settings.seed, executor, progress)
-        return replace(head, blend=tables.build(part, head, described, learned, executor))
-
-    trial, memory = None, {}
-    if validation:
-        train, held_stack = validation.train, Stack.of(validation.train)
-        recalled = _recalled((run.previous or {}).get("ranking"), start)
-        if recalled:
-            recipe, gains = {**recalled["recipe"], **given}, recalled["gains"]
-            learned = Weights(**{k: np.array(v, "f4") for k, v in recalled["weights"].items()})
-        else:
-            recipe, gains = tuning.search(
-                tuning.Trials.of(validation, held_stack, settings.seed),
-                recipe,
-                [name for name in start if name not in given],
-                executor,
-                lambda fraction: run.progress(0.5 * fraction, "choosing settings"),
-            )
-        trial = fit(train, held_stack, run.part(0.5, 0.65))
-        if not recalled:
-            run.progress(0.65, "learning the blend")
-            examples = shortlists.examples(trial, validation, _BLEND_USERS, settings.seed)
-            # One small part would teach the blend its own few new items, so hold out others too.
-            for seed in range(1, min(_MOST_ROUNDS, _BLEND_PAIRS // len(validation.held))):
-                if other := hold_out(data, settings.seed + seed):
-                    head = fit(other.train, Stack.of(other.train), run.part(0.7, 0.7))
-                    examples += shortlists.examples(head, other, _BLEND_USERS // 2, seed)
-            if len(examples) >= _FEWEST_EXAMPLES:
-                assert trial.blend
-                learned = weights.fit_weights(examples, settings.seed)
-                trial = replace(trial, blend=replace(trial.blend, weights=learned))
-        listed = {name: array.tolist() for name, array in asdict(learned).items()}
-        memory = {"recipe": recipe, "gains": gains, "inputs": list(INPUTS), "weights": listed}
-    head = fit(data, stack, run.part(0.8 if validation else 0, 1))
-    chosen = {name: float(f"{value:.3g}") for name, value in recipe.items()}
-    used = {"factors": factors, "iterations": sweeps, **chosen, **given}
-    return Ranking(head, trial, used, gains, memory)
+    plan = _Plan(
+        {**start, **given},
+        weights.untrained(),
+        settings.factors or _size(data),
+        settings.iterations or _SWEEPS,
+        settings.seed,
+        tables.Described.of(data, run.executor),
+    )
+    trial, gains, notes = None, {}, []
+    if validation and (recalled := _recalled(run, start)):
+        learned = Weights(**{name: np.array(v, "f4") for name, v in recalled["weights"].items()})
+        plan = replace(plan, recipe={**recalled["recipe"], **given}, weights=learned)
+        brief = replace(plan, factors=min(plan.factors, tuning.FACTORS), sweeps=tuning.SWEEPS)
+        trial, gains = brief.trial(validation, run.part(0, 0.3)), recalled["gains"]
+        notes.append("The last training's settings were kept, and a smaller fit was validated.")
+    elif validation:
+        free = [name for name in start if name not in given]
+        recipe, gains = tuning.search(validation, plan.recipe, free, plan.seed, run.part(0, 0.5))
+        plan, trial = _learn_blend(
+            replace(plan, recipe=recipe), data, validation, run.part(0.5, 0.8)
+        )
+    head = plan.fit(data, stack, run.part(0.8 if validation else 0, 1))
+    chosen = {name: float(f"{value:.3g}") for name, value in plan.recipe.items()}
+    listed = {name: array.tolist() for name, array in asdict(plan.weights).items()}
+    memory = {"recipe": plan.recipe, "gains": gains, "inputs": list(INPUTS), "weights": listed}
+    used = {"factors": plan.factors, "iterations": plan.sweeps, **chosen, **given}
+    return Ranking(head, trial, used, gains, notes, memory if validation else {})

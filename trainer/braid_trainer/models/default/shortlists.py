@@ -14,7 +14,7 @@ from braid_trainer.models.default.weights import Example
 from braid_trainer.training_set import TrainingSet
 from braid_trainer.validation import SHARE, Validation
 
-_LENGTH = 20
+_USERS, _LENGTH = 5000, 20
 _STRANGERS = 20  # items drawn at random, so that the blend can score any pair
 
 
@@ -53,7 +53,7 @@ def shortlists(
         yield wish, *scorer.shortlist(taste, allowed, _LENGTH, strangers)
 
 
-def examples(head: Head, validation: Validation, most: int, seed: int) -> list[Example]:
+def examples(head: Head, validation: Validation, seed: int) -> list[Example]:
     """Lists over the whole catalogue, and lists of new items alone."""
     scorer = Scorer(validation.train.snapshot(ranking=head), State(validation.train.cut))
     usable, new = ~validation.for_report, validation.new_items
@@ -61,9 +61,9 @@ def examples(head: Head, validation: Validation, most: int, seed: int) -> list[E
     # A new item lost all its pairs and an old one only a share: even that out in mixed lists.
     worth: Vector = np.where(new, SHARE, 1).astype(np.float32)
     kinds = [
-        (wishes(validation, usable, most), present, worth),
+        (wishes(validation, usable, _USERS), present, worth),
         (
-            wishes(validation, usable & new[validation.held["item"]], most // 3),
+            wishes(validation, usable & new[validation.held["item"]], _USERS // 3),
             new,
             worth * 0 + 0.5,
         ),

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import Rows
+from braid.arrays import Array, Mask, Rows
 from braid.changes import UNDATED
 from braid.feedback import Pairs, latest_time
 from braid.kernels.blend import SPACES
@@ -51,7 +51,7 @@ def _clock(rows: Pairs) -> Clock:
     return Clock(present, float(max(tenth, _HOUR)))
 
 
-def related(data: TrainingSet, executor: Executor) -> Rows:
+def _related(data: TrainingSet, executor: Executor) -> Rows:
     likes = neighbours.liked(data.users("interest"))
     return Rows.interleaved(
         [
@@ -61,25 +61,43 @@ def related(data: TrainingSet, executor: Executor) -> Rows:
     )
 
 
+def _new_since(data: TrainingSet, published: Array) -> int:
+    """A little after nearly all the items that have feedback were published."""
+    known = published[data.encoding.clicks > 0]
+    return int(np.quantile(known, 0.9, method="higher") + _HOUR / 6) if len(known) else 0
+
+
 def build(
-    data: TrainingSet, head: Head, described: Described, weights: Weights, executor: Executor
+    data: TrainingSet,
+    head: Head,
+    described: Described,
+    weights: Weights,
+    executor: Executor,
+    withheld: Mask | None = None,
 ) -> Blend:
+    """`withheld` marks the items that stand for new ones in a validation part."""
     clock, rows = _clock(data.pairs), data.pairs
+    published = np.array([item.published for item in sorted(data.cut.items)], np.int64)
+    new_since = _new_since(data, published)
     average_user = head.users.vectors.sum(0) / np.float32(max(data.user_count, 1))
-    interest, vectors = data.encoding.interest.of(rows), head.items.vectors
     signals = blend.signals(
-        rows, rows["item"], interest, vectors, described.rows, average_user, clock
+        rows,
+        rows["item"],
+        data.encoding.interest.of(rows),
+        head.items.vectors @ average_user,
+        published > new_since if withheld is None else withheld,
+        clock,
     )
-    liked = signals[:, :3].sum(1)
-    favourites = np.argsort(-liked, kind="stable")[:_FAVOURITES].astype(np.int32)
+    liked = signals[:, : blend.SIGNALS.index("quality")].sum(1)
     return Blend(
         weights,
         described.rows,
-        related(data, executor),
+        _related(data, executor),
         described.offsets,
         described.postings,
         signals,
-        favourites,
+        np.argsort(-liked, kind="stable")[:_FAVOURITES].astype(np.int32),
         average_user,
         clock,
+        new_since,
     )

@@ -1,6 +1,5 @@
 """Choosing the ranking head's recipe with small fits on the validation part."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -10,12 +9,13 @@ from braid.arrays import Keys, Mask, Rows, Vector
 from braid.kernels.ranks import ndcgs
 from braid.snapshot.head import Head
 from braid_trainer.executor import SERIAL, Executor
+from braid_trainer.models.contract import Run
 from braid_trainer.models.default.factors import Recipe, fit_factors
-from braid_trainer.models.default.stack import Stack
 from braid_trainer.models.default.shortlists import wishes
+from braid_trainer.models.default.stack import Stack
 from braid_trainer.validation import Validation
 
-_FACTORS, _SWEEPS = 64, 5
+FACTORS, SWEEPS = 64, 5
 _USERS, _ITEMS, _DEPTH = 2500, 30_000, 50
 _CHUNK = 64  # users scored at once
 _NEW_ITEMS = 0.12  # their part of the criterion
@@ -60,7 +60,7 @@ class _Quiz(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trials:
+class _Trials:
     stack: Stack
     old: _Quiz
     new: _Quiz
@@ -75,8 +75,8 @@ class Trials:
         return executor.map(_marks, recipes, self)
 
 
-def _marks(recipe: Recipe, trials: Trials) -> Vector:
-    head = fit_factors(trials.stack, recipe, _FACTORS, _SWEEPS, trials.seed, SERIAL)
+def _marks(recipe: Recipe, trials: _Trials) -> Vector:
+    head = fit_factors(trials.stack, recipe, FACTORS, SWEEPS, trials.seed, SERIAL)
     old, new = trials.old.marks(head), trials.new.marks(head)
     return np.concatenate([(1 - _NEW_ITEMS) * old, _NEW_ITEMS * new])
 
@@ -109,14 +109,11 @@ def _moved(recipe: Recipe, names: tuple[str, ...], factor: float) -> Recipe:
 
 
 def search(
-    trials: Trials,
-    recipe: Recipe,
-    free: list[str],
-    executor: Executor,
-    progress: Callable[[float], None],
+    validation: Validation, recipe: Recipe, free: list[str], seed: int, run: Run
 ) -> tuple[Recipe, dict[str, float]]:
     """Move one free setting at a time while that helps. Also gives what each source gains."""
-    allowed = budget = min(_MOST_TRIALS, _ENTRIES_IN_ALL / trials.stack.size)
+    trials, executor = _Trials.of(validation, Stack.of(validation.train), seed), run.executor
+    allowed = budget = min(_MOST_TRIALS, _ENTRIES_IN_ALL / max(trials.stack.size, 1))
     [best] = trials.marks([recipe], executor)
     directions: list[tuple[str, ...]] = [(name,) for name in free]
     if set(_TOGETHER) <= set(free):
@@ -125,7 +122,7 @@ def search(
         for names in directions:
             factors = [stride, 1 / stride]
             while factors and budget > 0:
-                progress(1 - budget / allowed)
+                run.progress(1 - budget / allowed, "choosing settings")
                 budget -= len(factors)
                 tried = [_moved(recipe, names, factor) for factor in factors]
                 marks = trials.marks(tried, executor)

@@ -23,13 +23,15 @@ _UNTRAINED = {
     "likers": 0.7,
     "trend": 0.2,
     "quality": 0.7,
+    "new": 1.0,
 }
-UNITS = 32
-STEPS = 1000
-RATE = 0.015
-DECAY = 0.5
+_UNITS = 32
+_STEPS = 1000
+_RATE = 0.015
+_DECAY = 5.0
 _BATCH = 32
 _RISING = [INPUTS.index(name) for name in PERSONAL]
+_NEW = INPUTS.index("new")  # only ever an offset, so new and passed-over items rank alike
 
 
 class Example(NamedTuple):
@@ -71,25 +73,26 @@ def fit_weights(examples: list[Example], seed: int) -> Weights:
     scale = np.where(varies, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
     examples = [Example((each.inputs - centre) * scale, each.wanted) for each in examples]
     prior = untrained().linear
-    signs = np.resize(np.float32([1, -1]), UNITS)
-    hidden = random.normal(0, 0.15, (len(INPUTS), UNITS)).astype(np.float32)
+    signs = np.resize(np.float32([1, -1]), _UNITS)
+    hidden = random.normal(0, 0.15, (len(INPUTS), _UNITS)).astype(np.float32)
     start = np.divide(prior, scale, out=np.zeros_like(prior), where=varies)
-    values = [start.copy(), hidden, np.zeros(UNITS, np.float32), signs * np.float32(0.1)]
+    values = [start.copy(), hidden, np.zeros(_UNITS, np.float32), signs * np.float32(0.1)]
     anchors = [start, 0, 0, 0]
     first, second, mean = ([np.zeros_like(value) for value in values] for _ in range(3))
-    decay = DECAY / sum(float(each.wanted.sum()) for each in examples) * 10
-    for step in range(1, STEPS + 1):
+    decay = _DECAY / sum(float(each.wanted.sum()) for each in examples)
+    for step in range(1, _STEPS + 1):
         batch = [examples[at] for at in random.integers(len(examples), size=_BATCH)]
         mass = sum(float(each.wanted.sum()) for each in batch)
         for at, gradient in enumerate(gradients(Weights(*values), batch)):
             gradient = gradient / mass + decay * (values[at] - anchors[at])
             first[at] += 0.1 * (gradient - first[at])
             second[at] += max(0.02, 1 / step) * (gradient**2 - second[at])
-            values[at] -= RATE * first[at] / (np.sqrt(second[at]) + 1e-8)
+            values[at] -= _RATE * first[at] / (np.sqrt(second[at]) + 1e-8)
         values[0][_RISING] = np.maximum(values[0][_RISING], 0)
         values[1][_RISING] = signs * np.maximum(values[1][_RISING] * signs, 0)
+        values[1][_NEW] = 0
         values[3] = signs * np.maximum(values[3] * signs, 0)
         for at, value in enumerate(values):
-            mean[at] += (value - mean[at]) / max(step - STEPS * 2 // 3, 1)
+            mean[at] += (value - mean[at]) / max(step - _STEPS * 2 // 3, 1)
     linear, hidden = np.where(varies, mean[0] * scale, prior), mean[1] * scale[:, None]
     return Weights(linear, hidden, mean[2] - centre @ hidden, mean[3])
