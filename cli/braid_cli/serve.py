@@ -27,6 +27,7 @@ _BRAID = (sys.executable, "-P", "-m", "braid_cli")  # -P: not from the working d
 
 def serve(host: str, port: int, workers: int, trainer: bool, demo: bool) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("alembic").setLevel(logging.WARNING)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit())  # so that the stack below unwinds
     with ExitStack() as stack:

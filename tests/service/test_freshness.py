@@ -36,6 +36,7 @@ def test_a_new_item_is_scored_from_its_text(site):
     )
     assert baker["mode"] == "out_of_matrix"
     assert baker["score"] > sailor["score"]
+    assert 1 <= sailor["rating"] < baker["rating"] <= 5
     assert subjects(site, "/similar/bread-new") == {"bread"}
     assert subject(site.get("/audience/bread-new")["users"][0]["id"]) == "bread"
     site.delete("/items/bread-new")

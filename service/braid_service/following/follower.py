@@ -7,6 +7,7 @@ bulk import, a restored database) is done on another one in a thread, which then
 import asyncio
 import gc
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from time import monotonic
 
@@ -36,6 +37,7 @@ class Follower:
         self._successor: asyncio.Task[Replica] | None = None
         self._followed = 0.0  # all that was in the database at this moment is in memory
         self._last_read = 0.0
+        self._poller = ThreadPoolExecutor(1)  # its own, or a queue could pass for silence
         self._hurry = asyncio.Event()
         self._progress = asyncio.Event()
         self.active: Active = {}
@@ -140,9 +142,10 @@ class Follower:
 
     async def _poll(self, since: int) -> Pulse:
         silence = UnavailableError("the database does not answer")
-        alarm = asyncio.get_running_loop().call_later(_SILENCE, self._note_trouble, silence)
+        loop = asyncio.get_running_loop()
+        alarm = loop.call_later(_SILENCE, self._note_trouble, silence)
         try:
-            pulse = await asyncio.to_thread(self._store.poll, since)
+            pulse = await loop.run_in_executor(self._poller, self._store.poll, since)
         finally:
             alarm.cancel()
         if pulse.restored:

@@ -12,6 +12,7 @@ as it is. The endpoint's signature still gives the API description. Its paramete
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from inspect import Parameter, signature
 from typing import Any, get_origin, get_type_hints
@@ -30,6 +31,7 @@ from braid.records import describe
 from braid_service.protocol.body import read_body
 
 _LONG_BODY = 32_768  # bytes; validating more would hold up other requests
+_PARSER = ThreadPoolExecutor(1)  # more would only share the interpreter and multiply the memory
 
 
 class Strict(BaseModel):
@@ -112,7 +114,7 @@ class LeanRoute(APIRoute):
         if not text and default is not Parameter.empty:
             return default
         if len(text) > _LONG_BODY:
-            return await asyncio.to_thread(_parsed, shape, text)
+            return await asyncio.get_running_loop().run_in_executor(_PARSER, _parsed, shape, text)
         return _parsed(shape, text)
 
 
