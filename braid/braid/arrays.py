@@ -85,7 +85,8 @@ class Rows(NamedTuple):
 
     def where(self, keep: Mask) -> "Rows":
         """The same rows with only the entries marked."""
-        return Rows(np.flatnonzero(keep).searchsorted(self.indptr), *(a[keep] for a in self[1:]))
+        kept = np.flatnonzero(keep)
+        return Rows(kept.searchsorted(self.indptr), self.indices[kept], self.values[kept])
 
     def csr(self, width: int) -> Any:
         from scipy import sparse  # slow to import, and the service rarely needs it

@@ -25,6 +25,6 @@ def ppmi(raters: Rows, histories: Rows, keys: Keys, clicks: Keys) -> Rows:
     indptr = np.zeros(len(keys) + 1, np.int64)
     room = len(keys) * MOST_CONTEXTS
     indices, values = np.empty(room, np.int32), np.empty(room, np.float32)
-    out = indptr, indices, values
-    fill_ppmi(*raters[:2], *histories[:2], keys, clicks, MOST_COMPANIONS, MOST_CONTEXTS, *out)
+    given = raters.indptr, raters.indices, histories.indptr, histories.indices, keys, clicks
+    fill_ppmi(*given, MOST_COMPANIONS, MOST_CONTEXTS, indptr, indices, values)
     return Rows(indptr, indices[: indptr[-1]].copy(), values[: indptr[-1]].copy())

@@ -96,4 +96,5 @@ class Interest:
         size = np.minimum(np.maximum(amount / self.unit, 1 / _MOST_UNITS), _MOST_UNITS)
         factor = np.where(np.isnan(rating), 1, np.interp(rating, self.ratings, self.factors))
         disliked = np.maximum(amount, -_MOST_UNITS)
-        return np.where(amount < 0, disliked, size * factor).astype(np.float32)
+        interest: Vector = np.where(amount < 0, disliked, size * factor).astype(np.float32)
+        return interest

@@ -3,11 +3,9 @@
 import numpy as np
 
 from braid.arrays import Array, Matrix, Vector
-from braid.entries import EXACT, Entries
+from braid.entries import Entries
 from braid.kernels.least_squares import eigenbasis, solve_rows
 from braid_trainer.executor import Executor, blocks
-
-__all__ = ["EXACT", "Entries", "gram", "rotate", "solve"]
 
 
 def _row_blocks(table: Matrix) -> list[slice]:
@@ -19,7 +17,10 @@ def _gram_block(block: slice, table: Matrix) -> Matrix:
 
 
 def gram(executor: Executor, table: Matrix) -> Matrix:
-    return np.sum(executor.map(_gram_block, _row_blocks(table), table), axis=0, dtype=np.float32)
+    total: Matrix = np.sum(
+        executor.map(_gram_block, _row_blocks(table), table), axis=0, dtype=np.float32
+    )
+    return total
 
 
 def _rotate_block(block: slice, table: Matrix, basis: Matrix) -> Matrix:

@@ -19,7 +19,8 @@ from braid_trainer.content import Content, adjacency
 
 
 def _codes(users: Array, items: Array) -> Array:
-    return users.astype(np.int64) << 32 | items
+    codes: Array = users.astype(np.int64) << 32 | items
+    return codes
 
 
 def _among(codes: Array, known: Array) -> Mask:

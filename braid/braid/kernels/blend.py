@@ -9,6 +9,7 @@ import numpy as np
 
 from braid.arrays import Array, Keys, Mask, Matrix, Rows, Vector
 from braid.kernels.compile import kernel
+from braid.kernels.heap import replace_worst
 
 SPACES = 3  # text, tags, links
 TABLES = 2  # co-occurrence, regression
@@ -16,20 +17,6 @@ DESCRIBED = SPACES + 1
 SIMILARITIES = DESCRIBED + TABLES
 _OWN, _ALIKE = TABLES, TABLES + 1  # places in `support`, after the tables
 SUPPORT = TABLES + 2
-
-
-@kernel
-def _sift(keys: Keys, values: Vector, key: int, value: float) -> None:
-    """Replace the least of a min-heap."""
-    at = 0
-    while 2 * at + 1 < len(values):
-        child = 2 * at + 1
-        child += child + 1 < len(values) and values[child + 1] < values[child]
-        if values[child] >= value:
-            break
-        keys[at], values[at] = keys[child], values[child]
-        at = child
-    keys[at], values[at] = key, value
 
 
 @kernel
@@ -54,7 +41,7 @@ def top_products(left: Rows, right: Rows, own: Keys, weights: Vector, most: int)
             value = sums[column] * weights[column]
             sums[column] = 0
             if value > best[0] and column != own[row]:
-                _sift(best_keys, best, column, value)
+                replace_worst(best, best_keys, value, column)
         end = indptr[row]
         for at in range(most):
             if best[at] > 0:
@@ -65,7 +52,7 @@ def top_products(left: Rows, right: Rows, own: Keys, weights: Vector, most: int)
 
 
 @kernel
-def _spread(rows: Rows, row: int, interest: float, recent: float, out: Matrix) -> None:
+def _spread(rows: Rows, row: int, interest: np.float32, recent: np.float32, out: Matrix) -> None:
     for at in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
         column, value = np.uint32(rows.indices[at]), rows.values[at]
         out[column, 0] += interest * value
@@ -73,7 +60,7 @@ def _spread(rows: Rows, row: int, interest: float, recent: float, out: Matrix) -
 
 
 @kernel
-def _gather(rows: Rows, row: int, profile: Matrix) -> tuple[float, float]:
+def _gather(rows: Rows, row: int, profile: Matrix) -> tuple[np.float32, np.float32]:
     interest = recent = np.float32(0)
     for at in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
         column, value = np.uint32(rows.indices[at]), rows.values[at]
@@ -83,7 +70,7 @@ def _gather(rows: Rows, row: int, profile: Matrix) -> tuple[float, float]:
 
 
 @kernel
-def _clear(rows: Rows, row: int, profile: Matrix) -> tuple[float, float]:
+def _clear(rows: Rows, row: int, profile: Matrix) -> tuple[np.float32, np.float32]:
     """Zero the row's columns, and return the squares that they held."""
     interest = recent = np.float32(0)
     for at in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
@@ -161,7 +148,7 @@ def compare(
                     if best[0] > 0:
                         allowed[best_keys[0]] = True
                     allowed[other] = False
-                    _sift(best_keys, best, other, value)
+                    replace_worst(best, best_keys, value, other)
         for at in range(more):
             if best[at] > 0:
                 chosen[count] = best_keys[at]

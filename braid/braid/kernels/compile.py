@@ -14,7 +14,8 @@ _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 def kernel(function: Function) -> Function:
     """Compile a serial function that releases the GIL; callers spread blocks over threads.
 
-    The cache does not notice a change in another file, so a kernel calls only its own module's.
+    The cache does not notice a change to a callee in another file: after editing one, delete
+    this package's `__pycache__`.
     """
     compiler = numba.njit(nogil=True, cache=True, fastmath=_REORDERING, error_model="numpy")
     return cast(Function, compiler(function))

@@ -83,7 +83,7 @@ def read(base: Events, tail: Events, rows: Keys) -> Events:
     The base and each write are sorted already, so merging those runs is all the sorting needed.
     """
     events = np.empty(len(rows), tail.dtype)
-    from_base = np.searchsorted(rows, len(base))
+    from_base = int(np.searchsorted(rows, len(base)))
     for at in range(from_base):
         events[at] = base[rows[at]]
     bounds = [from_base]

@@ -89,7 +89,7 @@ def solve_rows(
             direction[k] = gradient[k] * inverse[k]
             bent[k] = gradient[k]
             error += gradient[k] * direction[k]
-        enough = max(error * _TOLERANCE, 1e-25)
+        enough = error * _TOLERANCE + 1e-25
         for _ in range(steps):
             if error <= enough:
                 break

@@ -15,25 +15,12 @@ from numpy.typing import NDArray
 
 from braid.arrays import Keys, Mask, Matrix, Vector
 from braid.kernels.compile import kernel
+from braid.kernels.heap import replace_worst
 
 Codes = NDArray[np.int8]
 
 BLOCK = 32
 _QUERY_RANGE = 4095  # leaves room in an int32 for the sum over 4,000 dimensions
-
-
-@kernel
-def _replace_worst(scores: Vector, keys: Keys, score: float, key: int) -> None:
-    """Put an entry in place of the root of a heap that has its lowest score at the root."""
-    at = 0
-    while 2 * at + 1 < len(scores):
-        child = 2 * at + 1
-        child += scores[min(child + 1, len(scores) - 1)] < scores[child]
-        if scores[child] >= score:
-            break
-        scores[at], keys[at] = scores[child], keys[child]
-        at = child
-    scores[at], keys[at] = score, key
 
 
 @kernel
@@ -136,6 +123,6 @@ def scan_clusters(
             for row in range(first, BLOCK if promising else 0):
                 score, key = np.float32(dots[row]) * row_scales[block, row], keys[block, row]
                 if score > bar and key >= 0 and allowed[key]:
-                    _replace_worst(scores, best, score, key)
+                    replace_worst(scores, best, score, key)
                     bar = scores[0]
     return best[best >= 0]

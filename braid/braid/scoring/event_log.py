@@ -102,7 +102,7 @@ class EventLog:
             self._rebase(self._read(np.flatnonzero(self._alive.rows).astype(np.int32)))
 
     def _rebase(self, events: Events) -> None:
-        self._base = np.require(events, requirements="CW")
+        self._base = np.require(events, requirements=["C", "W"])
         self._tail = Growing(np.empty(0, EVENT))
         self._alive = Growing(np.ones(len(events), np.bool_))
         self._dead = 0

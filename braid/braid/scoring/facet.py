@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from braid.arrays import Array
+from braid.arrays import Array, Mask
 from braid.changes import Attribute
 
 _NO_TEXT = -1  # never the hash of anything
@@ -48,4 +48,5 @@ def equal_to_any(entries: Array, values: Sequence[str]) -> Array:
     numbers = [number for number in map(as_number, values) if not math.isnan(number)]
     if not numbers:
         return same_text
-    return same_text | ((texts == _NO_TEXT) & np.isin(entries["number"], numbers))
+    equal: Mask = same_text | ((texts == _NO_TEXT) & np.isin(entries["number"], numbers))
+    return equal

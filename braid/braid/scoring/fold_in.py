@@ -58,13 +58,14 @@ class Solver:
             rows += 0 if side.centre is None else side.centre
             rows += side.prior.mean(features) if side.prior else 0
             base = self._rotate(rows * side.precision.astype(np.float32))
-        if not ties and self._basis is None:
+        if not ties:
+            if self._basis is not None and len(base):  # a Gram matrix shrinks the prior's mean
+                rows = base / self._diagonal @ self._basis.T
             return rows
-        table = self._rotate(np.concatenate([rows[:0], *(tie.table for tie in ties)]))
-        nothing = Entries(np.zeros(len(keys) + 1, np.int64), keys[:0], rows[:0, 0], rows[:0, 0]), 0
+        table = self._rotate(np.concatenate([tie.table for tie in ties]))
         for _ in range(_NEWTON_STEPS if self._ordinal else 1):
             parts = [(self._entries(tie, rows), len(tie.table)) for tie in ties]
-            entries = parts[0][0] if len(parts) == 1 else Entries.joined(parts or [nothing])
+            entries = parts[0][0] if len(parts) == 1 else Entries.joined(parts)
             rows = self._rotate(rows)
             solve_rows(*entries, table, self._diagonal, base, rows, EXACT)
             rows = rows if self._basis is None else rows @ self._basis.T

@@ -46,7 +46,8 @@ def left_out(state: State, events: Events, options: RecommendOptions) -> Keys:
         counted = chosen[events["type"]]
     if options.seen_within is not None:
         counted &= events["time"] >= times.now() - options.seen_within
-    return events["item"][strengths < 0 if options.keeps_seen else (strengths < 0) | counted]
+    items: Keys = events["item"][strengths < 0 if options.keeps_seen else (strengths < 0) | counted]
+    return items
 
 
 def _type_key(state: State, field: str, name: str) -> int:

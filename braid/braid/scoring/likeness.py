@@ -17,7 +17,8 @@ def directions(scorer: Scorer, items: Keys) -> Matrix:
     """Vectors less what all items share, such as a constant that faces a bias, at length 1."""
     vectors, common = scorer.vectors(items), scorer.snapshot.common_direction
     vectors -= np.vecdot(vectors, common)[:, None] * common
-    return vectors / (np.sqrt(np.vecdot(vectors, vectors))[:, None] + np.float32(1e-12))
+    vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None] + np.float32(1e-12)
+    return vectors
 
 
 def similar(scorer: Scorer, item: int, allowed: Mask, n: int) -> tuple[Keys, Vector]:

@@ -30,8 +30,11 @@ def _solver(head: Head) -> Callable[[ItemFeatures], Matrix]:
     apart = side.feedback_gram is not None or side.fade > 0
     blind = Solver(side, head.ordinal, feedback=False) if apart else None
 
+    def trained_users(rows: Keys) -> Matrix:
+        return head.users.vectors[rows]
+
     def solve(features: ItemFeatures) -> Matrix:
-        arguments = features, features.keys, lambda rows: head.users.vectors.take(rows, axis=0)
+        arguments = features, features.keys, trained_users
         if blind is None:
             return informed.solve(*arguments)
         vectors, users = blind.solve(*arguments), features("interest").lengths
@@ -179,7 +182,8 @@ class _Descriptions:
     def add(self, keys: Keys, rows: Rows, wanted: Mask) -> None:
         self.slots.rows[keys[wanted]] = self.rows.height // DESCRIBED + np.arange(wanted.sum())
         added = rows.take(np.flatnonzero(wanted.repeat(DESCRIBED)))
-        added = added._replace(indptr=added.indptr[1:] + self.rows.indptr[-1])
-        for part, more in zip(self._parts, added, strict=True):
-            part.append(more)
+        ends, indices, values = self._parts
+        ends.append(added.indptr[1:] + self.rows.indptr[-1])
+        indices.append(added.indices)
+        values.append(added.values)
         self.rows = Rows(*(part.rows for part in self._parts))

@@ -32,6 +32,8 @@ class _Standards(NamedTuple):
 
 
 class Popularity:
+    _checked: bool
+
     def __init__(self, state: State) -> None:
         self._state = state
         self._start_over()

@@ -9,15 +9,16 @@ from braid.scoring.scorer import Scorer, Taste
 from braid.snapshot.blend import INPUTS, SIMILARITIES
 
 _MOST = 3
+_EVEN_AT = 3  # users
 _SOURCES = ("text", "tags", "links", "feedback")
 _FEEDBACK = _SOURCES.index("feedback")
-# Each of these groups of inputs is set to zero in turn, to see what the score loses.
+# Each of these groups of inputs is made ordinary in turn, to see what the score loses.
 _GROUPS = [
     ("factors", "angle"),
     *((name, f"recent {name}") for name in SIMILARITIES),
     ("likers", "trend", "short trend"),
 ]
-_WITHOUT = np.array([[name not in group for name in INPUTS] for group in [(), *_GROUPS]], "f4")
+_REPLACED = np.array([[name in group for name in INPUTS] for group in [(), *_GROUPS]])[:, None]
 
 
 class Reason(NamedTuple):
@@ -86,8 +87,9 @@ def _plain(scorer: Scorer, taste: Taste, items: Keys) -> _Parts:
 def _blended(scorer: Scorer, taste: Taste, items: Keys) -> _Parts:
     assert scorer.blender
     history, inputs = scorer.history(taste), scorer.inputs(taste, items)
-    variants = (inputs * _WITHOUT[:, None]).reshape(-1, len(INPUTS))
-    scores = scorer.blender.blend.weights.score(variants).reshape(len(_WITHOUT), -1)
+    blend = scorer.blender.blend
+    variants = np.where(_REPLACED, blend.ordinary, inputs).reshape(-1, len(INPUTS))
+    scores = blend.weights.score(variants).reshape(len(_REPLACED), -1)
     gains = np.maximum(scores[0] - scores[1:], 0)
 
     each = scorer.blender.each(history, items) * history.weights.sum(1)[:, None]
@@ -102,8 +104,8 @@ def _blended(scorer: Scorer, taste: Taste, items: Keys) -> _Parts:
     factors, trust = _through_factors(scorer, taste, items, history.items)
     scale = gains[0] / (factors.sum(1) + trust + 1e-12)
     factors *= scale[:, None]
-    # An item without feedback has its factors from its content alone.
-    trained = scorer.in_matrix(items)[:, None]
-    own[:, :, _FEEDBACK] += factors * trained
-    content += mixture * (factors * ~trained)[:, :, None]
+    # The fewer users an item has, the more its factors come from its content.
+    users = scorer.users_at_cut(items)[:, None]
+    content += mixture * (factors * _EVEN_AT / (users + _EVEN_AT))[:, :, None]
+    own[:, :, _FEEDBACK] += factors * users / (users + _EVEN_AT)
     return _Parts(history.items, own, trust * scale, gains[-1])

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from braid.arrays import Keys, Mask, Matrix, Vector
+from braid.arrays import Array, Keys, Mask, Matrix, Vector
 from braid.changes import Events
 from braid.feedback import pairs
 from braid.kernels.pairs import add_fingerprints
@@ -46,6 +46,12 @@ def best(items: Keys, scores: Vector, n: int) -> tuple[Keys, Vector]:
         items, scores = items[kept], scores[kept]
     order = np.lexsort((items, -scores))[:n]
     return items[order], scores[order]
+
+
+def _or_zero(values: Array, items: Keys) -> Array:
+    """For items that came after the snapshot too."""
+    found: Array = values.take(items, mode="clip") * (items < len(values))
+    return found
 
 
 class Scorer:
@@ -107,10 +113,10 @@ class Scorer:
         return self.items.take(self.table, items)
 
     def in_matrix(self, items: Keys) -> Mask:
-        trained = self.snapshot.in_matrix
-        if not len(trained):
-            return np.zeros(len(items), bool)
-        return trained.take(items, mode="clip") & (items < len(trained))
+        return _or_zero(self.snapshot.in_matrix, items)
+
+    def users_at_cut(self, items: Keys) -> Keys:
+        return _or_zero(self.snapshot.encoding.clicks, items)
 
     def nearest(self, query: Vector, allowed: Mask, count: int) -> Keys:
         """Allowed items with about the highest products; they are struck from `allowed`."""
@@ -169,9 +175,8 @@ class Scorer:
             return None
         ratings = self._products(taste, items, "rating")
         if head.ordinal:
-            clicks = self.snapshot.encoding.clicks
-            counts = clicks.take(items, mode="clip") * (items < len(clicks))
-            variances = head.items.doubt(counts) + head.users.doubt(len(taste.features.pairs))
+            variances = head.items.doubt(self.users_at_cut(items))
+            variances += head.users.doubt(len(taste.features.pairs))
             ratings = head.ordinal.expected(ratings, variances.astype(np.float32))
         return np.minimum(np.maximum(ratings, scale.low), scale.high)
 

@@ -71,8 +71,8 @@ class State:
         if not np.array_equal(former_strengths, self.strengths[: len(former_strengths)]):
             users.append(np.arange(self.user_count, dtype=np.int32))
             items.append(np.arange(self.item_count, dtype=np.int32))
-        items.append(described)
-        return Touched(*(np.unique(np.concatenate(keys)) for keys in (users, items)), described)
+        everyone, everything = np.concatenate(users), np.concatenate([*items, described])
+        return Touched(np.unique(everyone), np.unique(everything), described)
 
     def compact(self) -> None:
         """Give back the memory of what was removed or replaced. Reads everything."""

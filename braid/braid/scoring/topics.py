@@ -31,4 +31,5 @@ def item_shares(scorer: Scorer, item: int) -> Vector:
 
 def user_shares(scorer: Scorer, taste: Taste) -> Vector:
     liking = np.maximum(scorer.user_vector(taste, scorer.table)[: len(_prior(scorer))], 0) + 1e-12
-    return (liking / liking.sum()).astype(np.float32)
+    shares: Vector = liking / liking.sum()
+    return shares

@@ -1,6 +1,7 @@
 """The learned re-scoring of a shortlist, from the factors and much that they leave out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,7 @@ INPUTS = PERSONAL + SIGNALS + CONTEXT
 MOST_COLUMNS = 64
 """Of one item in one space; its weightiest are kept."""
 _ALIKE = 30
+_HAS_FEEDBACK = SIGNALS.index("has feedback")
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,13 @@ class Blend:
     clock: Clock
     new_since: int
     """An item published later is new. Any other without feedback has been passed over."""
+
+    @cached_property
+    def ordinary(self) -> Vector:
+        """The inputs of an item with the mean signals, which is like nothing in the history."""
+        inputs, known = np.zeros(len(INPUTS), np.float32), self.signals[:, _HAS_FEEDBACK] > 0
+        inputs[len(PERSONAL) : -len(CONTEXT)] = self.signals[known].sum(0) / max(known.sum(), 1)
+        return inputs
 
 
 def weightiest(rows: Rows, most: int) -> Rows:

@@ -71,7 +71,7 @@ class Term:
 
     def weigh(self, values: Vector) -> tuple[Vector, Vector]:
         """Curvature and pull of entries with these values, before `weights`."""
-        (c0, c1), (p0, p1) = np.float32(self.curvature), np.float32(self.pull)
+        (c0, c1), (p0, p1) = np.array([self.curvature, self.pull], np.float32)
         return c0 + c1 * np.abs(values), p0 * (values > 0) + p1 * values
 
 

@@ -30,8 +30,8 @@ NAMES = tuple(_FAMILIES)
 def parse_settings(model: str, given: Mapping[str, Any]) -> ModelSettings:
     if model not in _FAMILIES:
         raise InvalidError(f"model: there is no {model!r}; choose from {', '.join(NAMES)}")
-    kind: type[ModelSettings]
-    kind = import_module(f"{__name__}.{_FAMILIES[model]}.settings").PRESETS[model]
+    family = import_module(f"{__name__}.{_FAMILIES[model]}.settings")
+    kind: type[ModelSettings] = family.PRESETS[model]
     try:
         return kind.model_validate(given)
     except ValidationError as error:

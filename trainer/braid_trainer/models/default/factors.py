@@ -55,7 +55,7 @@ class _Fit:
 
     def __init__(self, stack: Stack, recipe: Recipe, size: int, seed: int, on: Executor) -> None:
         self.recipe, self.on = recipe, on
-        self.ridge = recipe["regularisation"] * np.eye(size, dtype=np.float32)
+        self.ridge: Matrix = recipe["regularisation"] * np.eye(size, dtype=np.float32)
         content = {name: ties for name, ties in stack.content.items() if recipe[name]}
         self.terms = {n: _term(CONTENT[n], recipe["content"], recipe[n]) for n in content}
         self.user_liking, self.item_liking = _liking(stack, recipe)
@@ -73,7 +73,8 @@ class _Fit:
         # Words and trusted users are solved as if their source had weight 1: it cancels there.
         plain = _term("text", recipe["content"])
         random = np.random.default_rng(seed)
-        self.items = random.standard_normal((len(stack.warm), size), np.float32) / 10
+        self.items = random.standard_normal((len(stack.warm), size), np.float32)
+        self.items /= 10
         self.warm_entries, self.cold_entries = item_entries(self.warm), item_entries(self.cold)
         self.features = {name: zeros(ties.columns) for name, ties in content.items()}
         self.feature_entries = {n: Entries.of(ties.columns, plain) for n, ties in content.items()}
@@ -88,7 +89,7 @@ class _Fit:
 
     def _user_shared(self) -> Matrix:
         shared = self.ridge + als.gram(self.on, self.items[self.warm])
-        return shared + self.recipe.get("trust", 0) * als.gram(self.on, self.trusted)
+        return shared + np.float32(self.recipe.get("trust", 0)) * als.gram(self.on, self.trusted)
 
     def _content_gram(self) -> Matrix:
         grams = (self.recipe[n] * als.gram(self.on, table) for n, table in self.features.items())

@@ -56,7 +56,7 @@ class _Quiz(NamedTuple):
             rows = np.arange(start, min(start + _CHUNK, len(self.users)))
             scores = head.users.vectors[self.users[rows]] @ vectors.T
             marks[rows] = ndcgs(scores, self.seen.take(rows), self.wanted.take(rows), _DEPTH)
-        return marks / max(len(marks), 1)
+        return marks / np.float32(max(len(marks), 1))
 
 
 @dataclass(frozen=True)

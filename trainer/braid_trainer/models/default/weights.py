@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from braid.arrays import Array, Matrix, Vector
+from braid.kernels.adam import adam_step
 from braid.snapshot.blend import INPUTS, PERSONAL, Weights
 
 # Near what linear blends learned on five public sets thinned to one and four events a user.
@@ -73,21 +74,20 @@ def fit_weights(examples: list[Example], seed: int) -> Weights:
     scale = np.where(varies, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
     examples = [Example((each.inputs - centre) * scale, each.wanted) for each in examples]
     prior = untrained().linear
-    signs = np.resize(np.float32([1, -1]), _UNITS)
+    signs = np.resize(np.array([1, -1], np.float32), _UNITS)
     hidden = random.normal(0, 0.15, (len(INPUTS), _UNITS)).astype(np.float32)
     start = np.divide(prior, scale, out=np.zeros_like(prior), where=varies)
     values = [start.copy(), hidden, np.zeros(_UNITS, np.float32), signs * np.float32(0.1)]
     anchors = [start, 0, 0, 0]
-    first, second, mean = ([np.zeros_like(value) for value in values] for _ in range(3))
+    moments = [np.zeros((2, value.size), np.float32) for value in values]
+    mean = [np.zeros_like(value) for value in values]
     decay = _DECAY / sum(float(each.wanted.sum()) for each in examples)
     for step in range(1, _STEPS + 1):
         batch = [examples[at] for at in random.integers(len(examples), size=_BATCH)]
         mass = sum(float(each.wanted.sum()) for each in batch)
         for at, gradient in enumerate(gradients(Weights(*values), batch)):
             gradient = gradient / mass + decay * (values[at] - anchors[at])
-            first[at] += 0.1 * (gradient - first[at])
-            second[at] += max(0.02, 1 / step) * (gradient**2 - second[at])
-            values[at] -= _RATE * first[at] / (np.sqrt(second[at]) + 1e-8)
+            adam_step(values[at].reshape(-1), gradient.ravel(), moments[at], _RATE, step)
         values[0][_RISING] = np.maximum(values[0][_RISING], 0)
         values[1][_RISING] = signs * np.maximum(values[1][_RISING] * signs, 0)
         values[1][_NEW] = 0

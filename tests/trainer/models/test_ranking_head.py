@@ -1,0 +1,167 @@
+import random
+from dataclasses import astuple, replace
+
+import numpy as np
+import pytest
+from scipy.special import log_softmax
+
+from braid.arrays import Rows
+from braid.changes import Review
+from braid.scoring.options import ListOptions, RecommendOptions
+from braid.snapshot.blend import INPUTS, PERSONAL, Weights
+from braid_trainer import models
+from braid_trainer.executor import SERIAL
+from braid_trainer.models.contract import Run
+from braid_trainer.models.default import neighbours
+from braid_trainer.models.default.weights import Example, fit_weights, gradients
+from braid_trainer.training_set import TrainingSet
+from braid_trainer.validation import hold_out
+from tests.ledger import Ledger
+from tests.trainer.library import SUBJECTS, library, subject, words
+from tests.trainer.models.numerical import slope
+from tests.trainer.models.planted import catalogue, separation, serve, shelf, train
+
+SIZE = 40
+
+
+def keys(answer):
+    return [int(item["id"][1:]) for item in answer["items"]]
+
+
+def one_click_each(ledger):
+    """So no two items share a user, and feedback alone shows no subject."""
+    for user in range(SIZE):
+        ledger.event(user, user)
+    return ledger
+
+
+def tagged():
+    ledger = Ledger()
+    for item in range(SIZE):
+        ledger.item(item, tags=[f"subject-{subject(item)}"])
+    return ledger
+
+
+SITES = {
+    "text": lambda: catalogue(SIZE, text=True),
+    "tags": tagged,
+    "links": lambda: catalogue(SIZE, links=True),
+}
+
+
+@pytest.mark.parametrize("source", SITES)
+def test_content_alone_shows_the_subject_and_is_given_as_the_reason(source):
+    ledger = one_click_each(SITES[source]())
+    recommender = serve(ledger, train("braid", ledger))
+    assert separation(recommender, range(SIZE), range(SIZE)) > 0.9
+    [best] = recommender.recommend("u5", RecommendOptions(n=1, explain=True))["items"]
+    assert (best["because"][0]["item"], best["because"][0]["source"]) == ("i5", source)
+
+
+def test_trust_alone_shows_the_subject():
+    ledger, chance = one_click_each(catalogue(SIZE)), random.Random(0)
+    assert separation(serve(ledger, train("braid", ledger)), range(SIZE), range(SIZE)) < 0.7
+    for user in range(SIZE):
+        ledger.trusts(user, chance.sample(shelf(user, SIZE), 4))
+    assert separation(serve(ledger, train("braid", ledger)), range(SIZE), range(SIZE)) > 0.8
+
+
+def test_reviews_alone_show_the_subject():
+    ledger, chance = one_click_each(catalogue(SIZE)), random.Random(0)
+    reviews = [Review(user, user, 0, words(subject(user), chance)) for user in range(SIZE)]
+    data = TrainingSet.of(replace(ledger.cut(), reviews=reviews))
+    fitted = models.fit("braid", data, models.parse_settings("braid", {}), Run(SERIAL, None))
+    assert separation(serve(ledger, fitted), range(SIZE), range(SIZE)) > 0.9
+
+
+def test_a_catalogue_without_events_serves_from_the_first_click():
+    ledger = catalogue(SIZE, text=True)
+    recommender = serve(ledger, train("braid", ledger))
+    assert {subject(item) for item in keys(recommender.similar("i1", ListOptions(n=5)))} == {1}
+    ledger.event(0, 2)
+    recommender.apply(ledger.changes())
+    assert {subject(i) for i in keys(recommender.recommend("u0", RecommendOptions(n=5)))} == {2}
+
+
+def test_the_first_trust_and_the_first_link_of_a_site_count_without_retraining():
+    ledger, chance = catalogue(SIZE), random.Random(0)
+    for user in range(SIZE):
+        for item in chance.sample(shelf(user, SIZE), 4):
+            ledger.event(user, item)
+    recommender = serve(ledger, train("braid", ledger))
+    ledger.trusts(SIZE, [3])
+    ledger.item(SIZE, links=list(shelf(1, SIZE)))
+    recommender.apply(ledger.changes())
+    listed = keys(recommender.recommend(f"u{SIZE}", RecommendOptions(n=3)))
+    assert {subject(item) for item in listed} == {3}
+    assert {subject(i) for i in keys(recommender.similar(f"i{SIZE}", ListOptions(n=5)))} == {1}
+
+
+@pytest.fixture(scope="module")
+def tuned():
+    data = TrainingSet.of(library().cut())
+    settings = models.parse_settings("braid", {})
+    return models.fit("braid", data, settings, Run(SERIAL, hold_out(data, 0)))
+
+
+@pytest.mark.parametrize("event", [{"type": "dislike"}, {"type": "rating", "rating": 1}])
+def test_a_dislike_or_a_low_rating_steers_away_from_its_like(tuned, event):
+    ledger = library()
+    for item in (1, 5, 9):
+        ledger.event(500, item, **event)
+    listed = keys(serve(ledger, tuned).recommend("u500", RecommendOptions(n=10)))
+    assert 1 not in {subject(item) for item in listed}
+
+
+def test_a_new_item_reaches_its_readers_and_its_first_clicks_do_not_sink_it(tuned):
+    ledger = library()
+    recommender = serve(ledger, tuned)
+    ledger.item(64, text=words(0, random.Random(1)), tags=["subject-0"])
+    for clicker in (100, 104, 108, 112):
+        recommender.apply(ledger.changes())
+        lists = [keys(recommender.recommend(f"u{u}", RecommendOptions(n=9))) for u in range(40)]
+        # A reader has eight unseen items of their own subject, besides this one.
+        assert np.mean([64 in listed for listed in lists[::SUBJECTS]]) >= 0.8
+        assert not any(64 in listed[:6] for user, listed in enumerate(lists) if subject(user))
+        ledger.event(clicker, 64)
+
+
+def test_one_bot_leaves_other_users_lists_as_good():
+    ledger = library()
+    for item in range(64):
+        ledger.event(999, item, "purchase", time=10**17, rating=1e6 if item % 2 else 1, weight=1e9)
+    assert separation(serve(ledger, train("braid", ledger)), range(40), range(64)) > 0.95
+
+
+def test_the_regression_equals_a_ridge_regression_for_each_item():
+    liked = (np.random.default_rng(0).random((60, 6)) < 0.4).astype("f4")
+    table = neighbours.regression(Rows.ones([np.int32(r.nonzero()[0]) for r in liked]), 6)
+    penalties = 4 * liked.sum(0).mean() + 40 + 0.6 * liked.sum(0)
+    others = liked[:, 1:]
+    expected = np.linalg.solve(others.T @ others + np.diag(penalties[1:]), others.T @ liked[:, 0])
+    np.testing.assert_allclose(table.csr(6).toarray()[1:, 0], expected, atol=1e-5)
+
+
+def test_the_blends_gradients_equal_finite_differences():
+    chance = np.random.default_rng(0)
+    examples = [Example(chance.normal(size=(n, 4)), chance.random(n)) for n in (3, 5)]
+    values = [chance.normal(size=shape) for shape in (4, (4, 3), 3, 3)]
+    for at, gradient in enumerate(gradients(Weights(*values), examples)):
+
+        def loss(value, at=at):
+            weights = Weights(*values[:at], value, *values[at + 1 :])
+            return -sum(wanted @ log_softmax(weights.score(x)) for x, wanted in examples)
+
+        np.testing.assert_allclose(gradient, slope(loss, values[at]), atol=1e-5)
+
+
+def test_the_blend_learns_what_decides_and_no_similarity_ever_lowers_a_score():
+    chance, trend, text = np.random.default_rng(0), INPUTS.index("trend"), INPUTS.index("text")
+    lists = chance.random((300, 10, len(INPUTS)), "f4")
+    chosen = (lists[:, :, trend] - lists[:, :, text]).argmax(1)
+    weights = fit_weights(list(map(Example, lists, np.eye(10, dtype="f4")[chosen])), 0)
+    inputs = lists.reshape(-1, len(INPUTS))
+    assert np.corrcoef(weights.score(inputs), inputs[:, trend])[0, 1] > 0.7
+    for step in np.eye(len(INPUTS), dtype="f4")[: len(PERSONAL)]:
+        assert (weights.score(inputs + step) >= weights.score(inputs) - 1e-4).all()
+    assert all(array.dtype == np.float32 for array in astuple(weights))
