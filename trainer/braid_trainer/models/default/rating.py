@@ -19,13 +19,14 @@ from braid.snapshot.sources import Features, Source
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default.rating_average import Compression, Samples, Stretches
 from braid_trainer.models.default.rating_chain import Chain
-from braid_trainer.models.default.rating_regression import Group, Regression
+from braid_trainer.models.default.rating_regression import BIASES, Group, Regression
 from braid_trainer.training_set import TrainingSet
 
 FACTORS = 14  # with the two biases, one vector register
 _MOST_LEVELS = 24
 _SWEEPS, _WORK = (48, 200), 60_000_000
 _RANK = 2  # published factors for each of the chain's
+_SLACK = 1.5  # a live row also makes up for the error in its features' effects
 _RATINGS = Term("ratings", (1, 0), (0, 1))
 
 
@@ -146,5 +147,6 @@ class _Prior(NamedTuple):
 
     def side(self, vectors: Matrix) -> Side:
         precision = np.reciprocal(np.maximum(self.variances, 1 / PINNED))
+        precision[BIASES:] /= _SLACK
         doubt = float(self.variances[self.bias]), float(precision[self.bias])
         return Side(vectors, precision, (_RATINGS,), self.centre, self.linear, variance=doubt)

@@ -11,7 +11,7 @@ import numpy as np
 from braid.arrays import Matrix
 
 _SUFFICIENT = 1e-4  # Armijo's constant
-_MOST_RETREATS = 10
+_NEGLIGIBLE = 1e-7  # of the loss, which single precision cannot resolve
 
 _Memory = list[tuple[Matrix, Matrix, float]]  # steps, changes of slope, and their products
 
@@ -23,9 +23,9 @@ def descend(
     (loss, slope), memory = function(point), _Memory()
     for _ in range(steps):
         step = _direction(slope, ease, memory)
-        for _ in range(_MOST_RETREATS):
+        while (promised := -float(np.vdot(slope, step))) > _NEGLIGIBLE * abs(loss):
             new_loss, new_slope = function(moved := point + step)
-            if new_loss < loss + _SUFFICIENT * float(np.vdot(slope, step)):
+            if new_loss < loss - _SUFFICIENT * promised:
                 break
             step *= 0.4
         else:

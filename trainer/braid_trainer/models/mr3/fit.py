@@ -114,7 +114,7 @@ def _plan(
     knobs = {"regularisation": Knob(noise, 1.7)}
     knobs |= {"user_bias_regularisation": Knob(5, 2), "item_bias_regularisation": Knob(5, 2)}
     if isinstance(settings, SvdSettings):
-        knobs["implicit_regularisation"] = Knob(noise, 3)
+        knobs["implicit_regularisation"] = Knob(3 * noise, 3)
         sources.append("implicit")
     if inputs.reviews:
         knobs["review_weight"] = Knob(0.02, 4)
