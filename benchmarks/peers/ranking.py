@@ -9,6 +9,7 @@ import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
 from lightfm import LightFM
 from scipy import linalg, sparse
+from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 from benchmarks.cases import Case
@@ -36,7 +37,7 @@ def trending(case: Case) -> Trials:
 
 
 def tfidf_content(case: Case) -> Trials:
-    for weight in (1, 2):
+    for weight in (0.6, 1, 4):
         features = item_features(case, weight)
         yield (
             f"words weigh {weight}",
@@ -45,8 +46,11 @@ def tfidf_content(case: Case) -> Trials:
 
 
 def minilm(case: Case) -> Trials:
-    vectors = minilm_embeddings(case)
-    yield "", lambda users: case.seen[users] @ vectors @ vectors.T
+    plain = minilm_embeddings(case)
+    centred = normalize(plain - plain.mean(axis=0))
+    whitened = normalize(PCA(128, whiten=True, random_state=0).fit_transform(plain))
+    for setting, vectors in {"plain": plain, "centred": centred, "whitened": whitened}.items():
+        yield setting, lambda users: case.seen[users] @ vectors @ vectors.T
 
 
 def rp3beta(case: Case) -> Trials:

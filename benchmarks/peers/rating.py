@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import surprise
 from scipy import sparse
-from sklearn.decomposition import TruncatedSVD
 from sklearn.preprocessing import normalize
 
 from benchmarks.cases import Case
@@ -76,8 +75,7 @@ def myfm_inputs(case: Case) -> tuple[list[Any], list[Any], list[int]]:
     users, items = case.shape
     user_parts = [sparse.eye(users), normalize(case.seen)]
     if case.split == "cold":
-        content = TruncatedSVD(32, random_state=0).fit_transform(item_features(case))
-        item_parts = [sparse.eye(items), content]
+        item_parts = [sparse.eye(items), item_features(case)]
     else:
         item_parts = [sparse.eye(items), normalize(case.seen.T)]
     tables = {"user": user_parts, "item": item_parts}
