@@ -15,9 +15,11 @@ from braid.settings import Settings
 from braid_trainer import models
 from braid_trainer.executor import threads
 from braid_trainer.models.contract import Run
+from braid_trainer.models.rctr.settings import CtrSettings
 from braid_trainer.training_set import TrainingSet
 
-VOCABULARY, UNSEEN, REGULARISATION = 8000, 0.01, 1.0
+VOCABULARY, LDA_SWEEPS = 8000, 30
+UNSEEN, USER_REGULARISATION, ITEM_REGULARISATION = 0.01, 10, 0.1  # chosen on validation data
 
 
 class Outcome(NamedTuple):
@@ -26,7 +28,7 @@ class Outcome(NamedTuple):
     metrics: dict[str, float]
 
     def __str__(self) -> str:
-        accuracy = ", ".join(f"{name} {value:.3f}" for name, value in self.metrics.items())
+        accuracy = ", ".join(f"{name} {value:.4f}" for name, value in self.metrics.items())
         return f"{self.seconds:.1f} s ({self.cpu_seconds:.1f} CPU s; {accuracy})"
 
 
@@ -36,9 +38,15 @@ def _timed(work: Callable[[], Any]) -> tuple[Any, float, float]:
 
 
 def by_braid(case: Case, factors: int, iterations: int) -> Outcome:
-    given = {"factors": factors, "iterations": iterations, "vocabulary": VOCABULARY}
-    weights = dict.fromkeys(["user_regularisation", "item_regularisation"], REGULARISATION)
-    settings = models.parse_settings("ctr", given | weights | {"unseen_confidence": UNSEEN})
+    settings = CtrSettings(
+        factors=factors,
+        iterations=iterations,
+        vocabulary=VOCABULARY,
+        lda_iterations=LDA_SWEEPS,
+        unseen_confidence=UNSEEN,
+        user_regularisation=USER_REGULARISATION,
+        item_regularisation=ITEM_REGULARISATION,
+    )
     data = TrainingSet.of(case.changes())
     with threads(Settings().threads) as executor:
         run = Run(executor, None)
@@ -59,8 +67,8 @@ def by_cornac(case: Case, factors: int, iterations: int) -> Outcome:
     model = cornac.models.CTR(
         k=factors,
         max_iter=iterations,
-        lambda_u=REGULARISATION,
-        lambda_v=REGULARISATION,
+        lambda_u=USER_REGULARISATION,
+        lambda_v=ITEM_REGULARISATION,
         b=UNSEEN,
         verbose=False,
         seed=0,
