@@ -61,7 +61,7 @@ def fit_rating(
     item_vectors[rated] = of_items.table(samples.items)
 
     # A new item is not an unpopular one: most ratings of new items go to those that catch on.
-    new_prior = _Prior.of(chain.newcomers, samples.newcomer_effects, of_items, counts=False)
+    new_prior = _Prior.of(chain.newcomers, samples.newcomer_effects, of_items)
     described, untouched = new_prior.means(items, data.item_count), data.encoding.clicks == 0
     shift = np.average(item_vectors[rated] - described[rated], 0, counts[1]).astype(np.float32)
     item_vectors[untouched] = described[untouched] + shift
@@ -124,21 +124,13 @@ class _Prior(NamedTuple):
     bias: int
 
     @classmethod
-    def of(
-        cls,
-        regression: Regression,
-        effects: list[Stretches],
-        axes: Compression,
-        counts: bool = True,
-    ) -> Self:
-        variances, readings, tables = axes.variances(regression.offsets.values), [], []
+    def of(cls, regression: Regression, effects: list[Stretches], axes: Compression) -> Self:
+        variances, groups = axes.variances(regression.offsets.values), regression.groups
+        tables = tuple(g.table(axes.table(e)) for g, e in zip(groups, effects, strict=True))
         centre = np.eye(len(variances), dtype=np.float32)[1 - regression.bias]
-        for group, stretches in zip(regression.groups, effects, strict=True):
-            if counts or not group.reading.counted:
-                readings.append(group.reading)
-                tables.append(group.table(axes.table(stretches)))
-                centre -= group.level * tables[-1][0]
-        linear = Linear(tuple(readings), tuple(tables)) if tables else None
+        for group, table in zip(groups, tables, strict=True):
+            centre -= group.level * table[0]
+        linear = Linear(tuple(group.reading for group in groups), tables) if groups else None
         return cls(centre, linear, variances, regression.bias)
 
     def means(self, features: Features, height: int) -> Matrix:

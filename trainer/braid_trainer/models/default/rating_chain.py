@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri
 from braid.arrays import Array, Matrix, Rows, Vector
 from braid.kernels.gibbs import Draw, sample_rows
 from braid.kernels.lanes import padded
+from braid.snapshot.encoding import FEEDBACK
 from braid_trainer.executor import Executor, blocks
 from braid_trainer.models.default.rating_regression import BIASES, Group, Regression
 
@@ -73,8 +74,8 @@ class _Side:
 class Chain:
     """`ratings` holds levels, by user, and every user and item in it has at least one.
 
-    Beside the items' own prior runs `newcomers`, which explains the same rows without knowing who
-    touched them: it is all that a new item has.
+    Beside the items' own prior runs `newcomers`, which explains the same rows from their content
+    alone: that is all that a new item has.
     """
 
     def __init__(
@@ -89,7 +90,7 @@ class Chain:
         by_item = Rows.of(ratings.csr(ratings.indices.max() + 1).T)
         self.users = _Side(ratings, user_groups, 0, factors)
         self.items = _Side(by_item, item_groups, 1, factors)
-        known = [g for g in item_groups if g.reading.counted or g.reading.source != "touched"]
+        known = [g for g in item_groups if g.reading.source not in FEEDBACK]
         variances = self.items.prior.offsets.values
         self.newcomers = Regression(known, by_item.height, variances, 1)
         self.items.rows += self._random.normal(0, np.sqrt(variances), self.items.rows.shape)
