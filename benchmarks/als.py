@@ -6,7 +6,7 @@ conjugate-gradient steps gets them there soonest.
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -58,13 +58,13 @@ class Problem:
         by_user, by_item = (Entries.of(Rows.of(rows), term) for rows in (self.seen, self.seen.T))
         ridge = self.ridge * np.eye(users.shape[1], dtype=np.float32)
 
-        def solve(entries: Entries, rows: Matrix, table: Matrix) -> Matrix:
+        def solve(entries: Entries, rows: Matrix, table: Matrix, stride: float) -> Matrix:
             shared = ridge + als.gram(self.executor, table)
-            return als.solve(self.executor, entries, table, shared, rows, steps=steps)
+            return als.solve(self.executor, entries, table, shared, rows, None, steps, stride)
 
-        while True:
-            users = solve(by_user, users, items)
-            items = solve(by_item, items, users)
+        for stride in chain([1.0], repeat(als.OVERSHOOT)):
+            users = solve(by_user, users, items, stride)
+            items = solve(by_item, items, users, stride)
             yield users, items
 
     def loss(self, users: Matrix, items: Matrix) -> float:

@@ -3,7 +3,6 @@
 import html
 import unicodedata
 from array import array
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,6 +52,18 @@ def tags_of(item: StoredItem) -> list[str]:
     return sorted({tag.casefold() for tag in item.tags})
 
 
+def count_columns(documents: Iterable[Iterable[int]]) -> Rows:
+    """How often each document holds each column; -1 is no column."""
+    lengths, columns = [0], array("i")
+    for document in documents:
+        columns.extend(document)
+        lengths.append(len(columns))
+    found, height = np.asarray(columns), len(lengths) - 1
+    codes = np.arange(height).repeat(np.diff(lengths)) << 32 | found
+    codes, counts = np.unique(codes[found >= 0], return_counts=True)
+    return Rows.grouped(codes >> 32, codes & 0xFFFFFFFF, counts, height)
+
+
 def unit_length(rows: Rows, values: Vector) -> Rows:
     """The rows with these values, each scaled to length 1."""
     owners = rows.owners
@@ -81,14 +92,7 @@ class Vocabulary:
 
     def count(self, documents: Iterable[Iterable[str]]) -> Rows:
         """How often each document holds each known term."""
-        indptr, indices, values = [0], array("i"), array("f")
-        for document in documents:
-            counts = Counter(map(self.columns.get, document, repeat(-1)))
-            del counts[-1]
-            indices.extend(counts)
-            values.extend(counts.values())
-            indptr.append(len(indices))
-        return Rows(np.array(indptr), np.array(indices, np.int32), np.array(values, np.float32))
+        return count_columns(map(self.columns.get, document, repeat(-1)) for document in documents)
 
     def weigh(self, counts: Rows) -> Rows:
         """Counts as tf-idf rows of length 1, with diminishing returns on repeats."""

@@ -1,35 +1,54 @@
 """The catalogue's words, tags and links, and the reviews' words, read once for a training."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from sys import intern
-from typing import Self
+from itertools import count
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from braid.arrays import Array, Keys, Mask, Rows
-from braid.changes import Changes, Edges, StoredItem
+from braid.changes import Changes, Edges
 from braid.snapshot.encoding import content_fingerprints, edge_fingerprints
-from braid.text import Vocabulary, inverse_frequency, tags_of, tokenize, words_of
+from braid.text import Vocabulary, count_columns, inverse_frequency, tags_of, tokenize, words_of
 
 MOST_TERMS = 50_000
 FEWEST_AUTHORS = 3
 """A word from reviews enters a snapshot only if this many users wrote it."""
 
 
-def _vocabulary(frequencies: Counter[str], documents: int) -> Vocabulary:
-    terms = sorted(frequencies, key=lambda term: (-frequencies[term], term))[:MOST_TERMS]
-    counts = np.array([frequencies[term] for term in terms], np.float32)
-    return Vocabulary(tuple(terms), inverse_frequency(counts, documents))
+class _Terms:
+    """Numbers terms as they are met, so that a large catalogue is read once and kept as counts."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, int] = defaultdict(count().__next__)
+
+    def count(self, documents: Iterable[Iterable[str]]) -> Rows:
+        return count_columns(map(self._columns.__getitem__, document) for document in documents)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def choose(self, documents: Any, *counted: Rows) -> tuple[Vocabulary, list[Rows]]:
+        """The terms that most rows of a sparse matrix hold, and counts over those alone."""
+        terms, holders = list(self._columns), np.bincount(documents.indices, minlength=len(self))
+        order = np.argsort(-holders, kind="stable")[: min(MOST_TERMS, np.count_nonzero(holders))]
+        columns = np.full(len(self), -1, np.int32)
+        columns[order] = np.arange(len(order))
+        idf = inverse_frequency(holders[order].astype(np.float32), documents.shape[0])
+        renumbered = (rows._replace(indices=columns[rows.indices]) for rows in counted)
+        chosen = Vocabulary(tuple(terms[at] for at in order.tolist()), idf)
+        return chosen, [rows.where(rows.indices >= 0) for rows in renumbered]
 
 
-def _frequencies(documents: Iterable[Iterable[str]]) -> Counter[str]:
-    frequencies: Counter[str] = Counter()
-    for document in documents:
-        frequencies.update(set(document))
-    return frequencies
+def _summed(counts: Any, owners: Array, height: int) -> Any:
+    """Each owner's rows added up."""
+    ones = np.ones(len(owners), np.float32)
+    return (
+        sparse.csr_array((ones, (owners, np.arange(len(owners)))), (height, len(owners))) @ counts
+    )
 
 
 def adjacency(edges: Edges, size: int) -> Rows:
@@ -56,30 +75,26 @@ class Content:
 
     @classmethod
     def of(cls, cut: Changes) -> Self:
-        items: Sequence[StoredItem] = sorted(cut.items)
-        # Interned, a large catalogue's words take a pointer each.
-        texts = [list(map(intern, words_of(item))) for item in items]
-        reviews = [list(map(intern, tokenize(review.text))) for review in cut.reviews]
-        by_author: dict[int, set[str]] = {}
-        by_item = {key: set(text) for key, text in enumerate(texts) if text} if reviews else {}
-        for review, written in zip(cut.reviews, reviews, strict=True):
-            by_author.setdefault(review.user, set()).update(written)
-        authors = _frequencies(by_author.values())
-        reviews = [[word for word in each if authors[word] >= FEWEST_AUTHORS] for each in reviews]
-        for review, written in zip(cut.reviews, reviews, strict=True):
-            by_item.setdefault(review.item, set()).update(written)
-        words = _vocabulary(_frequencies(by_item.values() if reviews else texts), len(items))
-        tags = _vocabulary(_frequencies(map(tags_of, items)), len(items))
+        items, words, tags = sorted(cut.items), _Terms(), _Terms()
+        reviewers = np.array([review.user for review in cut.reviews], np.int32)
+        reviewed = np.array([review.item for review in cut.reviews], np.int32)
+        texts, labels = words.count(map(words_of, items)), tags.count(map(tags_of, items))
+        reviews = words.count(tokenize(review.text) for review in cut.reviews)
+        by_author = _summed(reviews.csr(len(words)), reviewers, reviewers.max(initial=0) + 1)
+        reviews = reviews.where(np.bincount(by_author.indices)[reviews.indices] >= FEWEST_AUTHORS)
+        documents = texts.csr(len(words)) + _summed(reviews.csr(len(words)), reviewed, len(items))
+        word_vocabulary, (word_counts, review_counts) = words.choose(documents, texts, reviews)
+        tag_vocabulary, (tag_counts,) = tags.choose(labels.csr(len(tags)), labels)
         links = adjacency(np.concatenate([cut.links, cut.links[:, ::-1]]), len(items))
         return cls(
-            words,
-            tags,
-            words.count(texts),
-            tags.count(map(tags_of, items)),
+            word_vocabulary,
+            tag_vocabulary,
+            word_counts,
+            tag_counts,
             links,
-            words.count(reviews),
-            np.array([review.user for review in cut.reviews], np.int32),
-            np.array([review.item for review in cut.reviews], np.int32),
+            review_counts,
+            reviewers,
+            reviewed,
             np.array([item.presence == "present" for item in items], bool),
             content_fingerprints(items) + edge_fingerprints(links),
         )
@@ -87,7 +102,5 @@ class Content:
     def reviews_by_item(self, kept: Mask) -> Rows:
         """Word counts of each item's reviews, of those that are kept."""
         reviews = np.flatnonzero(kept & self.present[self.reviewed])
-        ones = np.ones(len(reviews), np.float32)
-        shape = (len(self.present), len(kept))
-        summing = sparse.csr_array((ones, (self.reviewed[reviews], reviews)), shape)
-        return Rows.of(summing @ self.review_counts.csr(len(self.words)))
+        counts = self.review_counts.take(reviews).csr(len(self.words))
+        return Rows.of(_summed(counts, self.reviewed[reviews], len(self.present)))

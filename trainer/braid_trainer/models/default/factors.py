@@ -22,7 +22,7 @@ from braid_trainer.models.default.stack import CONTENT, Stack
 Recipe = Mapping[str, float]
 """The numbers of `DefaultSettings` that shape the factors, by name."""
 
-_STEPS, _LAST_STEPS = 2, 8
+_STEPS, _LAST_STEPS = 3, 8
 _SCANNED = 80  # the blend ranks as well from a shortlist by these as by all
 _FADE = 2
 
@@ -54,7 +54,7 @@ class _Fit:
     """The tables of one fit, and the half steps that improve them."""
 
     def __init__(self, stack: Stack, recipe: Recipe, size: int, seed: int, on: Executor) -> None:
-        self.recipe, self.on = recipe, on
+        self.recipe, self.on, self.steps, self.stride = recipe, on, _STEPS, 1.0
         self.ridge: Matrix = recipe["regularisation"] * np.eye(size, dtype=np.float32)
         content = {name: ties for name, ties in stack.content.items() if recipe[name]}
         self.terms = {n: _term(CONTENT[n], recipe["content"], recipe[n]) for n in content}
@@ -95,19 +95,19 @@ class _Fit:
         grams = (self.recipe[n] * als.gram(self.on, table) for n, table in self.features.items())
         return sum(grams, np.zeros_like(self.ridge))
 
-    def solve_users(self, steps: int) -> None:
-        table, shared = np.concatenate([self.items, self.trusted]), self._user_shared()
-        self.users = als.solve(self.on, self.user_entries, table, shared, self.users, steps=steps)
+    def _solve(self, entries: Entries, table: Matrix, shared: Matrix, start: Matrix) -> Matrix:
+        return als.solve(self.on, entries, table, shared, start, None, self.steps, self.stride)
 
-    def solve_features(self, steps: int) -> None:
+    def solve_users(self) -> None:
+        table = np.concatenate([self.items, self.trusted])
+        self.users = self._solve(self.user_entries, table, self._user_shared(), self.users)
+
+    def solve_features(self) -> None:
         shared = self.ridge + als.gram(self.on, self.items) if self.features else self.ridge
         for name, entries in self.feature_entries.items():
-            start = self.features[name]
-            self.features[name] = als.solve(
-                self.on, entries, self.items, shared, start, steps=steps
-            )
+            self.features[name] = self._solve(entries, self.items, shared, self.features[name])
 
-    def solve_items(self, steps: int) -> None:
+    def solve_items(self) -> None:
         by_content, by_users = self.ridge + self._content_gram(), als.gram(self.on, self.users)
         table = np.concatenate([*self.features.values(), self.users])
         for keys, entries, shared, rows in (
@@ -115,13 +115,10 @@ class _Fit:
             (self.cold, self.cold_entries, by_content, table[: len(table) - len(self.users)]),
         ):
             if len(keys):
-                start = self.items[keys]
-                self.items[keys] = als.solve(self.on, entries, rows, shared, start, steps=steps)
+                self.items[keys] = self._solve(entries, rows, shared, self.items[keys])
         if self.trusting:
-            entries, shared = self.trusted_entries, self.ridge + by_users
-            self.trusted = als.solve(
-                self.on, entries, self.users, shared, self.trusted, steps=steps
-            )
+            shared = self.ridge + by_users
+            self.trusted = self._solve(self.trusted_entries, self.users, shared, self.trusted)
 
     def head(self) -> Head:
         """In the eigenbasis of the users' shared matrix, strongest first.
@@ -162,8 +159,11 @@ def fit_factors(
     fit = _Fit(stack, recipe, factors, seed, executor)
     for sweep in range(sweeps):
         progress(sweep / sweeps)
-        fit.solve_users(_STEPS)
-        fit.solve_features(_STEPS)
-        fit.solve_items(_STEPS if sweep + 1 < sweeps else _LAST_STEPS)
-    fit.solve_users(_LAST_STEPS)
+        fit.stride = als.OVERSHOOT if sweep else 1
+        fit.solve_users()
+        fit.solve_features()
+        if sweep + 1 == sweeps:  # so that a trained row is what solving it live would give
+            fit.steps, fit.stride = _LAST_STEPS, 1
+        fit.solve_items()
+    fit.solve_users()
     return fit.head()

@@ -17,7 +17,7 @@ from braid_trainer.models.default.stack import Stack
 from braid_trainer.training_set import TrainingSet
 from braid_trainer.validation import Validation, hold_out
 
-_SWEEPS = 10
+_SWEEPS = 8
 _SIZES = ((1000, 32), (4000, 128), (100_000, 256), (250_000, 128), (np.inf, 64))  # by rows
 _BLEND_PAIRS, _MOST_ROUNDS = 40_000, 4
 _FEWEST_EXAMPLES = 50

@@ -15,7 +15,7 @@ from braid_trainer.models.default.shortlists import wishes
 from braid_trainer.models.default.stack import Stack
 from braid_trainer.validation import Validation
 
-FACTORS, SWEEPS = 64, 5
+FACTORS, SWEEPS = 64, 4
 _USERS, _ITEMS, _DEPTH = 2500, 30_000, 50
 _CHUNK = 64  # users scored at once
 _NEW_ITEMS = 0.12  # their part of the criterion
