@@ -7,7 +7,6 @@ from braid.entries import Entries
 from braid.kernels.least_squares import eigenbasis, solve_rows
 from braid_trainer.executor import Executor, blocks
 
-
 OVERSHOOT = 1.5
 """A stride that anticipates the other side's next move, and so saves 4 sweeps in 10."""
 
