@@ -34,6 +34,7 @@ EVENTS = [
     {"user": "u", "item": "007", "rating": -0.1, "weight": 1.234, "timestamp": 1706175000.123456},
     {"user": "u", "item": "withdrawn", "type": "=wish", "timestamp": "1960-01-01"},
     {"user": "u", "item": "only an event", "rating": 0, "review": ""},
+    {"user": "=visitor", "item": "007"},
     {"user": "erased", "item": "007", "review": "a secret"},
 ]
 
@@ -48,6 +49,7 @@ def source(tmp_path_factory):
     braid.load("trust", [{"user": "u", "trusts": text} for text in TEXTS])
     with Store(braid.database_url) as store:
         store.write(writes.DeleteItem("withdrawn"))
+        store.write(writes.MergeUsers("=visitor", "u"))
         store.write(writes.EraseUser("erased"))
     return braid
 
@@ -105,6 +107,10 @@ def test_json_lines_move_every_record_to_postgresql(source, postgres_url, tmp_pa
     listed = {item["id"] for item in target.stored("items")}
     assert not listed & {"withdrawn", "only cited"}
     assert target.load("events", EVENTS[-1:])["ignored"] == 1
+    with Store(postgres_url) as store:
+        store.write(writes.EraseUser("u"))
+    assert target.load("events", EVENTS[-2:-1])["ignored"] == 1
+    assert target.load("deleted", source.stored("deleted"))["ignored"] == 1
 
 
 def test_erasures_under_another_key_are_refused(source, braid):

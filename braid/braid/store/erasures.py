@@ -15,8 +15,9 @@ _CLOCK_SKEW = 5 * MINUTE
 _FIND = sa.select(erasures).where(among(erasures.c.digest, "digests"))
 
 
-def remember_erasure(transaction: Transaction, id: str) -> None:
-    replace(transaction.connection, erasures, [(_digest(transaction, id), transaction.now)])
+def remember_erasure(transaction: Transaction, ids: Iterable[str]) -> None:
+    rows = [(_digest(transaction, id), transaction.now) for id in ids]
+    replace(transaction.connection, erasures, rows)
     transaction.erasure = transaction.number
 
 

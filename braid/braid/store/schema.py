@@ -67,6 +67,14 @@ users = sa.Table(
     _required("reload", sa.BigInteger),  # the last write that removed events or changed trust
 )
 
+aliases = sa.Table(  # the ids that were merged into each user, kept to be erased with them
+    "aliases",
+    metadata,
+    _primary("user_key"),
+    _primary("id", _ID),
+    sqlite_with_rowid=False,
+)
+
 items = sa.Table(
     "items",
     metadata,

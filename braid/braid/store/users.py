@@ -6,6 +6,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from braid.errors import InvalidError, NotFoundError
+from braid.store.aliases import add_aliases, pop_aliases
 from braid.store.edges import add_edges, remove_edges_of
 from braid.store.erasures import erasure_times, remember_erasure
 from braid.store.events import remove_events
@@ -25,7 +26,7 @@ def put_trust(transaction: Transaction, pairs: Sequence[tuple[str, str]], live: 
 
 
 def merge_users(transaction: Transaction, source: str, into: str) -> int:
-    """Move events and trust, and forget `source`. Returns the number of events moved."""
+    """Move events and trust, and make `source` an alias. Returns the number of events moved."""
     if source == into:
         raise InvalidError("from: a user cannot be merged into themselves")
     old = find_key(transaction.connection, users, source)
@@ -46,17 +47,25 @@ def merge_users(transaction: Transaction, source: str, into: str) -> int:
         for truster, trusted in remove_edges_of(transaction, trust, old)
     ]
     add_edges(transaction, trust, (edge for edge in edges if edge != (new, new)))
+    add_aliases(transaction, ((new, id) for id in [source, *pop_aliases(transaction, old)]))
     transaction.reload_users([new])
     transaction.reload_users([old], id=None)
     return moved
 
 
 def erase_user(transaction: Transaction, id: str) -> None:
-    key = known_user(transaction.connection, id)
-    remove_events(transaction, events.c.user_key == key)
-    remove_edges_of(transaction, trust, key)
-    transaction.reload_users([key], id=None)
-    remember_erasure(transaction, id)
+    """With their aliases, under which a file may have brought their events in again."""
+    known_user(transaction.connection, id)
+    ids, waiting = set[str](), {id}
+    while waiting:
+        ids |= waiting
+        keys = transaction.find_users(waiting).values()
+        waiting = {alias for key in keys for alias in pop_aliases(transaction, key)} - ids
+    for key in transaction.find_users(ids).values():
+        remove_events(transaction, events.c.user_key == key)
+        remove_edges_of(transaction, trust, key)
+        transaction.reload_users([key], id=None)
+    remember_erasure(transaction, ids)
 
 
 def known_user(connection: sa.Connection, id: str) -> int:

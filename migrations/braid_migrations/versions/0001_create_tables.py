@@ -64,6 +64,12 @@ def _create_users_and_items() -> None:
         sa.Column("reload", sa.BigInteger, nullable=False),
     )
     op.create_table(
+        "aliases",
+        sa.Column("user_key", sa.Integer, primary_key=True),
+        sa.Column("id", _ID, primary_key=True),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "erasures",
         sa.Column("digest", _ID, primary_key=True),
         sa.Column("time", sa.BigInteger, nullable=False),

@@ -28,11 +28,14 @@ def erased(store):
     return store
 
 
+def every_row(store):
+    with store.database.reading() as connection:
+        return repr([connection.execute(sa.select(t)).all() for t in metadata.sorted_tables])
+
+
 def test_an_erased_user_is_in_no_table(erased):
-    with erased.database.reading() as connection:
-        rows = [connection.execute(sa.select(table)).all() for table in metadata.sorted_tables]
-    assert "other" in repr(rows)
-    assert "forget-me" not in repr(rows)
+    assert "other" in every_row(erased)
+    assert "forget-me" not in every_row(erased)
     assert erased.counts() == (1, 3, 1, 0, 0)
     assert erased.poll().erasure == erased.poll().number
     with pytest.raises(NotFoundError):
@@ -86,6 +89,20 @@ def test_merging_moves_events_and_trust_and_can_be_repeated(store):
     assert store.counts() == (3, 2, 2, 0, 2)
     with pytest.raises(InvalidError, match="themselves"):
         store.write(MergeUsers("member", "member"))
+
+
+@pytest.mark.parametrize("imported_again", [False, True])
+def test_erasing_a_user_erases_the_visitors_who_were_merged_into_them(store, imported_again):
+    users = ["first visit", "second visit", "member", "other"]
+    file = EventColumns.of([Event(user=user, item="a") for user in users])
+    store.import_events(file)
+    store.write(MergeUsers("first visit", "second visit"))
+    store.write(MergeUsers("second visit", "member"))
+    if imported_again:
+        store.import_events(file)
+    store.write(EraseUser("member"))
+    assert store.import_events(file) == Tally(present=1, ignored=3)
+    assert "visit" not in every_row(store)
 
 
 def test_a_user_reads_back_with_their_newest_events(store):
