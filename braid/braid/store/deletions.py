@@ -29,8 +29,8 @@ class Deletion(BaseModel):
 
     kind: Literal["item", "alias", "erasure"]
     id: Id
-    """An item's id, one that was merged into `user`, or the keyed hash of an erased user's."""
-    user: Id | None = None
+    """An item's id, a merged visitor's, or the keyed hash of an erased user's."""
+    into: Id | None = None
     key: Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{2}){16,64}$")] | None = None
     timestamp: Time | None = None
 
@@ -38,8 +38,8 @@ class Deletion(BaseModel):
     def _is_whole(self) -> Self:
         if self.kind == "erasure" and None in (self.key, self.timestamp):
             raise ValueError("an erasure needs its key and timestamp")
-        if self.kind == "alias" and self.user is None:
-            raise ValueError("an alias needs its user")
+        if self.kind == "alias" and self.into is None:
+            raise ValueError("an alias needs the user that it was merged into")
         return self
 
 
@@ -48,7 +48,7 @@ def read_deletions(connection: sa.Connection) -> Iterator[dict[str, Any]]:
     for id in connection.scalars(_DELETED).all():
         yield blank | {"kind": "item", "id": id}
     for id, user in connection.execute(_ALIASES).all():
-        yield blank | {"kind": "alias", "id": id, "user": user}
+        yield blank | {"kind": "alias", "id": id, "into": user}
     key = connection.execute(sa.select(state.c.erasure_key)).scalar_one().hex()
     for digest, time in connection.execute(sa.select(erasures).order_by(erasures.c.digest)).all():
         yield blank | {"kind": "erasure", "id": digest, "key": key, "timestamp": format_time(time)}
@@ -72,7 +72,7 @@ def put_deletions(transaction: Transaction, deletions: Sequence[Deletion]) -> Ta
     if later:
         transaction.erasure, transaction.changed = transaction.number, True
 
-    merged = {(one.user, one.id) for one in deletions if one.kind == "alias" and one.user}
+    merged = {(one.into, one.id) for one in deletions if one.kind == "alias" and one.into}
     ignored, new = _put_aliases(transaction, merged)
     added, distinct = len(doomed) + len(later) + new, len(ids) + len(times) + len(merged)
     present = distinct - added - ignored
