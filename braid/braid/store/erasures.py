@@ -7,17 +7,23 @@ from typing import Any
 import sqlalchemy as sa
 
 from braid.store.dialects import among, replace
-from braid.store.schema import erasures
+from braid.store.schema import erasures, events
 from braid.store.transaction import Transaction
-from braid.times import MINUTE
+from braid.times import DAY, MINUTE
 
 _CLOCK_SKEW = 5 * MINUTE
+_ZONE_SKEW = DAY  # local times that are sent without their zone run ahead of UTC
 _FIND = sa.select(erasures).where(among(erasures.c.digest, "digests"))
 
 
-def remember_erasure(transaction: Transaction, ids: Iterable[str]) -> None:
-    rows = [(_digest(transaction, id), transaction.now) for id in ids]
-    replace(transaction.connection, erasures, rows)
+def remember_erasure(transaction: Transaction, ids: Iterable[str], keys: Iterable[int]) -> None:
+    """Call it while the events of `keys` are there, since some may be dated ahead."""
+    now = transaction.now
+    ahead = sa.select(sa.func.max(events.c.time)).where(
+        among(events.c.user_key, "keys"), events.c.time.between(now, now + _ZONE_SKEW)
+    )
+    time = transaction.connection.scalar(ahead, {"keys": list(keys)}) or now
+    replace(transaction.connection, erasures, [(_digest(transaction, id), time) for id in ids])
     transaction.erasure = transaction.number
 
 

@@ -45,7 +45,8 @@ def put_batches(
         alike: dict[tuple[str, str, str, int], list[Event]] = {}
         for event in batch:
             time = arrival if event.timestamp is None else event.timestamp
-            if event.user not in erased or happened_since(transaction, time, erased[event.user]):
+            doubtful = event.user in erased and event.timestamp is not None
+            if not doubtful or happened_since(transaction, time, erased[event.user]):
                 alike.setdefault((event.user, event.item, event.type_name, time), []).append(event)
         latest.update(alike)
         outcomes.append(sum(map(len, alike.values())))

@@ -61,11 +61,12 @@ def erase_user(transaction: Transaction, id: str) -> None:
         ids |= waiting
         keys = transaction.find_users(waiting).values()
         waiting = {alias for key in keys for alias in pop_aliases(transaction, key)} - ids
-    for key in transaction.find_users(ids).values():
+    keys = transaction.find_users(ids).values()
+    remember_erasure(transaction, ids, keys)
+    for key in keys:
         remove_events(transaction, events.c.user_key == key)
         remove_edges_of(transaction, trust, key)
         transaction.reload_users([key], id=None)
-    remember_erasure(transaction, ids)
 
 
 def known_user(connection: sa.Connection, id: str) -> int:

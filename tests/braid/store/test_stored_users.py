@@ -10,6 +10,7 @@ from braid.records import Event, Trust
 from braid.store import EventColumns, Store, Tally
 from braid.store.schema import metadata
 from braid.store.writes import DeleteTrust, EraseUser, MergeUsers, PutEvents, PutTrust
+from braid.times import DAY, format_time, now
 
 OLD = [
     Event(user="forget-me", item="a", timestamp="2020-01-01", review="forget-me wrote this"),
@@ -75,6 +76,17 @@ def test_a_new_event_after_an_erasure_starts_a_fresh_user(erased):
     user = erased.user("forget-me")
     assert ([event["item"] for event in user["events"]], user["trusts"]) == (["new"], ["friend"])
     assert erased.changes().users == {0: None, 1: "other", 2: "forget-me", 3: "friend"}
+
+
+def test_events_that_were_dated_in_a_zone_ahead_stay_erased_once_their_time_has_come(
+    store, monkeypatch
+):
+    file = EventColumns.of([Event(user="u", item="a", timestamp=format_time(now() + DAY // 2))])
+    store.import_events(file)
+    store.write(EraseUser("u"))
+    assert store.write(PutEvents([Event(user="u", item="live")])) == 1
+    monkeypatch.setattr("braid.store.transaction.now", lambda: now() + DAY)
+    assert store.import_events(file) == Tally(ignored=1)
 
 
 def test_merging_moves_events_and_trust_and_can_be_repeated(store):
