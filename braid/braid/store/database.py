@@ -1,7 +1,7 @@
 """Connections and transactions, with every failure of the database as an UnavailableError."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from enum import IntEnum
 from pathlib import Path
@@ -12,13 +12,18 @@ import sqlalchemy as sa
 from braid.errors import InvalidError, UnavailableError
 
 LOCK_SECONDS = 30
-REWRITTEN_BYTES = 256 * 2**20  # rewriting a larger file would keep writers waiting too long
 
 _SQLITE_SESSION = [
     "PRAGMA synchronous = FULL",
     "PRAGMA secure_delete = ON",
     "PRAGMA cache_size = -32768",  # KiB
     f"PRAGMA journal_size_limit = {64 * 2**20}",
+]
+_SQLITE_REWRITE = [
+    "CREATE TEMP TABLE kept AS SELECT * FROM {}",
+    "DELETE FROM {}",
+    "INSERT INTO {} SELECT * FROM kept",
+    "DROP TABLE kept",
 ]
 _POSTGRESQL_SESSION = [
     # Every query follows an index. Just after an import the planner lacks the statistics to see it.
@@ -97,12 +102,16 @@ class Database:
                 finally:
                     connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_SECONDS}000").close()
 
-    def rewrite_file(self) -> None:
-        """SQLite zeroes a deleted row, but not the copies it left when moving between pages."""
-        if self._file and self._file.stat().st_size <= REWRITTEN_BYTES:
-            with self._connection() as connection:
-                connection.exec_driver_sql("VACUUM").close()
-            self.empty_log()
+    def rewrite(self, tables: Sequence[sa.Table]) -> None:
+        """SQLite zeroes a deleted row, but not the copies it left when moving between pages.
+
+        Emptying a table zeroes all its pages. VACUUM would also copy every snapshot.
+        """
+        for table in tables if self._file else ():
+            with self.writing(Lock.RECORDS) as connection:
+                for statement in _SQLITE_REWRITE:
+                    connection.exec_driver_sql(statement.format(table)).close()
+        self.empty_log()
 
     def close(self) -> None:
         self._engine.dispose()

@@ -7,12 +7,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from braid.store.dialects import among, replace
-from braid.store.schema import erasures, events
+from braid.store.schema import aliases, erasures, events, users
 from braid.store.transaction import Transaction
 from braid.times import DAY, MINUTE
 
 _CLOCK_SKEW = 5 * MINUTE
 _ZONE_SKEW = DAY  # local times that are sent without their zone run ahead of UTC
+REWRITTEN_EVENTS = 5_000_000  # rewriting more would keep writers waiting too long
 _FIND = sa.select(erasures).where(among(erasures.c.digest, "digests"))
 
 
@@ -42,6 +43,11 @@ def happened_since(transaction: Transaction, time: Any, erased: Any) -> Any:
     A time in the future proves nothing, since the erased events may have held it too.
     """
     return (time > erased) & (time <= transaction.now + _CLOCK_SKEW)
+
+
+def stained_tables(event_count: int) -> list[sa.Table]:
+    """Those to rewrite after an erasure, since their pages held the user's ids or reviews."""
+    return [users, aliases, *([events] if event_count <= REWRITTEN_EVENTS else [])]
 
 
 def _digest(transaction: Transaction, id: str) -> str:

@@ -14,6 +14,7 @@ from braid.errors import BraidError, ConflictError, NotFoundError, UnavailableEr
 from braid.store.cache import Cache
 from braid.store.database import Database, Lock
 from braid.store.dialects import Clock
+from braid.store.erasures import stained_tables
 from braid.store.feed import ActiveSnapshot, read_pulse, was_undone
 from braid.store.jobs import Claim, finish_job, has_id
 from braid.store.schema import chunks, snapshots
@@ -71,7 +72,7 @@ class Snapshots:
         with self._database.writing(Lock.TRAINING) as connection:
             id = connection.execute(empty.returning(snapshots.c.id)).scalar_one()
         unfinished = (snapshots.c.id == id) & (snapshots.c.cut == cut) & ~_COMPLETE
-        erased_since = False
+        stained: list[sa.Table] = []
         try:
             checksum = self._upload(stream, id, unfinished)
             with self._database.writing(Lock.TRAINING) as connection:
@@ -86,13 +87,15 @@ class Snapshots:
                     _activate(connection, model, id, held=False)
                 published = _get(connection, id)
                 _prune(connection, model, id)
-                erased_since = read_pulse(connection, 0).erasure > (current.cut if current else 0)
+                pulse = read_pulse(connection, 0)
+                if pulse.erasure > (current.cut if current else 0):
+                    stained = stained_tables(pulse.events)
             return published
         finally:
             with suppress(UnavailableError):  # the next publication will sweep instead
                 self._sweep(unfinished)
-                if erased_since:
-                    self._database.rewrite_file()
+                if stained:
+                    self._database.rewrite(stained)
 
     def all(self) -> list[SnapshotInfo]:
         """Newest first."""
