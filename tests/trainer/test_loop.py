@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from braid.errors import UnavailableError
+from braid.store.database import Lock
+from braid.store.schema import jobs
 from braid_trainer import loop
 from braid_trainer.runner import Runner
 from tests.servers import Command, eventually
@@ -52,6 +54,15 @@ def test_jobs_are_cancelled_fail_and_succeed_in_turn(filled, trainer):
     done = once(filled, sound, "succeeded")
     assert [(one.id, one.active) for one in filled.snapshots.all()] == [(done.snapshot, True)]
     eventually(lambda: has_ended(job_process(trainer, sound)))
+
+
+def test_the_trainer_goes_on_when_a_restore_takes_its_job_away(filled, trainer):
+    process = job_process(trainer, filled.jobs.enqueue("wmf", ENDLESS))
+    with filled.database.writing(Lock.TRAINING) as connection:
+        connection.execute(jobs.delete())
+    eventually(lambda: "restored" in trainer.log())
+    assert has_ended(process)
+    assert trainer.process.poll() is None
 
 
 def test_sigterm_puts_the_job_back(filled, trainer):

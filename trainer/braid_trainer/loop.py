@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 
 from braid import times
-from braid.errors import UnavailableError
+from braid.errors import NotFoundError, UnavailableError
 from braid.settings import Settings
 from braid.store import Claim, Store
 from braid_trainer import models
@@ -55,8 +55,7 @@ def work(store: Store, config: Settings, runner: Runner, stop: threading.Event) 
 def _run_job(
     store: Store, config: Settings, claim: Claim, runner: Runner, stop: threading.Event
 ) -> None:
-    job = claim.job
-    log.info("job %s: training %s", job.id, job.model)
+    log.info("job %s: training %s", claim.job.id, claim.job.model)
     with runner.run(config, claim) as running:
         while not stop.is_set() and _beat(store, claim, running):
             if running.ended.wait(_HEARTBEAT):
@@ -65,7 +64,15 @@ def _run_job(
         store.jobs.fail(claim, running.error)
     elif stop.is_set():
         store.jobs.release(claim)
-    job = store.jobs.get(job.id)
+    _log_outcome(store, claim)
+
+
+def _log_outcome(store: Store, claim: Claim) -> None:
+    try:
+        job = store.jobs.get(claim.job.id)
+    except NotFoundError:
+        log.warning("job %s: dropped, as the database was restored from before it", claim.job.id)
+        return
     if job.status == "running" and job.attempts == claim.job.attempts:
         # With no more heartbeats it is taken again, a bounded number of times.
         log.error("job %s: its process was ended, perhaps for lack of memory", job.id)
