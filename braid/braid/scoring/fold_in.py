@@ -57,6 +57,9 @@ class Solver:
         if side.centre is not None or side.prior:
             rows += 0 if side.centre is None else side.centre
             rows += side.prior.mean(features) if side.prior else 0
+            if side.leanings is not None:
+                trained = (keys >= 0) & (keys < len(side.leanings))
+                rows[trained] += side.leanings[keys[trained]]
             base = self._rotate(rows * side.precision.astype(np.float32))
         if not ties:
             if self._basis is not None and len(base):  # a Gram matrix shrinks the prior's mean

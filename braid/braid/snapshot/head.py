@@ -92,6 +92,8 @@ class Side:
     """An item with n users is n / (n + fade) of the way from its solution without feedback."""
     variance: tuple[float, float] = (0, 1)
     """(v, n): a row with r ratings adds v / (1 + r / n) to the variance of an ordinal score."""
+    leanings: Matrix | None = None
+    """For each trained row, what features that only training reads add to its prior mean."""
 
     def grown(self, users: Array) -> Vector:
         return (users / np.maximum(users + self.fade, 1)).astype(np.float32)

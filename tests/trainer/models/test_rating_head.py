@@ -141,3 +141,15 @@ def test_compression_keeps_the_average_product_where_the_factors_have_turned():
     left, right = Compression.pair(*stretches, (np.ones(30), np.arange(1, 31)), SUBJECTS)
     found = left.table(stretches[0]) @ right.table(stretches[1]).T
     assert found == pytest.approx(users @ items.T, abs=1e-3)
+
+
+def test_an_item_that_is_solved_again_keeps_what_training_knew_of_who_touched_it():
+    ledger, (clicked, blank) = rate(catalogue(ITEMS), range(USERS), 30), NEW[:2].tolist()
+    for user in shelf(clicked, 32):
+        ledger.event(user, clicked, "click")
+    fitted = train(ledger.cut(), 20)
+    before = serve(ledger, fitted).estimates(0, np.int32([clicked, blank]))[1]
+    ledger.event(USERS, clicked, "click")
+    after = serve(ledger, fitted).estimates(0, np.int32([clicked, blank]))[1]
+    assert abs(before[0] - before[1]) > 0.01
+    assert after == pytest.approx(before, abs=1e-3)

@@ -6,6 +6,7 @@ and an ordinal probit turns the score into a rating. docs/models/rating-head.md 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -19,14 +20,14 @@ from braid.snapshot.sources import Features, Source
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default.rating_average import Compression, Samples, Stretches
 from braid_trainer.models.default.rating_chain import Chain
-from braid_trainer.models.default.rating_regression import BIASES, Group, Regression
+from braid_trainer.models.default.rating_regression import Group, Regression
 from braid_trainer.training_set import TrainingSet
 
 FACTORS = 14  # with the two biases, one vector register
 _MOST_LEVELS = 24
 _SWEEPS, _WORK = (48, 200), 60_000_000
 _RANK = 2  # published factors for each of the chain's
-_SLACK = 1.5  # a live row also makes up for the error in its features' effects
+_SLACK = 2  # a live row also makes up for the error in its features' effects
 _RATINGS = Term("ratings", (1, 0), (0, 1))
 
 
@@ -57,18 +58,19 @@ def fit_rating(
     user_vectors = user_prior.means(users, data.user_count)
     user_vectors[raters] = of_users.table(samples.users)
     item_prior = _Prior.of(chain.items.prior, samples.item_effects, of_items)
-    item_vectors = item_prior.means(items, data.item_count)
+    expected = item_prior.means(items, data.item_count)
+    item_vectors = expected.copy()
     item_vectors[rated] = of_items.table(samples.items)
 
     # A new item is not an unpopular one: most ratings of new items go to those that catch on.
     new_prior = _Prior.of(chain.newcomers, samples.newcomer_effects, of_items)
     described, untouched = new_prior.means(items, data.item_count), data.encoding.clicks == 0
     shift = np.average(item_vectors[rated] - described[rated], 0, counts[1]).astype(np.float32)
-    item_vectors[untouched] = described[untouched] + shift
-    new_prior = new_prior._replace(centre=new_prior.centre + shift)
+    item_vectors[untouched] = expected[untouched] = described[untouched] + shift
+    item_side = new_prior._replace(centre=new_prior.centre + shift).side(item_vectors)
 
     # The sides account for the doubt about their biases; that about the factors counts as noise.
-    sides = user_prior.side(user_vectors), new_prior.side(item_vectors)
+    sides = user_prior.side(user_vectors), replace(item_side, leanings=expected - described - shift)
     of_biases = sum(side.doubt(n) @ n / n.sum() for side, n in zip(sides, counts, strict=True))
     noise = samples.noise + max(samples.doubt - float(of_biases), 0)
     return Head(*sides, Ordinal(levels, tops, samples.cutpoints, noise))
@@ -139,6 +141,6 @@ class _Prior(NamedTuple):
 
     def side(self, vectors: Matrix) -> Side:
         precision = np.reciprocal(np.maximum(self.variances, 1 / PINNED))
-        precision[BIASES:] /= _SLACK
+        precision[np.arange(len(precision)) != self.bias] /= _SLACK
         doubt = float(self.variances[self.bias]), float(precision[self.bias])
         return Side(vectors, precision, (_RATINGS,), self.centre, self.linear, variance=doubt)

@@ -43,6 +43,9 @@ def _direction(slope: Matrix, ease: Matrix, memory: _Memory) -> Matrix:
         shares.append(float(np.vdot(step, direction)) / bend)
         direction -= shares[-1] * change
     direction *= ease
+    if memory:  # the diagonal gives the proportions; the last step shows the overall size
+        _, change, bend = memory[-1]
+        direction *= bend / float(np.vdot(change, ease * change))
     for step, change, bend in memory:
         direction += (shares.pop() - float(np.vdot(change, direction)) / bend) * step
     return direction
