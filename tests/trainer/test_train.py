@@ -47,7 +47,7 @@ def test_training_activates_a_snapshot_with_its_report(store, config):
     id, report = train(store, config, "wmf", QUICK, lambda fraction, _: steps.append(fraction))
     active = store.snapshots.active("wmf")
     assert (active.id, active.cut) == (id, store.poll().number)
-    assert report.items() < active.report.items()
+    assert report == active.report
     assert snapshot_format.read(store.snapshots.download(active)).encoding.item_count == ITEMS
     sizes = {"users": USERS, "items": ITEMS, "events": 11 * USERS, "ratings": 11 * USERS}
     assert report["data"] == sizes | {"links": 0, "trust": 0}
@@ -121,7 +121,7 @@ def test_publishing_outlasts_a_short_outage(filled, config, monkeypatch):
 def test_the_search_starts_afresh_after_growth_new_settings_or_an_erasure(filled, config):
     def runs(**given):
         train(filled, config, "wmf", QUICK | given)
-        return filled.snapshots.active("wmf").report["resume"]["runs"]
+        return filled.snapshots.active("wmf").resume["runs"]
 
     assert [runs(), runs()] == [1, 2]
     filled.write(writes.PutEvents([Event(user=n, item="i0") for n in range(3 * USERS)]))

@@ -10,7 +10,7 @@ _MOST_CHANGE = 0.25
 
 
 class Resume(NamedTuple):
-    """Kept in each snapshot's report."""
+    """Stored beside each snapshot."""
 
     events: int
     """How many there were at the last search."""
@@ -20,11 +20,11 @@ class Resume(NamedTuple):
 
     @classmethod
     def after(
-        cls, active: SnapshotInfo | None, given: Mapping[str, Any], erasure: int, events: int
+        cls, active: SnapshotInfo | None, given: Mapping[str, Any], last_erasure: int, events: int
     ) -> "Resume":
-        """`erasure` is the change number of the last one: nothing learned before it is kept."""
-        if active and active.report["given"] == given and erasure <= active.cut:
-            last = cls(**active.report["resume"])
+        """Nothing that was learned before an erasure is kept."""
+        if active and active.report["given"] == given and last_erasure <= active.cut:
+            last = cls(**active.resume)
             if last.runs < _MOST_RUNS and abs(events - last.events) <= _MOST_CHANGE * last.events:
                 return last
         return cls(events)

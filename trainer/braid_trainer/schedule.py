@@ -27,7 +27,7 @@ def enqueue_due(store: Store, config: Settings, now: int) -> None:
             continue
         if active and (active.held or active.cut >= pulse.number):
             continue
-        if model != config.model and not (active and pulse.erasure > active.cut):
+        if model != config.model and not (active and pulse.last_erasure > active.cut):
             continue
         if not active:
             if store.counts().items:
@@ -43,7 +43,7 @@ def _wait(store: Store, pulse: Pulse, active: SnapshotInfo) -> float:
     if items + pulse.events >= _GROWTH * (known["items"] + known["events"]):
         return _SOON
     rest: float = _REST * active.report["seconds"]
-    if pulse.erasure > active.cut:
+    if pulse.last_erasure > active.cut:
         return max(_SOON, rest)
     return max(_WHILE_SMALL, rest) if small else float("inf")
 

@@ -50,7 +50,7 @@ def train(
     data = TrainingSet.of(store.cut())
     if not data.content.present.any():
         raise BraidError("there is nothing to train on: import some items or events first")
-    resume = Resume.after(active, given, store.poll().erasure, len(data.cut.events))
+    resume = Resume.after(active, given, store.poll().last_erasure, len(data.cut.events))
     validation = hold_out(data, parsed.seed)
     with executor_for(config) as executor:
         run = Run(executor, validation, progress, resume.memory)
@@ -62,12 +62,20 @@ def train(
 
     progress(0.97, "publishing")
     report |= {"given": given, "seconds": round(time.perf_counter() - start, 1)}
-    stored = report | {"resume": resume.next(fitted.memory)._asdict()}
     rejection = None
     if objection and claim and not claim.job.force and store.snapshots.active(model):
         rejection = f"the active snapshot stays, since {objection}; retrain with force to override"
-    details = {"cut": data.cut.number, "report": stored, "claim": claim, "rejection": rejection}
-    return _publish(store, fitted.snapshot, model=model, **details), report
+    published = _publish(
+        store,
+        fitted.snapshot,
+        model=model,
+        cut=data.cut.number,
+        report=report,
+        resume=resume.next(fitted.memory)._asdict(),
+        claim=claim,
+        rejection=rejection,
+    )
+    return published, report
 
 
 def _publish(store: Store, snapshot: Snapshot, **details: Any) -> int:

@@ -70,7 +70,7 @@ def put_deletions(transaction: Transaction, deletions: Sequence[Deletion]) -> Ta
     later = [(id, time) for id, time in times.items() if id not in known or known[id] < time]
     replace(connection, erasures, later)
     if later:
-        transaction.erasure, transaction.changed = transaction.number, True
+        transaction.last_erasure, transaction.changed = transaction.number, True
 
     merged = {(one.into, one.id) for one in deletions if one.kind == "alias" and one.into}
     ignored, new = _put_aliases(transaction, merged)
@@ -93,7 +93,7 @@ def _adopt_key(transaction: Transaction, keys: set[str]) -> None:
     """Hashes mean something only under their key, and a database has one."""
     if keys <= {transaction.erasure_key.hex()}:
         return
-    if transaction.erasure or len(keys) > 1:
+    if transaction.last_erasure or len(keys) > 1:
         raise ConflictError("erasures of two databases cannot be merged: their hashes' keys differ")
     transaction.erasure_key = bytes.fromhex(keys.pop())
     transaction.connection.execute(state.update().values(erasure_key=transaction.erasure_key))

@@ -25,12 +25,12 @@ def remember_erasure(transaction: Transaction, ids: Iterable[str], keys: Iterabl
     )
     time = transaction.connection.scalar(ahead, {"keys": list(keys)}) or now
     replace(transaction.connection, erasures, [(_digest(transaction, id), time) for id in ids])
-    transaction.erasure = transaction.number
+    transaction.last_erasure = transaction.number
 
 
 def erasure_times(transaction: Transaction, ids: Iterable[str]) -> dict[str, int]:
     """When each was last erased, for those who were."""
-    if not transaction.erasure:
+    if not transaction.last_erasure:
         return {}
     by_digest = {_digest(transaction, id): id for id in ids}
     found = transaction.connection.execute(_FIND, {"digests": list(by_digest)})

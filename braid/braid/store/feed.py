@@ -35,8 +35,8 @@ class Pulse(NamedTuple):
     """Whether changes cannot be followed from the number asked about."""
     active: Mapping[str, ActiveSnapshot]
     events: int
-    erasure: int
-    """The change number of the latest erasure."""
+    last_erasure: int
+    """Its change number; 0 if there was none."""
 
 
 def _joined(*columns: sa.ColumnElement[Any]) -> Query:
@@ -51,11 +51,11 @@ _PARENT = (
     .order_by(commits.c.number)
     .limit(1)
 )
-_STATE = sa.select(*state.c["number", "event_count", "erasure"], _PARENT.label("parent"))
+_STATE = sa.select(*state.c["number", "event_count", "last_erasure"], _PARENT.label("parent"))
 _ACTIVE = sa.select(*(snapshots.c[name] for name in ActiveSnapshot._fields)).where(
     snapshots.c.active
 )
-_USERS = sa.select(users.c.key, users.c.id, users.c.reload).where(users.c.change > _SINCE)
+_USERS = sa.select(users.c.key, users.c.id, users.c.last_reload).where(users.c.change > _SINCE)
 _ITEMS = sa.select(*(items.c[name] for name in StoredItem._fields)).where(items.c.change > _SINCE)
 _EVENTS = _joined(
     *(events.c[name] for name in ("user_key", "item_key", "time", "type_key")),
@@ -70,9 +70,8 @@ _REVIEWS = sa.select(events.c.user_key, events.c.item_key, events.c.time, events
 def read_pulse(connection: sa.Connection, since: int) -> Pulse:
     latest = connection.execute(_STATE, {"since": since}).one()
     active = {row.model: ActiveSnapshot(*row) for row in connection.execute(_ACTIVE).all()}
-    return Pulse(
-        latest.number, not _can_follow(latest, since), active, latest.event_count, latest.erasure
-    )
+    restored = not _can_follow(latest, since)
+    return Pulse(latest.number, restored, active, latest.event_count, latest.last_erasure)
 
 
 def was_undone(connection: sa.Connection, number: int) -> bool:

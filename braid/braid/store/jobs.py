@@ -68,10 +68,10 @@ class Jobs:
             "force": force,
             "scheduled": scheduled,
         }
-        request = hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
-        equal = _JOBS.where(jobs.c.request == request, jobs.c.status == "queued")
+        digest = hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
+        equal = _JOBS.where(jobs.c.request_digest == digest, jobs.c.status == "queued")
         new = jobs.insert().values(
-            **asked, request=request, status="queued", progress=0, attempts=0, created=Clock()
+            **asked, request_digest=digest, status="queued", progress=0, attempts=0, created=Clock()
         )
         with self._database.writing(Lock.TRAINING) as connection:
             row = connection.execute(equal).first()

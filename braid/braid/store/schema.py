@@ -42,7 +42,7 @@ state = sa.Table(
     "state",
     metadata,
     _required("number", sa.BigInteger),
-    _required("erasure", sa.BigInteger),  # the number of the latest one
+    _required("last_erasure", sa.BigInteger),  # its change number
     _required("next_user", sa.Integer),
     _required("next_item", sa.Integer),
     _required("event_count", sa.BigInteger),
@@ -64,7 +64,7 @@ users = sa.Table(
     _primary("key"),
     sa.Column("id", _ID, unique=True, index=True),  # null once erased or merged away
     _required("change", sa.BigInteger, index=True),
-    _required("reload", sa.BigInteger),  # the last write that removed events or changed trust
+    _required("last_reload", sa.BigInteger),  # the last write that removed events or changed trust
 )
 
 aliases = sa.Table(  # the ids that were merged into each user, kept to be erased with them
@@ -134,7 +134,7 @@ jobs = sa.Table(
     _required("settings", sa.JSON),
     _required("force", sa.Boolean),
     _required("scheduled", sa.Boolean),
-    _required("request", sa.Text),  # a digest of the four above
+    _required("request_digest", sa.Text),  # of the four above
     _required("status", sa.Text),
     _required("progress", sa.Double),
     sa.Column("stage", sa.Text),
@@ -146,7 +146,7 @@ jobs = sa.Table(
     _required("created", sa.BigInteger),
     sa.Column("started", sa.BigInteger),
     sa.Column("finished", sa.BigInteger),
-    _unique_where("one_equal_job_waits", "request", "status = 'queued' AND started IS NULL"),
+    _unique_where("one_equal_job_waits", "request_digest", "status = 'queued' AND started IS NULL"),
     _unique_where("one_job_runs_per_model", "model", "status = 'running'"),
     sqlite_autoincrement=True,
 )
@@ -163,6 +163,7 @@ snapshots = sa.Table(
     _required("active", sa.Boolean),
     _required("held", sa.Boolean),
     _required("report", sa.JSON),
+    _required("resume", sa.JSON),  # what the next training of the model may reuse
     _unique_where("one_active_snapshot_per_model", "model", "active"),
     sqlite_autoincrement=True,
 )

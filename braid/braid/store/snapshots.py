@@ -40,6 +40,7 @@ class SnapshotInfo:
     active: bool
     held: bool
     report: dict[str, Any]
+    resume: dict[str, Any]
 
 
 _COMPLETE = snapshots.c.checksum.is_not(None)
@@ -58,6 +59,7 @@ class Snapshots:
         model: str,
         cut: int,
         report: Mapping[str, Any],
+        resume: Mapping[str, Any] | None = None,
         claim: Claim | None = None,
         rejection: str | None = None,
     ) -> SnapshotInfo:
@@ -66,8 +68,9 @@ class Snapshots:
         A snapshot with a `rejection` is kept inactive and fails its job with that text. That of
         a scheduled job stays inactive while a rollback holds.
         """
+        given = {"model": model, "cut": cut, "report": report, "resume": resume or {}}
         empty = snapshots.insert().values(
-            model=model, cut=cut, report=report, size=0, created=Clock(), active=False, held=False
+            **given, size=0, created=Clock(), active=False, held=False
         )
         with self._database.writing(Lock.TRAINING) as connection:
             id = connection.execute(empty.returning(snapshots.c.id)).scalar_one()
@@ -88,7 +91,7 @@ class Snapshots:
                 published = _get(connection, id)
                 _prune(connection, model, id)
                 pulse = read_pulse(connection, 0)
-                if pulse.erasure > (current.cut if current else 0):
+                if pulse.last_erasure > (current.cut if current else 0):
                     stained = stained_tables(pulse.events)
             return published
         finally:

@@ -73,7 +73,7 @@ class Store:
             transaction = Transaction(connection)
             outcomes = apply_all(transaction, writes)
             number = transaction.finish()
-        if transaction.erasure == transaction.number:
+        if transaction.last_erasure == transaction.number:
             with suppress(UnavailableError):  # the erasure itself is done
                 self.database.empty_log()
         return Committed(number, outcomes)

@@ -48,7 +48,7 @@ class Transaction:
         self.previous: int = stored.number
         # Taken from the clock, so that a restored database does not use a number again.
         self.number = max(self.previous + 1, self.now)
-        self.erasure: int = stored.erasure
+        self.last_erasure: int = stored.last_erasure
         self.erasure_key: bytes = stored.erasure_key
         self.next_user: int = stored.next_user
         self.next_item: int = stored.next_item
@@ -79,7 +79,7 @@ class Transaction:
 
     def reload_users(self, keys: Iterable[int], **values: Any) -> None:
         """Followers will fetch all of these users' events and trust."""
-        self.stamp_users(keys, reload=self.number, **values)
+        self.stamp_users(keys, last_reload=self.number, **values)
 
     def stamp_items(self, keys: Iterable[int], **values: Any) -> None:
         """Followers will fetch these items and their links."""
@@ -89,7 +89,7 @@ class Transaction:
         """Record the write, if it changed anything. Returns the database's change number."""
         if not self.changed:
             return self.previous
-        counters = ("number", "erasure", "next_user", "next_item", "event_count")
+        counters = ("number", "last_erasure", "next_user", "next_item", "event_count")
         self.connection.execute(_WRITE_STATE, {name: getattr(self, name) for name in counters})
         self.connection.execute(_ADD_COMMIT, {"number": self.number, "previous": self.previous})
         if self.number // MINUTE != self.previous // MINUTE:

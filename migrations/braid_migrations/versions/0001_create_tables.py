@@ -39,7 +39,7 @@ def _create_state() -> None:
     state = op.create_table(
         "state",
         sa.Column("number", sa.BigInteger, nullable=False),
-        sa.Column("erasure", sa.BigInteger, nullable=False),
+        sa.Column("last_erasure", sa.BigInteger, nullable=False),
         sa.Column("next_user", sa.Integer, nullable=False),
         sa.Column("next_item", sa.Integer, nullable=False),
         sa.Column("event_count", sa.BigInteger, nullable=False),
@@ -61,7 +61,7 @@ def _create_users_and_items() -> None:
         sa.Column("key", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("id", _ID, unique=True, index=True),
         sa.Column("change", sa.BigInteger, nullable=False, index=True),
-        sa.Column("reload", sa.BigInteger, nullable=False),
+        sa.Column("last_reload", sa.BigInteger, nullable=False),
     )
     op.create_table(
         "aliases",
@@ -133,7 +133,7 @@ def _create_jobs() -> None:
         sa.Column("settings", sa.JSON, nullable=False),
         sa.Column("force", sa.Boolean, nullable=False),
         sa.Column("scheduled", sa.Boolean, nullable=False),
-        sa.Column("request", sa.Text, nullable=False),
+        sa.Column("request_digest", sa.Text, nullable=False),
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("progress", sa.Double, nullable=False),
         sa.Column("stage", sa.Text),
@@ -147,7 +147,9 @@ def _create_jobs() -> None:
         sa.Column("finished", sa.BigInteger),
         sqlite_autoincrement=True,
     )
-    _unique_where("one_equal_job_waits", "jobs", "request", "status = 'queued' AND started IS NULL")
+    _unique_where(
+        "one_equal_job_waits", "jobs", "request_digest", "status = 'queued' AND started IS NULL"
+    )
     _unique_where("one_job_runs_per_model", "jobs", "model", "status = 'running'")
 
 
@@ -163,6 +165,7 @@ def _create_snapshots() -> None:
         sa.Column("active", sa.Boolean, nullable=False),
         sa.Column("held", sa.Boolean, nullable=False),
         sa.Column("report", sa.JSON, nullable=False),
+        sa.Column("resume", sa.JSON, nullable=False),
         sqlite_autoincrement=True,
     )
     _unique_where("one_active_snapshot_per_model", "snapshots", "model", "active")

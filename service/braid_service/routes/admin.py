@@ -43,8 +43,6 @@ class Recent(Strict):
 
 def _shown(row: Job | SnapshotInfo, shape: type[shapes.Job | shapes.Snapshot]) -> Answer:
     fields = {name: getattr(row, name) for name in shape.model_fields}
-    if isinstance(row, SnapshotInfo):  # `resume` is the trainer's note to its next run
-        fields["report"] = {name: part for name, part in row.report.items() if name != "resume"}
     return fields | {name: format_time(fields[name]) for name in _TIMES if fields.get(name)}
 
 

@@ -38,7 +38,7 @@ def test_an_erased_user_is_in_no_table(erased):
     assert "other" in every_row(erased)
     assert "forget-me" not in every_row(erased)
     assert erased.counts() == (1, 3, 1, 0, 0)
-    assert erased.poll().erasure == erased.poll().number
+    assert erased.poll().last_erasure == erased.poll().number
     with pytest.raises(NotFoundError):
         erased.user("forget-me")
 
