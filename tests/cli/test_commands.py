@@ -1,5 +1,6 @@
 """What every command promises, and the commands that look after the database."""
 
+import io
 import os
 import pty
 import subprocess
@@ -7,6 +8,9 @@ import sys
 
 import pytest
 
+from braid.store import Store
+from braid.store.database import Lock
+from braid.store.schema import chunks
 from tests.command_line import CommandLine
 
 
@@ -82,3 +86,15 @@ def test_progress_shows_only_on_a_terminal(braid):
     assert b"Storing" in os.read(screen, 65_536)
     os.close(screen)
     os.close(terminal)
+
+
+def test_a_corrupt_snapshot_is_not_activated(braid):
+    with Store(braid.database_url) as store:
+        older, newer = (
+            store.snapshots.publish(io.BytesIO(content), model="m", cut=0, report={})
+            for content in (b"older", b"newer")
+        )
+        with store.database.writing(Lock.TRAINING) as connection:
+            connection.execute(chunks.update().filter_by(snapshot=older.id).values(content=b"rot"))
+        assert "corrupt" in braid.failure("snapshots", "activate", older.id)
+        assert store.snapshots.active("m").id == newer.id

@@ -76,8 +76,8 @@ def activate(
 ) -> None:
     """Serve this snapshot. An older one holds until someone retrains by hand."""
     with connect() as (store, _):
-        store.snapshots.activate(snapshot)
-        active = store.snapshots.get(snapshot)
+        store.snapshots.download(store.snapshots.get(snapshot))  # refuses a corrupt one
+        active = store.snapshots.activate(snapshot)
     if as_json or (context.parent and context.parent.params["as_json"]):
         print_json(reports.describe_snapshot(active))
     else:
