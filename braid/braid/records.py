@@ -1,6 +1,6 @@
 """The four records, with the rules that hold whether they arrive by HTTP or in a file."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from typing import Annotated, Any
 
 from pydantic import (
@@ -11,6 +11,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    TypeAdapter,
     ValidationError,
 )
 
@@ -162,6 +163,13 @@ class Event(Action):
 def default_type(rated: bool) -> str:
     """The type of an event that names none."""
     return "rating" if rated else "click"
+
+
+def parse_strengths(strengths: Mapping[str, object]) -> dict[str, float]:
+    try:
+        return TypeAdapter(dict[TypeName, Strength]).validate_python(strengths)
+    except ValidationError as error:
+        raise InvalidError(describe(error)) from None
 
 
 def check_declared(names: Iterable[str], declared: Container[str]) -> None:

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter, ValidationError
 
 from braid import limits
 from braid.changes import EventType
 from braid.errors import InvalidError
-from braid.records import Strength, TypeName, describe
+from braid.records import parse_strengths
 from braid.store.dialects import replace
 from braid.store.schema import event_types
 from braid.store.transaction import Transaction
@@ -23,10 +22,7 @@ def read_types(connection: sa.Connection) -> dict[str, EventType]:
 
 def declare_types(transaction: Transaction, strengths: Mapping[str, float]) -> int:
     """Add types or change their strengths; the others stay."""
-    try:
-        strengths = TypeAdapter(dict[TypeName, Strength]).validate_python(strengths)
-    except ValidationError as error:
-        raise InvalidError(describe(error)) from None
+    strengths = parse_strengths(strengths)
     stored = read_types(transaction.connection)
     names = [*stored, *(name for name in strengths if name not in stored)]
     if len(names) > limits.EVENT_TYPES:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from braid.errors import InvalidError
 from braid_cli.commands.invocation import AsJson, assignments, connect
 from braid_cli.terminal import print_json, print_line, print_table
 
@@ -21,17 +20,10 @@ def event_types(
     as_json: AsJson = False,
 ) -> None:
     """List or declare event types."""
-    from pydantic import TypeAdapter, ValidationError
-
-    from braid.records import Strength, TypeName, describe
+    from braid.records import parse_strengths
     from braid.store import writes
 
-    try:
-        strengths = TypeAdapter(dict[TypeName, Strength]).validate_python(
-            assignments(declared, "NAME=STRENGTH")
-        )
-    except ValidationError as error:
-        raise InvalidError(describe(error)) from None
+    strengths = parse_strengths(assignments(declared, "NAME=STRENGTH"))
     with connect() as (store, _):
         if strengths:
             store.write(writes.DeclareTypes(strengths))
