@@ -88,7 +88,21 @@ class Rows(NamedTuple):
         kept = np.flatnonzero(keep)
         return Rows(kept.searchsorted(self.indptr), self.indices[kept], self.values[kept])
 
+    def transposed(self, width: int) -> "Rows":
+        return Rows.of(self.csr(width).T)
+
     def csr(self, width: int) -> Any:
         from scipy import sparse  # slow to import, and the service rarely needs it
 
         return sparse.csr_array((self.values, self.indices, self.indptr), (self.height, width))
+
+
+class BothWays(NamedTuple):
+    """A sparse matrix and its transpose."""
+
+    rows: Rows
+    columns: Rows
+
+    @classmethod
+    def of(cls, rows: Rows, width: int) -> Self:
+        return cls(rows, rows.transposed(width))

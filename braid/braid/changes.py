@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from braid.arrays import Keys
+from braid.arrays import Keys, Vector
 
 UNDATED = -(2**62)
 
@@ -35,6 +35,11 @@ Presence = Literal["present", "cited", "deleted"]  # "cited": known only as the 
 class EventType(NamedTuple):
     key: int
     strength: float
+
+
+def strengths_by_key(event_types: Mapping[str, EventType]) -> Vector:
+    by_key = dict(event_types.values())
+    return np.array([by_key.get(key, 0) for key in range(max(by_key, default=-1) + 1)], np.float32)
 
 
 class StoredItem(NamedTuple):

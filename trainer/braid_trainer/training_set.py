@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from braid.arrays import Array, Mask, Rows, Vector
-from braid.changes import Changes
+from braid.arrays import Array, Mask, Rows
+from braid.changes import Changes, strengths_by_key
 from braid.feedback import Interest, Pairs, Scale, pairs
 from braid.kernels.pairs import add_fingerprints
 from braid.scoring.index import Index
@@ -29,13 +29,6 @@ def _among(codes: Array, known: Array) -> Mask:
     return found
 
 
-def _strengths(cut: Changes) -> Vector:
-    strengths = np.zeros(1 + max((t.key for t in cut.event_types.values()), default=0), np.float32)
-    for key, strength in cut.event_types.values():
-        strengths[key] = strength
-    return strengths
-
-
 @dataclass(frozen=True)
 class TrainingSet:
     """Users are numbered by row (see `Encoding.user_keys`) and items by key.
@@ -53,7 +46,7 @@ class TrainingSet:
 
     @classmethod
     def of(cls, cut: Changes) -> Self:
-        content, rows = Content.of(cut), pairs(cut.events, _strengths(cut))
+        content, rows = Content.of(cut), pairs(cut.events, strengths_by_key(cut.event_types))
         user_keys = np.union1d(np.unique(rows["user"]), cut.trust.ravel()).astype(np.int32)
         trust = adjacency(user_keys.searchsorted(cut.trust).astype(np.int32), len(user_keys))
         return cls(
@@ -93,7 +86,7 @@ class TrainingSet:
         """A source for every item; this method is the items' `Features`."""
         content, encoding = self.content, self.encoding
         if source in FEEDBACK:
-            return Rows.of(self.users(source).csr(self.item_count).T)
+            return self.users(source).transposed(self.item_count)
         match source:
             case "words":
                 return content.word_counts

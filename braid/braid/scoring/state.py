@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import Keys, Vector
-from braid.changes import Changes, Events, EventType, StoredItem
+from braid.arrays import Keys
+from braid.changes import Changes, Events, StoredItem, strengths_by_key
 from braid.scoring.catalogue import Catalogue
 from braid.scoring.event_log import EventLog
 from braid.scoring.graph import Graph
@@ -32,7 +32,7 @@ class State:
     def __init__(self, changes: Changes) -> None:
         self.number = changes.number
         self.event_types = changes.event_types
-        self.strengths = _strengths(changes.event_types)
+        self.strengths = strengths_by_key(changes.event_types)
         self.catalogue = Catalogue()
         self.catalogue.apply(changes.items)
         self.events = EventLog(changes.events)
@@ -56,7 +56,7 @@ class State:
         former_strengths = self.strengths
         self.number = changes.number
         self.event_types = changes.event_types
-        self.strengths = _strengths(changes.event_types)
+        self.strengths = strengths_by_key(changes.event_types)
         self._name_users(changes.users)
         self.catalogue.apply(changes.items)
 
@@ -116,8 +116,3 @@ class State:
                 self.user_keys[user] = key
         self.user_exists.reach(len(self.users), False)
         self.user_exists.rows[list(users)] = [user is not None for user in users.values()]
-
-
-def _strengths(event_types: Mapping[str, EventType]) -> Vector:
-    by_key = dict(event_types.values())
-    return np.array([by_key.get(key, 0) for key in range(max(by_key, default=-1) + 1)], np.float32)

@@ -50,7 +50,7 @@ class Feedback(NamedTuple):
         by_item = data.items("interest")
         known = np.flatnonzero(by_item.lengths).astype(np.int32)
         by_item = by_item.take(known)
-        return cls(known, Rows.of(by_item.csr(data.user_count).T), by_item)
+        return cls(known, by_item.transposed(data.user_count), by_item)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class Text:
     def start(cls, bag: Bag, counts: Rows, size: int, settings: CtrSettings, run: Run) -> Self:
         topics = Topics(bag, _lda(counts, len(bag), size, settings, run), settings.topic_smoothing)
         mixtures = run.executor.map(_infer_block, blocks(counts.indptr), counts, topics)
-        return cls(counts, Rows.of(counts.csr(len(bag)).T), topics, np.concatenate(mixtures))
+        return cls(counts, counts.transposed(len(bag)), topics, np.concatenate(mixtures))
 
     def improved(self, executor: Executor, items: Matrix, precision: float) -> Self:
         """One step of expectation-maximisation for the mixtures, then one for the topics."""

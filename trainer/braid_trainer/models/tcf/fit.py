@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Rows
+from braid.arrays import Array, BothWays, Keys, Rows
 from braid.coclicks import ppmi
 from braid_trainer.executor import Executor, blocks
 from braid_trainer.models.contract import Fitted, Run
 from braid_trainer.models.rated import noise_level, rating_run
 from braid_trainer.models.search import Knob, Recipe, Values, fit_by_search
-from braid_trainer.models.tcf.model import Model, Observed, Weights
+from braid_trainer.models.tcf.model import Model, Weights
 from braid_trainer.models.tcf.settings import CdlSettings, EmbMfSettings, RatingSettings
 from braid_trainer.models.tcf.text import Text
 from braid_trainer.models.terms import choose_bag
@@ -75,7 +75,7 @@ def fit(data: TrainingSet, settings: RatingSettings, run: Run) -> Fitted:
     return fit_by_search(recipe, data, settings, run.part(0.1, 1))
 
 
-def coclicks(data: TrainingSet, executor: Executor) -> Observed | None:
+def coclicks(data: TrainingSet, executor: Executor) -> BothWays | None:
     """The matrix S, unless it is empty."""
     raters, histories = data.items("touched"), data.users("touched")
     parts = executor.map(
@@ -83,7 +83,7 @@ def coclicks(data: TrainingSet, executor: Executor) -> Observed | None:
     )
     lengths, indices, values = map(np.concatenate, zip(*parts, strict=True))
     rows = Rows(np.append(0, lengths.cumsum()), indices, values)
-    return Observed.of(rows, data.item_count) if len(values) else None
+    return BothWays.of(rows, data.item_count) if len(values) else None
 
 
 def _ppmi_block(block: slice, raters: Rows, histories: Rows, clicks: Keys) -> tuple[Array, ...]:

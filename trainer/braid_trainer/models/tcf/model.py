@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import Matrix, Rows, Vector
+from braid.arrays import BothWays, Matrix, Vector
 from braid.entries import EXACT, Entries
 from braid.snapshot.head import PINNED, Head, Side, Term
 from braid_trainer import als
@@ -42,22 +42,11 @@ class Weights(NamedTuple):
         return float(0.3 / np.sqrt(self.item))
 
 
-class Observed(NamedTuple):
-    """A sparse matrix, read both ways."""
-
-    rows: Rows
-    columns: Rows
-
-    @classmethod
-    def of(cls, rows: Rows, width: int) -> Self:
-        return cls(rows, Rows.of(rows.csr(width).T))
-
-
 @dataclass(frozen=True)
 class Model:
-    ratings: Observed
+    ratings: BothWays
     """Users by items."""
-    coclicks: Observed | None
+    coclicks: BothWays | None
     variance: float
     weights: Weights
     text: Text | None
@@ -73,11 +62,11 @@ class Model:
         data: TrainingSet,
         weights: Weights,
         text: Text | None,
-        coclicks: Observed | None,
+        coclicks: BothWays | None,
         size: int,
         seed: int,
     ) -> Self:
-        ratings = Observed.of(data.users("ratings"), data.item_count)
+        ratings = BothWays.of(data.users("ratings"), data.item_count)
         values, random = ratings.rows.values.astype(np.float64), np.random.default_rng(seed)
         deviation = max(float(values.std()), _LEAST_DEVIATION)
         centre = _vector(size, 0, deviation, values.mean())
