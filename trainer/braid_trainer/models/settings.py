@@ -1,6 +1,10 @@
 """The settings that every model takes. Each family's own are in its `settings` module."""
 
+from typing import Annotated
+
 from pydantic import BaseModel, ConfigDict, Field
+
+Weight = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
 class ModelSettings(BaseModel):

@@ -1,12 +1,8 @@
 """The settings of the TCF family. A preset that lacks a source lacks its settings too."""
 
-from typing import Annotated
-
 from pydantic import Field
 
-from braid_trainer.models.settings import ModelSettings
-
-Weight = Annotated[float, Field(ge=1e-6, le=1e6)]
+from braid_trainer.models.settings import ModelSettings, Weight
 
 
 class RatingSettings(ModelSettings):
