@@ -17,8 +17,8 @@ from braid.changes import Changes, Events
 from braid.kernels.votes import WHOLE_VOTE, cast_votes, most_voted, note_extremes
 from braid.scoring.growing import Growing
 from braid.scoring.state import State
+from braid.times import DAY
 
-_DAY = 86_400 * 10**6
 _OUTLYING_USERS = 0.02
 _SAMPLED_USERS = 4_096
 _USERS_AT_ONCE = 20_000
@@ -88,7 +88,7 @@ class Popularity:
         latest, highest, negated_lowest = map(_robust_maximum, sample.T)
         lowest = min(-negated_lowest, highest / 5)  # where all give four or five stars, both pass
         step = math.ldexp(1 / 32, math.frexp(highest - lowest)[1])  # about a twentieth of the scale
-        return _Standards(int(latest // _DAY * _DAY), (lowest + highest) / 2 // step * step)
+        return _Standards(int(latest // DAY * DAY), (lowest + highest) / 2 // step * step)
 
     def _recount(self, standards: _Standards) -> None:
         self._standards = standards

@@ -32,7 +32,6 @@ _COLUMNS = {
 
 class Written(NamedTuple):
     rows: int
-    users: int
     unknown_users: int
 
 
@@ -76,7 +75,7 @@ def export_recommendations(
     if options.explain:
         columns["because"] = "VARCHAR"
     count = write_rows(path, form, columns, rows)
-    return Written(count, len(users), len(set(users).difference(known)))
+    return Written(count, len(set(users).difference(known)))
 
 
 def _answers(

@@ -1,4 +1,4 @@
-"""Reads JSON Lines, JSON arrays and Parquet, whose values have types of their own."""
+"""Reads JSON Lines and JSON arrays, whose values have types of their own."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache

@@ -14,7 +14,7 @@ class Run:
     executor: Executor
     validation: Validation | None
     progress: Callable[[float, str], None] = lambda fraction, stage: None
-    """Takes the fraction done and the stage's name; raises if the job was cancelled."""
+    """Takes the fraction done and the stage's name."""
     previous: Mapping[str, Any] | None = None
     """The last snapshot's `Fitted.memory`, unless it is time for a fresh start."""
 
