@@ -16,7 +16,7 @@ from braid.store.database import Database, Lock
 from braid.store.dialects import Clock
 from braid.store.erasures import stained_tables
 from braid.store.feed import ActiveSnapshot, read_pulse, was_undone
-from braid.store.jobs import Claim, finish_job, has_id
+from braid.store.jobs import Claim, Job, finish_job, has_id
 from braid.store.schema import chunks, snapshots
 from braid.times import MINUTE
 
@@ -66,7 +66,7 @@ class Snapshots:
         """Store the bytes, then in one step show them, activate them and end the claim's job.
 
         A snapshot with a `rejection` is kept inactive and fails its job with that text. That of
-        a scheduled job stays inactive while a rollback holds.
+        a scheduled job stays inactive if someone has chosen another.
         """
         given = {"model": model, "cut": cut, "report": report, "resume": resume or {}}
         empty = snapshots.insert().values(
@@ -85,8 +85,7 @@ class Snapshots:
                 if claim:
                     finish_job(connection, claim, id, rejection)
                 current = _active(connection, model)
-                held = claim and claim.job.scheduled and current and current.held
-                if not rejection and not held:
+                if not rejection and not (claim and current and _gives_way(claim.job, current)):
                     _activate(connection, model, id, held=False)
                 published = _get(connection, id)
                 _prune(connection, model, id)
@@ -170,6 +169,11 @@ def _get(connection: sa.Connection, id: int) -> SnapshotInfo:
 def _active(connection: sa.Connection, model: str) -> SnapshotInfo | None:
     row = connection.execute(_PUBLISHED.filter_by(model=model, active=True)).first()
     return SnapshotInfo(*row) if row else None
+
+
+def _gives_way(job: Job, active: SnapshotInfo) -> bool:
+    """The schedule undoes neither a rollback nor a training by hand that overtook it."""
+    return job.scheduled and (active.held or active.created > job.created)
 
 
 def _activate(connection: sa.Connection, model: str, id: int, held: bool) -> None:

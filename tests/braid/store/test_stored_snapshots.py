@@ -1,6 +1,7 @@
 import io
 import os
 import tempfile
+import time
 
 import pytest
 import sqlalchemy as sa
@@ -79,6 +80,16 @@ def test_damage_in_the_cache_is_mended_and_in_the_database_reported(store):
     with pytest.raises(CorruptSnapshotError, match=f"snapshot {snapshot.id} is corrupt"):
         store.snapshots.download(snapshot)
     assert list(path.parent.iterdir()) == []
+
+
+def test_a_scheduled_job_does_not_replace_a_training_by_hand_that_overtook_it(store):
+    store.jobs.enqueue("m", scheduled=True)
+    claim = store.jobs.claim()
+    time.sleep(0.002)  # SQLite's clock counts milliseconds
+    by_hand = publish(store)
+    assert not publish(store, claim=claim).active
+    assert store.snapshots.active("m").id == by_hand.id
+    assert run_job(store, scheduled=True).active
 
 
 def test_a_rollback_holds_against_the_schedule_until_someone_acts(store):
