@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 
-from braid.records import Action, Duration, Id, Label, TypeName
+from braid.records import Action, Duration, Id, Label, Text, TypeName
 from braid.scoring.cursor import LONGEST_CURSOR
 from braid.scoring.facet import as_number
 
@@ -103,6 +103,7 @@ class HistoryEvent(Action):
     """An event that counts for this request and is not stored. It needs no `user`."""
 
     user: Id | None = None
+    review: Text | None = Field(None, description="Reviews count only in training.")
 
 
 class RecommendRequest(RecommendOptions):

@@ -41,3 +41,9 @@ def test_a_bad_option_is_refused_by_name(given, message):
     with pytest.raises(ValidationError) as refusal:
         RecommendRequest(**given)
     assert describe(refusal.value).startswith(message)
+
+
+def test_a_history_takes_events_as_they_are_posted():
+    event = {"user": "u", "item": "a", "type": "like", "rating": 5, "weight": 2, "review": "Good."}
+    [taken] = RecommendRequest(history=[event]).history
+    assert taken.model_dump(exclude_none=True) == event
