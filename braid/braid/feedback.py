@@ -94,7 +94,7 @@ class Interest:
     def of(self, rows: Pairs) -> Vector:
         amount, rating = rows["amount"], rows["rating"]
         size = np.minimum(np.maximum(amount / self.unit, 1 / _MOST_UNITS), _MOST_UNITS)
-        factor = np.where(np.isnan(rating), 1, np.interp(rating, self.ratings, self.factors))
-        disliked = np.maximum(amount, -_MOST_UNITS)
-        interest: Vector = np.where(amount < 0, disliked, size * factor).astype(np.float32)
+        rated = ~np.isnan(rating)
+        size[rated] *= np.interp(rating[rated], self.ratings, self.factors)
+        interest: Vector = np.where(amount < 0, np.maximum(amount, -_MOST_UNITS), size)
         return interest

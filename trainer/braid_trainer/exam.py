@@ -46,11 +46,8 @@ class Exam:
         """Lists are drawn from the items marked in `among`; every held rating counts."""
         self._train, self._among = train, among & train.content.present
         self._recommender = Recommender(State(_all_listed(train.cut)))
-        scale = train.encoding.scale
-        liked = (train.encoding.interest.of(held) > 0) & self._among[held["item"]]
+        liked = train.encoding.liked(held) & self._among[held["item"]]
         liked &= np.isin(held["user"], train.pairs["user"])
-        if scale:
-            liked &= ~(held["rating"] < scale.mean)
         self._liked = _by_user(held[liked], most_users)
         ratings, rated = train.encoding.feedback("ratings", held)
         held = held[rated]

@@ -10,6 +10,7 @@ import numpy as np
 from braid.arrays import Array, Keys, Mask, Matrix, Rows, Vector
 from braid.kernels.compile import kernel
 from braid.kernels.heap import replace_worst
+from braid.kernels.lanes import LANES, filled, load, store
 
 SPACES = 3  # text, tags, links
 TABLES = 2  # co-occurrence, regression
@@ -250,3 +251,22 @@ def assemble(
         for k in range(len(context)):
             out[at, personal + width + k] = context[k]
     return out
+
+
+@kernel
+def rerank(inputs: Matrix, linear: Vector, hidden: Matrix, bias: Vector, output: Vector) -> Vector:
+    """The network's score for each row. Unlike BLAS's, it does not depend on the other rows."""
+    scores, units = np.empty(len(inputs), np.float32), np.empty((1, len(bias)), np.float32)
+    for row in range(len(inputs)):
+        for first in range(0, len(bias), LANES):
+            sums = filled(0)
+            for at in range(len(linear)):
+                sums += load(hidden, at, first) * inputs[row, at]
+            store(units, 0, first, sums)
+        score = np.float32(0)
+        for unit in range(len(bias)):
+            score += np.maximum(units[0, unit] + bias[unit], np.float32(0)) * output[unit]
+        for at in range(len(linear)):
+            score += inputs[row, at] * linear[at]
+        scores[row] = score
+    return scores

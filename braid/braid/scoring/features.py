@@ -94,7 +94,7 @@ class ItemFeatures:
         return rows.where(np.arange(len(rows.values)) >= rows.indptr[rows.owners + 1] - MOST_PAIRS)
 
     def _coclicks(self) -> Rows:
-        state, clicks = self._state, self._encoding.clicks
+        state, clicks = self._state, self._encoding.user_counts
         users, local = np.unique(self.pairs["user"], return_inverse=True)
         raters = Rows.grouped(self.owners, local, np.ones(len(local)), len(self.keys))
         theirs = pairs(state.events_of_users(users), state.strengths)

@@ -120,8 +120,11 @@ class LiveItems:
 
     def _feedback_differs(self, state: State, keys: Keys) -> Mask:
         """From the cut's, for the trained items that had less than plenty."""
-        clicks, stored = self._snapshot.encoding.clicks, self._snapshot.fingerprints.item_feedback
-        places = np.flatnonzero(clicks[keys[keys < len(clicks)]] < PLENTY)
+        user_counts, stored = (
+            self._snapshot.encoding.user_counts,
+            self._snapshot.fingerprints.item_feedback,
+        )
+        places = np.flatnonzero(user_counts[keys[keys < len(user_counts)]] < PLENTY)
         thin, differs = keys[places], np.zeros(len(keys), bool)
         rows, prints = (
             pairs(state.events_of_items(thin), state.strengths),

@@ -15,6 +15,7 @@ from braid.changes import Events
 from braid.feedback import pairs
 from braid.kernels.pairs import add_fingerprints
 from braid.scoring.blending import Blender, History
+from braid.scoring.event_log import NO_KEYS
 from braid.scoring.features import MOST_PAIRS, UserFeatures, latest
 from braid.scoring.fold_in import Solver
 from braid.scoring.live_items import LiveItems
@@ -22,7 +23,6 @@ from braid.scoring.state import State, Touched
 from braid.snapshot.encoding import edge_fingerprints
 from braid.snapshot.model import Snapshot
 
-_NO_KEYS = np.empty(0, np.int32)
 _SHORTLIST = 64  # from the factors, beyond the length asked for
 _NEIGHBOURS = 24  # from each of the blend's tables, and from its favourites
 
@@ -78,7 +78,7 @@ class Scorer:
 
     def taste(self, user: int | None, events: Events) -> Taste:
         encoding, rows = self.snapshot.encoding, pairs(events, self.state.strengths)
-        row, trusted = -1, _NO_KEYS
+        row, trusted = -1, NO_KEYS
         if user is not None:
             row = encoding.user_row(user)
             if len(trusted := self.state.trusts(user)):
@@ -116,7 +116,7 @@ class Scorer:
         return _or_zero(self.snapshot.in_matrix, items)
 
     def users_at_cut(self, items: Keys) -> Keys:
-        return _or_zero(self.snapshot.encoding.clicks, items)
+        return _or_zero(self.snapshot.encoding.user_counts, items)
 
     def nearest(self, query: Vector, allowed: Mask, count: int) -> Keys:
         """Allowed items with about the highest products; they are struck from `allowed`."""
@@ -135,7 +135,7 @@ class Scorer:
         return items
 
     def shortlist(
-        self, taste: Taste, allowed: Mask, n: int, also: Keys = _NO_KEYS
+        self, taste: Taste, allowed: Mask, n: int, also: Keys = NO_KEYS
     ) -> tuple[Keys, Matrix]:
         """The candidates for a list of `n`, and the blend's inputs for them."""
         assert self.blender

@@ -8,7 +8,7 @@ import numpy as np
 from braid.arrays import Array, Keys, Mask, Matrix, Rows, Vector
 from braid.changes import UNDATED
 from braid.feedback import Pairs
-from braid.kernels.blend import SPACES, top_products
+from braid.kernels.blend import SPACES, rerank, top_products
 from braid.snapshot.sources import Features, Source
 
 CONTENT: tuple[Source, ...] = ("text", "tags", "neighbourhood")
@@ -27,8 +27,11 @@ _HAS_FEEDBACK = SIGNALS.index("has feedback")
 
 
 @dataclass(frozen=True)
-class Weights:
-    """score = x . linear + relu(x @ hidden + bias) . output, for inputs x."""
+class Reranker:
+    """score = x . linear + relu(x @ hidden + bias) . output, for inputs x.
+
+    The hidden units come in multiples of `LANES`.
+    """
 
     linear: Vector
     hidden: Matrix
@@ -36,10 +39,7 @@ class Weights:
     output: Vector
 
     def score(self, inputs: Matrix) -> Vector:
-        units = inputs @ self.hidden
-        units += self.bias
-        scores: Vector = np.maximum(units, 0, out=units) @ self.output + inputs @ self.linear
-        return scores
+        return rerank(inputs, self.linear, self.hidden, self.bias, self.output)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Clock:
 
 @dataclass(frozen=True)
 class Blend:
-    weights: Weights
+    weights: Reranker
     described: Rows
     related: Rows
     """See `braid.kernels.blend`."""

@@ -25,12 +25,12 @@ class Encoding:
     reviews: Rows
     scale: Scale | None
     interest: Interest
-    clicks: Keys
+    user_counts: Keys
     """How many users touched each item."""
 
     @property
     def item_count(self) -> int:
-        return len(self.clicks)
+        return len(self.user_counts)
 
     def user_row(self, key: int) -> int:
         row = int(self.user_keys.searchsorted(np.int32(key)))
@@ -51,6 +51,12 @@ class Encoding:
             return ratings, ~np.isnan(ratings)
         values = self.interest.of(pairs) if source == "interest" else np.ones(len(pairs), "f4")
         return values, values != 0
+
+    def liked(self, pairs: Pairs) -> Mask:
+        """What a list should have held: pairs of interest that are not rated below the mean."""
+        least = self.scale.mean if self.scale else -np.inf
+        found: Mask = (self.interest.of(pairs) > 0) & ~(pairs["rating"] < least)
+        return found
 
     def neighbourhood(self, links: Rows, keys: Keys) -> Rows:
         rows = _with_own(links, np.where(keys < self.item_count, keys, -1))

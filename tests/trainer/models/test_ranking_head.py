@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 from braid.arrays import Rows
 from braid.changes import Review
 from braid.scoring.options import ListOptions, RecommendOptions
-from braid.snapshot.blend import INPUTS, PERSONAL, Weights
+from braid.snapshot.blend import INPUTS, PERSONAL, Reranker
 from braid_trainer import models
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
@@ -142,15 +142,19 @@ def test_the_regression_equals_a_ridge_regression_for_each_item():
     np.testing.assert_allclose(table.csr(6).toarray()[1:, 0], expected, atol=1e-5)
 
 
+def network(inputs, linear, hidden, bias, output):
+    return inputs @ linear + np.maximum(inputs @ hidden + bias, 0) @ output
+
+
 def test_the_blends_gradients_equal_finite_differences():
     chance = np.random.default_rng(0)
     examples = [Example(chance.normal(size=(n, 4)), chance.random(n)) for n in (3, 5)]
     values = [chance.normal(size=shape) for shape in (4, (4, 3), 3, 3)]
-    for at, gradient in enumerate(gradients(Weights(*values), examples)):
+    for at, gradient in enumerate(gradients(Reranker(*values), examples)):
 
         def loss(value, at=at):
-            weights = Weights(*values[:at], value, *values[at + 1 :])
-            return -sum(wanted @ log_softmax(weights.score(x)) for x, wanted in examples)
+            changed = *values[:at], value, *values[at + 1 :]
+            return -sum(wanted @ log_softmax(network(x, *changed)) for x, wanted in examples)
 
         np.testing.assert_allclose(gradient, slope(loss, values[at]), atol=1e-5)
 
@@ -164,4 +168,4 @@ def test_the_blend_learns_what_decides_and_no_similarity_ever_lowers_a_score():
     assert np.corrcoef(weights.score(inputs), inputs[:, trend])[0, 1] > 0.7
     for step in np.eye(len(INPUTS), dtype="f4")[: len(PERSONAL)]:
         assert (weights.score(inputs + step) >= weights.score(inputs) - 1e-4).all()
-    assert all(array.dtype == np.float32 for array in astuple(weights))
+    np.testing.assert_allclose(weights.score(inputs), network(inputs, *astuple(weights)), atol=1e-3)

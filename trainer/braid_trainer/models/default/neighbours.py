@@ -34,9 +34,8 @@ def cooccurrence(likes: Rows, item_count: int, executor: Executor) -> Rows:
     damped = likes.values / np.sqrt(likes.lengths[likes.owners] + 2, dtype=np.float32)
     totals = np.bincount(likes.indices, damped * likes.values, item_count)
     scale = (1 / np.sqrt(totals + np.median(damped if len(damped) else 1))).astype(np.float32)
-    by_item = Rows.of(
-        likes._replace(values=np.multiply(damped, scale[likes.indices])).csr(item_count).T
-    )
+    weighed = likes._replace(values=np.multiply(damped, scale[likes.indices]))
+    by_item = weighed.transposed(item_count)
     return Rows.stacked(executor.map(_top_block, blocks(by_item.indptr), by_item, likes, scale))
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from braid.arrays import Mask
-from braid.snapshot.blend import INPUTS, Weights
+from braid.snapshot.blend import INPUTS, Reranker
 from braid.snapshot.head import Head
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default import shortlists, tables, tuning, weights
@@ -50,7 +50,7 @@ class _Plan:
     """All that a fit needs beside its data."""
 
     recipe: Recipe
-    weights: Weights
+    weights: Reranker
     factors: int
     sweeps: int
     seed: int
@@ -106,7 +106,7 @@ def fit_ranking(data: TrainingSet, settings: DefaultSettings, run: Run) -> Ranki
     )
     trial, gains, notes = None, {}, []
     if validation and (recalled := _recalled(run, start)):
-        learned = Weights(**{name: np.array(v, "f4") for name, v in recalled["weights"].items()})
+        learned = Reranker(**{name: np.array(v, "f4") for name, v in recalled["weights"].items()})
         plan = replace(plan, recipe={**recalled["recipe"], **given}, weights=learned)
         brief = replace(plan, factors=min(plan.factors, tuning.FACTORS), sweeps=tuning.SWEEPS)
         trial, gains = brief.trial(validation, run.part(0, 0.3)), recalled["gains"]

@@ -64,7 +64,7 @@ def fit_rating(
 
     # A new item is not an unpopular one: most ratings of new items go to those that catch on.
     new_prior = _Prior.of(chain.newcomers, samples.newcomer_effects, of_items)
-    described, untouched = new_prior.means(items, data.item_count), data.encoding.clicks == 0
+    described, untouched = new_prior.means(items, data.item_count), data.encoding.user_counts == 0
     shift = np.average(item_vectors[rated] - described[rated], 0, counts[1]).astype(np.float32)
     item_vectors[untouched] = expected[untouched] = described[untouched] + shift
     item_side = new_prior._replace(centre=new_prior.centre + shift).side(item_vectors)

@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from braid.arrays import Keys, Mask, Matrix, Vector
-from braid.feedback import Pairs
 from braid.scoring.scorer import Scorer
 from braid.scoring.state import State
 from braid.snapshot.head import Head
 from braid_trainer.models.default.weights import Example
-from braid_trainer.training_set import TrainingSet
 from braid_trainer.validation import SHARE, Validation
 
 _USERS, _LENGTH = 5000, 20
@@ -25,16 +23,9 @@ class Wishes(NamedTuple):
     items: Keys
 
 
-def liked(data: TrainingSet, rows: Pairs) -> Mask:
-    """Of interest, and not rated below the average."""
-    scale = data.encoding.scale
-    found: Mask = (rows["amount"] > 0) & ~(rows["rating"] < (scale.mean if scale else -np.inf))
-    return found
-
-
 def wishes(validation: Validation, among: Mask, most: int) -> list[Wishes]:
     """For at most `most` users, spread evenly over those with a liked pair in `among`."""
-    rows = validation.held[among & liked(validation.train, validation.held)]
+    rows = validation.held[among & validation.train.encoding.liked(validation.held)]
     users, starts = np.unique(rows["user"], return_index=True)
     groups = np.split(rows["item"].copy(), starts[1:])
     chosen = np.unique(np.linspace(0, len(users) - 1, min(most, len(users))).astype(int))

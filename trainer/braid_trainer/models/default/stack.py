@@ -1,11 +1,11 @@
 """The sparse matrices that the ranking factors are fitted to."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from braid.arrays import Mask, Rows
+from braid.arrays import BothWays, Mask, Rows
 from braid.snapshot.sources import Source
 from braid_trainer.training_set import TrainingSet
 
@@ -18,41 +18,32 @@ CONTENT: dict[str, Source] = {
 _SMALL = 2000  # in so small a catalogue, a word of one item may be all that a new one shares
 
 
-class Ties(NamedTuple):
-    """A sparse matrix and its transpose."""
-
-    rows: Rows
-    columns: Rows
-
-    @classmethod
-    def of(cls, rows: Rows, width: int) -> Self:
-        return cls(rows, Rows.of(rows.csr(width).T))
-
-
-def _shared(rows: Rows) -> Ties:
+def _shared(rows: Rows) -> BothWays:
     """Without the columns that only one row has: they tie nothing together."""
     if rows.height > _SMALL:
         rows = rows.where(np.bincount(rows.indices)[rows.indices] > 1)
-    return Ties.of(rows, rows.indices.max(initial=-1) + 1)
+    return BothWays.of(rows, rows.indices.max(initial=-1) + 1)
 
 
 @dataclass(frozen=True)
 class Stack:
-    feedback: Ties
+    feedback: BothWays
     """Users by items."""
-    content: dict[str, Ties]
+    content: dict[str, BothWays]
     """Items by features, for the sources that the data has."""
-    trust: Ties | None
+    trust: BothWays | None
     warm: Mask
     """The items that have feedback."""
 
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
-        feedback = Ties.of(data.users("interest"), data.item_count)
+        feedback = BothWays.of(data.users("interest"), data.item_count)
         linked = len(data.content.links.indices) > 0
         names = [name for name in CONTENT if name != "links" or linked]
         content = {name: _shared(data.items(CONTENT[name])) for name in names}
-        trust = Ties.of(data.users("circle"), data.user_count) if len(data.trust.indices) else None
+        trust = (
+            BothWays.of(data.users("circle"), data.user_count) if len(data.trust.indices) else None
+        )
         content = {name: ties for name, ties in content.items() if len(ties.rows.indices)}
         return cls(feedback, content, trust, feedback.columns.lengths > 0)
 

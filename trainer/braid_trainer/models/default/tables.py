@@ -9,15 +9,16 @@ from braid.changes import UNDATED
 from braid.feedback import Pairs, latest_time
 from braid.kernels.blend import SPACES
 from braid.snapshot import blend
-from braid.snapshot.blend import Blend, Clock, Weights
+from braid.snapshot.blend import Blend, Clock, Reranker
 from braid.snapshot.head import Head
+from braid.times import SECOND
 from braid_trainer.executor import Executor, blocks
 from braid_trainer.models.default import neighbours
 from braid_trainer.training_set import TrainingSet
 
 _POSTINGS = 100
 _FAVOURITES = 400
-_HOUR = 3600e6
+_HOUR = 3600 * SECOND
 
 
 class Described(NamedTuple):
@@ -33,7 +34,7 @@ class Described(NamedTuple):
         offsets = tuple(np.cumsum(widths).tolist())
         content = blend.content_rows(data.items, offsets)
         whole = content._replace(indptr=content.indptr[::SPACES].copy())
-        postings = blend.weightiest(Rows.of(whole.csr(offsets[-1]).T), _POSTINGS)
+        postings = blend.weightiest(whole.transposed(offsets[-1]), _POSTINGS)
         parts = executor.map(_describe_block, blocks(whole.indptr), content, postings)
         return cls(Rows.stacked(parts), offsets, postings)
 
@@ -63,7 +64,7 @@ def _related(data: TrainingSet, executor: Executor) -> Rows:
 
 def _new_since(data: TrainingSet, published: Array) -> int:
     """A little after nearly all the items that have feedback were published."""
-    known = published[data.encoding.clicks > 0]
+    known = published[data.encoding.user_counts > 0]
     return int(np.quantile(known, 0.9, method="higher") + _HOUR / 6) if len(known) else 0
 
 
@@ -71,7 +72,7 @@ def build(
     data: TrainingSet,
     head: Head,
     described: Described,
-    weights: Weights,
+    weights: Reranker,
     executor: Executor,
     withheld: Mask | None = None,
 ) -> Blend:

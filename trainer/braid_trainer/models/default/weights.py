@@ -10,7 +10,7 @@ import numpy as np
 
 from braid.arrays import Array, Matrix, Vector
 from braid.kernels.adam import adam_step
-from braid.snapshot.blend import INPUTS, PERSONAL, Weights
+from braid.snapshot.blend import INPUTS, PERSONAL, Reranker
 
 # Near what linear blends learned on five public sets thinned to one and four events a user.
 _UNTRAINED = {
@@ -43,14 +43,14 @@ class Example(NamedTuple):
     """Each item's weight in the loss: above 0 for those that the user went on to like."""
 
 
-def untrained() -> Weights:
+def untrained() -> Reranker:
     """For data that is too thin to learn from, and where learning starts."""
     linear = np.array([_UNTRAINED.get(name, 0) for name in INPUTS], np.float32)
-    return Weights(linear, np.zeros((len(INPUTS), 0), np.float32), linear[:0], linear[:0])
+    return Reranker(linear, np.zeros((len(INPUTS), 0), np.float32), linear[:0], linear[:0])
 
 
-def gradients(weights: Weights, examples: list[Example]) -> list[Array]:
-    """Of the summed cross-entropy, in the order of `Weights`' fields."""
+def gradients(weights: Reranker, examples: list[Example]) -> list[Array]:
+    """Of the summed cross-entropy, in the order of `Reranker`' fields."""
     inputs, wanted = map(np.concatenate, zip(*examples, strict=True))
     lengths = np.array([len(example.wanted) for example in examples])
     starts = lengths.cumsum() - lengths
@@ -64,7 +64,7 @@ def gradients(weights: Weights, examples: list[Example]) -> list[Array]:
     return [errors @ inputs, hidden, bias, errors @ units]
 
 
-def fit_weights(examples: list[Example], seed: int) -> Weights:
+def fit_weights(examples: list[Example], seed: int) -> Reranker:
     """Adam on standardised inputs, pulled towards the untrained weights; the iterates averaged."""
     random = np.random.default_rng(seed)
     sample = np.concatenate([examples[at].inputs for at in random.permutation(len(examples))[:500]])
@@ -85,7 +85,7 @@ def fit_weights(examples: list[Example], seed: int) -> Weights:
     for step in range(1, _STEPS + 1):
         batch = [examples[at] for at in random.integers(len(examples), size=_BATCH)]
         mass = sum(float(each.wanted.sum()) for each in batch)
-        for at, gradient in enumerate(gradients(Weights(*values), batch)):
+        for at, gradient in enumerate(gradients(Reranker(*values), batch)):
             gradient = gradient / mass + decay * (values[at] - anchors[at])
             adam_step(values[at].reshape(-1), gradient.ravel(), moments[at], _RATE, step)
         values[0][_RISING] = np.maximum(values[0][_RISING], 0)
@@ -95,4 +95,4 @@ def fit_weights(examples: list[Example], seed: int) -> Weights:
         for at, value in enumerate(values):
             mean[at] += (value - mean[at]) / max(step - _STEPS * 2 // 3, 1)
     linear, hidden = np.where(varies, mean[0] * scale, prior), mean[1] * scale[:, None]
-    return Weights(linear, hidden, mean[2] - centre @ hidden, mean[3])
+    return Reranker(linear, hidden, mean[2] - centre @ hidden, mean[3])

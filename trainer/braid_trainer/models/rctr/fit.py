@@ -66,7 +66,7 @@ def fit(data: TrainingSet, settings: WmfSettings, run: Run) -> Fitted:
 
 def _knobs(data: TrainingSet, text: bool, links: bool) -> dict[str, Knob]:
     # The fuller the matrix, the more an empty cell says.
-    cells = data.user_count * int(np.count_nonzero(data.encoding.clicks))
+    cells = data.user_count * int(np.count_nonzero(data.encoding.user_counts))
     unseen = float(np.clip(0.8 * np.sqrt(len(data.pairs) / max(cells, 1)), 0.005, 0.2))
     knobs = {"user_regularisation": Knob(150 * unseen), "unseen_confidence": Knob(unseen, most=0.9)}
     if text:  # without topics to set the scale, only the product of the two regularisations counts

@@ -79,7 +79,7 @@ def coclicks(data: TrainingSet, executor: Executor) -> BothWays | None:
     """The matrix S, unless it is empty."""
     raters, histories = data.items("touched"), data.users("touched")
     parts = executor.map(
-        _ppmi_block, blocks(raters.indptr), raters, histories, data.encoding.clicks
+        _ppmi_block, blocks(raters.indptr), raters, histories, data.encoding.user_counts
     )
     lengths, indices, values = map(np.concatenate, zip(*parts, strict=True))
     rows = Rows(np.append(0, lengths.cumsum()), indices, values)
