@@ -23,7 +23,7 @@ from braid_trainer.training_set import TrainingSet
 from braid_trainer.validation import hold_out
 
 FACTORS, VOCABULARY = 10, 8000
-CORNAC_PASSES = 5  # a tenth of its default, which would take a quarter of an hour
+CORNAC_PASSES = 5  # a tenth of its default
 
 Peer = Callable[[Case], tuple[float, Array]]
 """Gives its CPU seconds of training, and its predictions."""

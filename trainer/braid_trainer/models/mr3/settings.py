@@ -1,12 +1,10 @@
 """The settings of the MR3 family. A preset that lacks a term lacks its settings too."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
-from braid_trainer.models.settings import ModelSettings
-
-Weight = Annotated[float, Field(ge=1e-6, le=1e6)]
+from braid_trainer.models.settings import ModelSettings, Weight
 
 
 class PmfSettings(ModelSettings):
