@@ -87,7 +87,7 @@ class Chain:
         seed: int,
     ) -> None:
         self._random, self.width = np.random.default_rng(seed), BIASES + factors
-        by_item = Rows.of(ratings.csr(ratings.indices.max() + 1).T)
+        by_item = ratings.transposed(ratings.indices.max() + 1)
         self.users = _Side(ratings, user_groups, 0, factors)
         self.items = _Side(by_item, item_groups, 1, factors)
         known = [g for g in item_groups if g.reading.source not in FEEDBACK]

@@ -66,7 +66,7 @@ class Group:
         rows = reading.read(features).take(rated)
         level = float(rows.values.mean()) if reading.counted else 0.0
         rows = rows._replace(values=rows.values - level)
-        holders = Rows.of(rows.csr(rows.indices.max(initial=0) + 1).T)
+        holders = rows.transposed(rows.indices.max(initial=0) + 1)
         columns = np.flatnonzero(holders.lengths >= _FEWEST_HOLDERS).astype(np.int32)
         return cls(reading, columns, holders.take(columns), level)
 

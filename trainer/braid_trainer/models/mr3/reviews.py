@@ -29,7 +29,7 @@ class Reviews:
     def start(cls, bag: Bag, by_item: Rows, topics: int, seed: int) -> Self:
         """From the words alone. Tied to factors near zero, topics would be slow to come apart."""
         table = np.random.default_rng(seed).exponential(size=(len(bag), topics)).astype(np.float32)
-        by_term = Rows.of(by_item.csr(len(bag)).T)
+        by_term = by_item.transposed(len(bag))
         reviews = cls(bag, by_item, by_term, table, np.zeros((by_item.height, topics), np.float32))
         for _ in range(_FIRST_STEPS):
             reviews = reviews.reassigned(reviews.counts + 1)
