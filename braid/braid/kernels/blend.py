@@ -227,19 +227,30 @@ def compare_each(
 
 @kernel
 def assemble(
-    user: Vector, vectors: Matrix, similarities: Array, signals: Matrix, context: Vector
+    user: Vector,
+    items: Keys,
+    slots: Keys,
+    vector_tables: tuple[Matrix, Matrix],
+    signal_tables: tuple[Matrix, Matrix],
+    similarities: Array,
+    context: Vector,
 ) -> Matrix:
-    """The network's inputs, in the order of `braid.snapshot.blend.INPUTS`."""
-    personal, width = 2 + 2 * SIMILARITIES, signals.shape[1]
-    out = np.empty((len(vectors), personal + width + len(context)), np.float32)
+    """The network's inputs, in the order of `braid.snapshot.blend.INPUTS`.
+
+    An item's rows are in the first tables, unless it has a slot in the second.
+    """
+    personal, width = 2 + 2 * SIMILARITIES, signal_tables[0].shape[1]
+    out = np.empty((len(items), personal + width + len(context)), np.float32)
     length = np.float32(0)
     for k in range(len(user)):
         length += user[k] * user[k]
-    for at in range(len(vectors)):
+    for at, item in enumerate(items):
+        table, row = (0, item) if slots[item] < 0 else (1, slots[item])
+        vectors, signals = vector_tables[table], signal_tables[table]
         product = square = np.float32(0)
         for k in range(len(user)):
-            product += user[k] * vectors[at, k]
-            square += vectors[at, k] * vectors[at, k]
+            product += user[k] * vectors[row, k]
+            square += vectors[row, k] * vectors[row, k]
         out[at, 0] = np.copysign(np.sqrt(abs(product)), product)
         out[at, 1] = product / np.sqrt(length * square + np.float32(1e-30))
         for kind in range(SIMILARITIES):
@@ -247,7 +258,7 @@ def assemble(
                 value = similarities[at, kind, channel]
                 out[at, 2 + channel * SIMILARITIES + kind] = np.copysign(np.sqrt(abs(value)), value)
         for k in range(width):
-            out[at, personal + k] = signals[at, k]
+            out[at, personal + k] = signals[row, k]
         for k in range(len(context)):
             out[at, personal + width + k] = context[k]
     return out

@@ -71,5 +71,5 @@ class Blender:
         return compare_each(*tables, history.items, items, *scratch)
 
     def inputs(self, user: Vector, history: History, items: Keys, similarities: Array) -> Matrix:
-        vectors, signals = self._items.take("ranking", items), self._items.take("signals", items)
-        return assemble(user, vectors, similarities, signals, history.context)
+        tables = self._items.both("ranking"), self._items.both("signals")
+        return assemble(user, items, self._items.slots, *tables, similarities, history.context)

@@ -74,7 +74,7 @@ class LiveItems:
 
     @property
     def keys(self) -> Keys:
-        """Of the solved rows, in the order of `solved`."""
+        """Of the solved rows, in their order."""
         return self._keys.rows
 
     @property
@@ -82,16 +82,20 @@ class LiveItems:
         """The blend's rows for items whose content changed, and each item's slot in them."""
         return self._described.rows, self._described.slots.rows
 
-    def solved(self, table: str) -> Matrix:
-        return self._solved[table].rows
+    @property
+    def slots(self) -> Keys:
+        """Each item's solved row, or -1."""
+        return self._slots.rows
+
+    def both(self, table: str) -> tuple[Matrix, Matrix]:
+        """The trained rows and the solved ones."""
+        return self._trained[table], self._solved[table].rows
 
     def take(self, table: str, items: Keys) -> Matrix:
-        trained, solved = self._trained[table], self._solved[table].rows
+        trained, solved = self.both(table)
         if not len(solved):
             return trained.take(items, axis=0)
-        slots = self._slots.rows[items]
-        if not len(trained):
-            return solved[slots]
+        slots = self.slots[items]
         rows, live = trained.take(items, axis=0, mode="clip"), slots >= 0
         rows[live] = solved[slots[live]]
         return rows
@@ -104,7 +108,7 @@ class LiveItems:
         if len(described):
             self._compare_content(state, described)
         moved = self._rewritten.rows[touched] | self._feedback_differs(state, touched)
-        for key in touched[~moved & (self._slots.rows[touched] >= 0)].tolist():
+        for key in touched[~moved & (self.slots[touched] >= 0)].tolist():
             self._drop(key)
         keys = touched[moved]
         for start in range(0, len(keys), _BATCH):
@@ -152,16 +156,16 @@ class LiveItems:
                 (keys >= encoding.item_count) | (published > mix.new_since),
                 mix.clock,
             )
-        new = keys[self._slots.rows[keys] < 0]
-        self._slots.rows[new] = len(self.keys) + np.arange(len(new))
+        new = keys[self.slots[keys] < 0]
+        self.slots[new] = len(self.keys) + np.arange(len(new))
         self._keys.append(new)
         for name, table in self._solved.items():
             table.reach(len(self.keys), 0)
-            table.rows[self._slots.rows[keys]] = rows[name]
+            table.rows[self.slots[keys]] = rows[name]
 
     def _drop(self, key: int) -> None:
         """Go back to the trained row; the last solved row takes the slot."""
-        slots = self._slots.rows
+        slots = self.slots
         slot = slots[key]
         slots[self.keys[-1]], slots[key] = slot, -1
         for table in (self._keys, *self._solved.values()):

@@ -23,8 +23,8 @@ from braid.scoring.state import State, Touched
 from braid.snapshot.encoding import edge_fingerprints
 from braid.snapshot.model import Snapshot
 
-_SHORTLIST = 64  # from the factors, beyond the length asked for
-_NEIGHBOURS = 24  # from each of the blend's tables, and from its favourites
+_SHORTLIST = 44  # from the factors, beyond the length asked for
+_NEIGHBOURS = 16  # from each of the blend's tables, and from its favourites
 
 
 @dataclass(slots=True)
@@ -124,7 +124,7 @@ class Scorer:
         found = []
         if len(live):
             open_ = allowed[live]
-            scores = (self.items.solved(self.table) @ query)[open_]
+            scores = (self.items.both(self.table)[1] @ query)[open_]
             found.append(best(live[open_], scores, count)[0])
             allowed[live] = False
         found.append(self.snapshot.index.top(query[: self.snapshot.ranker.scanned], allowed, count))
