@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 NAMES = (
-    *("peers", "accuracy", "live", "als", "rating_speed", "top_n", "serving", "writes", "routes"),
-    *("million", "scale", "chart"),
+    *("peers", "accuracy", "live", "noise", "als", "rating_speed", "top_n", "serving"),
+    *("writes", "routes", "million", "scale", "chart"),
 )
 
 

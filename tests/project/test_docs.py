@@ -23,6 +23,8 @@ def gist(key, value):
     """A close race may end otherwise on another processor, but within the same subject."""
     if key == "rating":
         return pytest.approx(value, abs=0.3)
+    if key == "mode":  # a new book may win such a race
+        return value in ("in_matrix", "out_of_matrix")
     return SUBJECTS.get(value, value)
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from braid.arrays import Array, Keys, Mask, Matrix, Vector
 from braid.changes import UNDATED
 from braid.feedback import Pairs
-from braid.kernels.blend import SUPPORT, assemble, compare, compare_each
+from braid.kernels.rerank import assemble
+from braid.kernels.similarities import SUPPORT, compare, compare_each
 from braid.scoring.live_items import LiveItems
 from braid.snapshot.blend import SIGNALS, Blend
 
@@ -50,7 +51,7 @@ class Blender:
     def similarities(
         self, history: History, items: Keys, allowed: Mask | None = None, more: int = 0
     ) -> tuple[Keys, Array]:
-        """`items`, and `more` allowed neighbours from each table; see `kernels.blend.compare`."""
+        """`items`, and `more` allowed neighbours from each table; see `compare`."""
         return compare(
             self.blend.described,
             *self._items.described,

@@ -8,8 +8,8 @@ import numpy as np
 
 from braid.arrays import Keys, Mask, Matrix, Rows
 from braid.feedback import pairs
-from braid.kernels.blend import DESCRIBED
 from braid.kernels.pairs import add_fingerprints
+from braid.kernels.similarities import DESCRIBED
 from braid.scoring.features import ItemFeatures, links_of
 from braid.scoring.fold_in import Solver
 from braid.scoring.growing import Growing

@@ -8,7 +8,9 @@ import numpy as np
 from braid.arrays import Array, Keys, Mask, Matrix, Rows, Vector
 from braid.changes import UNDATED
 from braid.feedback import Pairs
-from braid.kernels.blend import SPACES, rerank, top_products
+from braid.kernels.products import top_products
+from braid.kernels.rerank import rerank
+from braid.kernels.similarities import SPACES
 from braid.snapshot.sources import Features, Source
 
 CONTENT: tuple[Source, ...] = ("text", "tags", "neighbourhood")
@@ -61,7 +63,7 @@ class Blend:
     weights: Reranker
     described: Rows
     related: Rows
-    """See `braid.kernels.blend`."""
+    """See `braid.kernels.similarities`."""
     offsets: tuple[int, ...]
     """Where each space's columns start, and where the last one's end."""
     postings: Rows

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from braid.arrays import Keys, Rows, Vector
-from braid.kernels.blend import top_products
+from braid.kernels.products import top_products
 from braid_trainer.executor import Executor, blocks
 
 _COOCCURRING, _PREDICTED = 50, 150  # neighbours of each item

@@ -7,7 +7,7 @@ import numpy as np
 from braid.arrays import Array, Mask, Rows
 from braid.changes import UNDATED
 from braid.feedback import Pairs, latest_time
-from braid.kernels.blend import SPACES
+from braid.kernels.similarities import SPACES
 from braid.snapshot import blend
 from braid.snapshot.blend import Blend, Clock, Reranker
 from braid.snapshot.head import Head

@@ -3,8 +3,9 @@ import pytest
 from scipy import sparse
 
 from braid.arrays import Rows
-from braid.kernels.blend import SUPPORT, compare, compare_each, top_products
+from braid.kernels.products import top_products
 from braid.kernels.ranks import ndcgs
+from braid.kernels.similarities import SUPPORT, compare, compare_each
 
 ITEMS, WIDTH = 30, 12
 HISTORY = np.int32([2, 5, 11, 30])  # the last arrived after training

@@ -1,4 +1,4 @@
-"""Sparse similarities between a history and a shortlist, and the network that weighs them.
+"""Sparse similarities between a history and a shortlist.
 
 Every item has `SPACES` content rows and then its `alike` row in `described`, and a row for each of
 `TABLES` in `related`. A history has two weights for each item: its interest, and its recent
@@ -10,7 +10,6 @@ import numpy as np
 from braid.arrays import Array, Keys, Mask, Matrix, Rows, Vector
 from braid.kernels.compile import kernel
 from braid.kernels.heap import replace_worst
-from braid.kernels.lanes import LANES, filled, load, store
 
 SPACES = 3  # text, tags, links
 TABLES = 2  # co-occurrence, regression
@@ -18,38 +17,6 @@ DESCRIBED = SPACES + 1
 SIMILARITIES = DESCRIBED + TABLES
 _OWN, _ALIKE = TABLES, TABLES + 1  # places in `support`, after the tables
 SUPPORT = TABLES + 2
-
-
-@kernel
-def top_products(left: Rows, right: Rows, own: Keys, weights: Vector, most: int) -> Rows:
-    """The largest positive entries of each row of left @ right, times `weights`, but its own."""
-    height = len(left.indptr) - 1
-    indptr = np.zeros(height + 1, np.int64)
-    indices, values = np.empty(height * most, np.int32), np.empty(height * most, np.float32)
-    sums, met = np.zeros(len(weights), np.float32), np.empty(len(weights) + 1, np.int32)
-    best_keys, best = np.empty(most, np.int32), np.empty(most, np.float32)
-    for row in range(height):
-        count = 0
-        for at in range(left.indptr[row], left.indptr[row + 1]):
-            middle, value = left.indices[at], left.values[at]
-            for entry in range(right.indptr[middle], right.indptr[middle + 1]):
-                column = np.uint32(right.indices[np.uint64(entry)])
-                met[count] = column
-                count += sums[column] == 0
-                sums[column] += value * right.values[np.uint64(entry)] + np.float32(1e-30)
-        best[:] = 0
-        for column in met[:count]:
-            value = sums[column] * weights[column]
-            sums[column] = 0
-            if value > best[0] and column != own[row]:
-                replace_worst(best, best_keys, value, column)
-        end = indptr[row]
-        for at in range(most):
-            if best[at] > 0:
-                indices[end], values[end] = best_keys[at], best[at]
-                end += 1
-        indptr[row + 1] = end
-    return Rows(indptr, indices[: indptr[-1]].copy(), values[: indptr[-1]].copy())
 
 
 @kernel
@@ -223,61 +190,3 @@ def compare_each(
                 out[at, place, DESCRIBED + table] = own[item, 0] if item < trained else 0
             _clear(related, other * TABLES + table, own)
     return out
-
-
-@kernel
-def assemble(
-    user: Vector,
-    items: Keys,
-    slots: Keys,
-    vector_tables: tuple[Matrix, Matrix],
-    signal_tables: tuple[Matrix, Matrix],
-    similarities: Array,
-    context: Vector,
-) -> Matrix:
-    """The network's inputs, in the order of `braid.snapshot.blend.INPUTS`.
-
-    An item's rows are in the first tables, unless it has a slot in the second.
-    """
-    personal, width = 2 + 2 * SIMILARITIES, signal_tables[0].shape[1]
-    out = np.empty((len(items), personal + width + len(context)), np.float32)
-    length = np.float32(0)
-    for k in range(len(user)):
-        length += user[k] * user[k]
-    for at, item in enumerate(items):
-        table, row = (0, item) if slots[item] < 0 else (1, slots[item])
-        vectors, signals = vector_tables[table], signal_tables[table]
-        product = square = np.float32(0)
-        for k in range(len(user)):
-            product += user[k] * vectors[row, k]
-            square += vectors[row, k] * vectors[row, k]
-        out[at, 0] = np.copysign(np.sqrt(abs(product)), product)
-        out[at, 1] = product / np.sqrt(length * square + np.float32(1e-30))
-        for kind in range(SIMILARITIES):
-            for channel in range(2):
-                value = similarities[at, kind, channel]
-                out[at, 2 + channel * SIMILARITIES + kind] = np.copysign(np.sqrt(abs(value)), value)
-        for k in range(width):
-            out[at, personal + k] = signals[row, k]
-        for k in range(len(context)):
-            out[at, personal + width + k] = context[k]
-    return out
-
-
-@kernel
-def rerank(inputs: Matrix, linear: Vector, hidden: Matrix, bias: Vector, output: Vector) -> Vector:
-    """The network's score for each row. Unlike BLAS's, it does not depend on the other rows."""
-    scores, units = np.empty(len(inputs), np.float32), np.empty((1, len(bias)), np.float32)
-    for row in range(len(inputs)):
-        for first in range(0, len(bias), LANES):
-            sums = filled(0)
-            for at in range(len(linear)):
-                sums += load(hidden, at, first) * inputs[row, at]
-            store(units, 0, first, sums)
-        score = np.float32(0)
-        for unit in range(len(bias)):
-            score += np.maximum(units[0, unit] + bias[unit], np.float32(0)) * output[unit]
-        for at in range(len(linear)):
-            score += inputs[row, at] * linear[at]
-        scores[row] = score
-    return scores
