@@ -108,4 +108,5 @@ def _blended(scorer: Scorer, taste: Taste, items: Keys) -> _Parts:
     users = scorer.users_at_cut(items)[:, None]
     content += mixture * (factors * _EVEN_AT / (users + _EVEN_AT))[:, :, None]
     own[:, :, _FEEDBACK] += factors * users / (users + _EVEN_AT)
-    return _Parts(history.items, own, trust * scale, gains[-1])
+    popular = (inputs > blend.ordinary)[:, _REPLACED[-1, 0]].any(1)
+    return _Parts(history.items, own, trust * scale, gains[-1] * popular)

@@ -25,6 +25,7 @@ from braid.snapshot.model import Snapshot
 
 _SHORTLIST = 44  # from the factors, beyond the length asked for
 _NEIGHBOURS = 16  # from each of the blend's tables, and from its favourites
+_ITEMS_PER_BREADTH, _MOST_BREADTH = 100_000, 5
 
 
 @dataclass(slots=True)
@@ -140,7 +141,10 @@ class Scorer:
         """The candidates for a list of `n`, and the blend's inputs for them."""
         assert self.blender
         user, history = self.user_vector(taste, self.table), self.history(taste)
-        near, more = self.nearest(user, allowed, n + _SHORTLIST), _NEIGHBOURS + n // 3
+        # The more items there are, the more of them come close to the best.
+        breadth = min(max(len(allowed) // _ITEMS_PER_BREADTH, 1), _MOST_BREADTH)
+        near = self.nearest(user, allowed, n + breadth * _SHORTLIST)
+        more = breadth * _NEIGHBOURS + n // 3
         favourites = self.blender.blend.favourites
         favourites = favourites[allowed[favourites]][:more]
         allowed[favourites] = False

@@ -135,6 +135,6 @@ def search(
     marks = trials.marks([{**recipe, source: 0} for source in sources], executor)
     without = dict(zip(sources, marks, strict=True))
     gains = {s: float((best.sum() + 1e-9) / (without[s].sum() + 1e-9) - 1) for s in sources}
-    # A source that harms stays, faintly: it may be all that is known of a new item.
-    harmful = [source for source in sources if source in free and _beats(without[source], best)]
-    return {**recipe, **{source: recipe[source] / 10 for source in harmful}}, gains
+    # A source that does not help stays, faintly: it may be all that is known of a newcomer.
+    cuts = {s: 10 if _beats(without[s], best) else 3 for s in sources if s in free and gains[s] < 0}
+    return {**recipe, **{source: recipe[source] / cut for source, cut in cuts.items()}}, gains
