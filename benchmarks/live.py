@@ -12,8 +12,8 @@ from braid import times
 from braid.arrays import Keys
 from braid.snapshot.model import Snapshot
 
-USERS = ["citeulike-t", "lastfm", "movielens-small", "ciao"]
-ITEMS = ["citeulike-t", "amazon-clothing", "movielens-small"]
+USERS = ["movielens-small", "citeulike-t", "lastfm"]
+ITEMS = ["amazon-clothing", "citeulike-t"]
 
 
 def new_users(name: str) -> list[str]:
