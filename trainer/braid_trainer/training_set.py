@@ -71,6 +71,10 @@ class TrainingSet:
     def item_count(self) -> int:
         return self.encoding.item_count
 
+    def _starts(self) -> Array:
+        """Where each user's pairs start, and where the last one's end."""
+        return np.append(self.pairs["user"].searchsorted(self.encoding.user_keys), len(self.pairs))
+
     def users(self, source: Source) -> Rows:
         """A source for every user; this method is the users' `Features`."""
         if source == "trust":
@@ -78,8 +82,7 @@ class TrainingSet:
         if source == "circle":
             return self.encoding.circle(self.trust, np.arange(self.user_count, dtype=np.int32))
         values, entries = self.encoding.feedback(source, self.pairs)
-        starts = self.pairs["user"].searchsorted(self.encoding.user_keys)
-        rows = Rows(np.append(starts, len(values)), self.pairs["item"].copy(), values)
+        rows = Rows(self._starts(), self.pairs["item"].copy(), values)
         return rows if entries.all() else rows.where(entries)
 
     def items(self, source: Source) -> Rows:
@@ -110,17 +113,18 @@ class TrainingSet:
         ranker = ranking or rating
         assert ranker
         users, items = edge_fingerprints(self.trust), np.zeros(self.item_count, np.uint64)
-        add_fingerprints(self.pairs, self.encoding.user_rows(self.pairs["user"]), users)
+        lengths = np.diff(self._starts())
+        add_fingerprints(self.pairs, np.arange(len(users), dtype=np.int32).repeat(lengths), users)
         add_fingerprints(self.pairs, self.pairs["item"].copy(), items)
         total = ranker.items.vectors.sum(0)
-        taught = self.pairs if ranking else self.pairs[~np.isnan(self.pairs["rating"])]
+        taught = self.encoding.user_counts if ranking else self.items("ratings").lengths
         return Snapshot(
             self.encoding,
             ranking,
             rating,
             Index.build(ranker.items.vectors[:, : ranker.scanned]),
             total / (np.linalg.norm(total) + np.float32(1e-12)),
-            np.bincount(taught["item"], minlength=self.item_count) > 0,
+            taught > 0,
             Fingerprints(users, items, self.content.fingerprints),
         )
 
