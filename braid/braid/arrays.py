@@ -71,9 +71,8 @@ class Rows(NamedTuple):
         return np.arange(self.height, dtype=np.int32).repeat(self.lengths)
 
     def damped(self, power: float) -> Vector:
-        """For each entry, its row's length to the power of minus `power`."""
-        lengths = self.lengths
-        return np.maximum(lengths, 1, dtype=np.float32).repeat(lengths) ** np.float32(-power)
+        """Each row's length to the power of minus `power`; 1 for an empty row."""
+        return np.maximum(self.lengths, 1, dtype=np.float32) ** np.float32(-power)
 
     def take(self, rows: Array) -> "Rows":
         starts = self.indptr[rows]

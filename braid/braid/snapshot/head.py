@@ -62,7 +62,7 @@ class Term:
 
     def weights(self, rows: Rows, keys: Keys) -> Vector:
         """Of each entry; `keys` numbers the rows, with -1 for one that training did not see."""
-        weights = rows.damped(self.damping)
+        weights = rows.damped(self.damping).repeat(rows.lengths)
         if self.column_weights is not None:
             weights *= _pick(self.column_weights, rows.indices, self._usual[0])
         if self.row_weights is not None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from braid.arrays import Array, Matrix, Rows, Vector
+from braid.arrays import Array, Matrix, Rows
 from braid.entries import Entries
 from braid.kernels.least_squares import eigenbasis
 from braid.snapshot.head import Head, Side, Term
@@ -35,14 +35,9 @@ def _liking(stack: Stack, recipe: Recipe) -> tuple[Term, Term]:
     """The users' and the items' term. Damping keeps the mean confidence as it is."""
     by_user, by_item = stack.feedback
     keen, popular = recipe["user_damping"], recipe["item_damping"]
-
-    def damped(rows: Rows, power: float) -> Vector:
-        return np.maximum(rows.lengths, 1, dtype=np.float32) ** np.float32(-power)
-
-    users, items = damped(by_user, keen), damped(by_item, popular)
-    level = np.float32(
-        (len(by_user.indices) + 1) / (by_user.damped(keen) @ items[by_user.indices] + 1)
-    )
+    users, items = by_user.damped(keen), by_item.damped(popular)
+    total = users.repeat(by_user.lengths) @ items[by_user.indices]
+    level = np.float32((len(by_user.indices) + 1) / (total + 1))
     term = _term("interest", recipe["confidence"])
     return (
         replace(term, column_weights=items * level, damping=keen),
