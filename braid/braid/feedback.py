@@ -77,6 +77,8 @@ class Interest:
     ratings: Array
     factors: Array
     """The knots of the curve by which a rating multiplies interest."""
+    contrast: float = 1
+    """How much of that curve applies. At 0, to rate an item is simply to choose it."""
 
     @classmethod
     def learn(cls, rows: Pairs, scale: Scale | None) -> Self:
@@ -95,6 +97,7 @@ class Interest:
         amount, rating = rows["amount"], rows["rating"]
         size = np.minimum(np.maximum(amount / self.unit, 1 / _MOST_UNITS), _MOST_UNITS)
         rated = ~np.isnan(rating)
-        size[rated] *= np.interp(rating[rated], self.ratings, self.factors)
+        factors = 1 + self.contrast * (self.factors - 1)
+        size[rated] *= np.interp(rating[rated], self.ratings, factors)
         interest: Vector = np.where(amount < 0, np.maximum(amount, -_MOST_UNITS), size)
         return interest

@@ -48,6 +48,10 @@ def words_of(item: StoredItem) -> list[str]:
     return tokenize(f"{item.title or ''}\n{item.text or ''}")
 
 
+def title_of(item: StoredItem) -> list[str]:
+    return tokenize(item.title or "")
+
+
 def tags_of(item: StoredItem) -> list[str]:
     return sorted({tag.casefold() for tag in item.tags})
 

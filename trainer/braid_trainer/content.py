@@ -12,7 +12,15 @@ from scipy import sparse
 from braid.arrays import Array, Keys, Mask, Rows
 from braid.changes import Changes, Edges
 from braid.snapshot.encoding import content_fingerprints, edge_fingerprints
-from braid.text import Vocabulary, count_columns, inverse_frequency, tags_of, tokenize, words_of
+from braid.text import (
+    Vocabulary,
+    count_columns,
+    inverse_frequency,
+    tags_of,
+    title_of,
+    tokenize,
+    words_of,
+)
 
 MOST_TERMS = 50_000
 FEWEST_AUTHORS = 3
@@ -63,6 +71,7 @@ class Content:
     words: Vocabulary
     tags: Vocabulary
     word_counts: Rows
+    title_counts: Rows
     tag_counts: Rows
     links: Rows
     review_counts: Rows
@@ -90,6 +99,7 @@ class Content:
             word_vocabulary,
             tag_vocabulary,
             word_counts,
+            word_vocabulary.count(map(title_of, items)),
             tag_counts,
             links,
             review_counts,

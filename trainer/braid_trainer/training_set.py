@@ -61,7 +61,12 @@ class TrainingSet:
             self.cut, events=events[~_among(_codes(events["user"], events["item"]), gone)]
         )
         encoding = _encode(self.content, rows, self.encoding.user_keys)
-        return replace(self, cut=cut, encoding=encoding, pairs=rows)
+        smaller = replace(self, cut=cut, encoding=encoding, pairs=rows)
+        return smaller.with_contrast(self.encoding.interest.contrast)
+
+    def with_contrast(self, contrast: float) -> Self:
+        interest = replace(self.encoding.interest, contrast=contrast)
+        return replace(self, encoding=replace(self.encoding, interest=interest))
 
     @property
     def user_count(self) -> int:
@@ -95,6 +100,8 @@ class TrainingSet:
                 return content.word_counts
             case "text":
                 return content.words.weigh(content.word_counts)
+            case "title":
+                return content.words.weigh(content.title_counts)
             case "tags":
                 return content.tags.weigh(content.tag_counts)
             case "reviews":

@@ -1,7 +1,7 @@
 """The part of the records that is held out to choose settings and to judge a model."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ _NEW_ITEM_SHARE = 0.08
 _FEWEST_PAIRS = 200
 _FEWEST_RETURNING_USERS = 300
 _REPORT_EVERY = 5
+_ENOUGH_PAIRS, _MOST_PARTS = 40_000, 4
 
 Split = Literal["time", "latest", "random"]
 
@@ -33,6 +34,9 @@ class Validation:
         """The held pairs on which no weights may be fitted, so that the report stays fair."""
         reserved: Mask = self.held["user"] % _REPORT_EVERY == 0
         return reserved
+
+    def with_contrast(self, contrast: float) -> Self:
+        return replace(self, train=self.train.with_contrast(contrast))
 
 
 def _has_history(rows: Pairs, held: Mask) -> Mask:
@@ -76,3 +80,9 @@ def hold_out(data: TrainingSet, seed: int) -> Validation | None:
     if judged.sum() < _FEWEST_PAIRS:
         return None
     return Validation(data.without(held), rows[judged], new_items, split)
+
+
+def with_others(first: Validation, data: TrainingSet, seed: int) -> list[Validation]:
+    """A small part tells little, and mostly of its own few new items: hold out others too."""
+    count = int(np.clip(_ENOUGH_PAIRS // len(first.held), 1, _MOST_PARTS))
+    return [first, *filter(None, (hold_out(data, seed + at) for at in range(1, count)))]

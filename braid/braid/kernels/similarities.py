@@ -11,7 +11,7 @@ from braid.arrays import Array, Keys, Mask, Matrix, Rows, Vector
 from braid.kernels.compile import kernel
 from braid.kernels.heap import replace_worst
 
-SPACES = 3  # text, tags, links
+SPACES = 4  # text, tags, links, title
 TABLES = 2  # co-occurrence, regression
 DESCRIBED = SPACES + 1
 SIMILARITIES = DESCRIBED + TABLES

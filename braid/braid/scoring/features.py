@@ -8,7 +8,7 @@ from braid.feedback import Pairs, pairs
 from braid.scoring.state import State
 from braid.snapshot.encoding import FEEDBACK, Encoding
 from braid.snapshot.sources import Source
-from braid.text import tags_of, words_of
+from braid.text import tags_of, title_of, words_of
 
 MOST_PAIRS = 2000
 """A live row is solved from its latest pairs, so that a bot costs no more than a keen user."""
@@ -74,6 +74,8 @@ class ItemFeatures:
                 return encoding.words.count(map(words_of, self.items))
             case "text":
                 return encoding.words.weigh(self("words"))
+            case "title":
+                return encoding.words.weigh(encoding.words.count(map(title_of, self.items)))
             case "tags":
                 return encoding.tags.weigh(encoding.tags.count(map(tags_of, self.items)))
             case "reviews":

@@ -12,6 +12,10 @@ _MOST = 3
 _EVEN_AT = 3  # users
 _SOURCES = ("text", "tags", "links", "feedback")
 _FEEDBACK = _SOURCES.index("feedback")
+_THROUGH = {"title": "text", "cooccurrence": "feedback", "regression": "feedback"}
+_SOURCE_OF = np.array(
+    [[_THROUGH.get(name, name) == source for source in _SOURCES] for name in SIMILARITIES], "f4"
+)
 # Each of these groups of inputs is made ordinary in turn, to see what the score loses.
 _GROUPS = [
     ("factors", "angle"),
@@ -95,11 +99,10 @@ def _blended(scorer: Scorer, taste: Taste, items: Keys) -> _Parts:
     each = scorer.blender.each(history, items) * history.weights.sum(1)[:, None]
     each = np.maximum(each, 0)
     each *= (gains[1:-1].T / (each.sum(1) + 1e-12))[:, None]
-    own = each[:, :, : len(_SOURCES)].copy()
+    own = each @ _SOURCE_OF
     content, alike = own[:, :, :_FEEDBACK], each[:, :, SIMILARITIES.index("alike")]
     mixture = content / (content.sum(2, keepdims=True) + 1e-12)
     content += mixture * alike[:, :, None]
-    own[:, :, _FEEDBACK] = each[:, :, len(_SOURCES) :].sum(2)
 
     factors, trust = _through_factors(scorer, taste, items, history.items)
     scale = gains[0] / (factors.sum(1) + trust + 1e-12)

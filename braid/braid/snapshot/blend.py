@@ -13,8 +13,8 @@ from braid.kernels.rerank import rerank
 from braid.kernels.similarities import SPACES
 from braid.snapshot.sources import Features, Source
 
-CONTENT: tuple[Source, ...] = ("text", "tags", "neighbourhood")
-SIMILARITIES = ("text", "tags", "links", "alike", "cooccurrence", "regression")
+CONTENT: tuple[Source, ...] = ("text", "tags", "neighbourhood", "title")
+SIMILARITIES = ("text", "tags", "links", "title", "alike", "cooccurrence", "regression")
 PERSONAL = ("factors", "angle", *SIMILARITIES, *(f"recent {name}" for name in SIMILARITIES))
 # Nothing that singles an item out, such as the length of its text: the few new items that
 # validation has would be learned by heart.

@@ -16,6 +16,7 @@ Source = Literal[
     # Items only.
     "words",  # counts of the words of title and text
     "text",  # the same as tf-idf, at length 1
+    "title",  # the words of the title alone, as tf-idf at length 1
     "reviews",  # counts of the words of its reviews, as of the cut
     "review text",  # the same as tf-idf, at length 1
     "tags",  # tf-idf at length 1

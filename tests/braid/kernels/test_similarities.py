@@ -5,7 +5,7 @@ from scipy import sparse
 from braid.arrays import Rows
 from braid.kernels.products import top_products
 from braid.kernels.ranks import ndcgs
-from braid.kernels.similarities import SUPPORT, compare, compare_each
+from braid.kernels.similarities import DESCRIBED, SPACES, SUPPORT, compare, compare_each
 
 ITEMS, WIDTH = 30, 12
 HISTORY = np.int32([2, 5, 11, 30])  # the last arrived after training
@@ -23,22 +23,22 @@ def rows(matrix):
 def world():
     """Dense matrices for 31 items, the same as the kernel takes them, and its scratch arrays."""
     random = np.random.default_rng(0)
-    spaces = [scattered(random, ITEMS + 1, WIDTH) for _ in range(3)]
+    spaces = [scattered(random, ITEMS + 1, WIDTH) for _ in range(SPACES)]
     alike = scattered(random, ITEMS + 1, ITEMS)
     tables = [scattered(random, ITEMS, ITEMS) for _ in range(2)]
     shifted = [np.pad(space, ((0, 0), (at * WIDTH, 0))) for at, space in enumerate(spaces)]
     described = Rows.interleaved([rows(matrix) for matrix in (*shifted, alike)])
     slots = np.int32([-1] * ITEMS + [0])
     packed = (
-        described.take(np.arange(4 * ITEMS)),
-        described.take(np.arange(4 * ITEMS, 4 * ITEMS + 4)),
+        described.take(np.arange(DESCRIBED * ITEMS)),
+        described.take(np.arange(DESCRIBED * ITEMS, DESCRIBED * (ITEMS + 1))),
         slots,
         Rows.interleaved([rows(table) for table in tables]),
     )
     # Each kind's similarity of every item (row) to every history item (column).
     dense = [space @ space.T for space in spaces]
     dense += [np.pad(alike, ((0, 0), (0, 1))), *(np.pad(table.T, (0, 1)) for table in tables)]
-    scratch = np.zeros((3 * WIDTH, 2), "f4"), np.zeros((SUPPORT, ITEMS, 2), "f4")
+    scratch = np.zeros((SPACES * WIDTH, 2), "f4"), np.zeros((SUPPORT, ITEMS, 2), "f4")
     return spaces, np.array(dense)[:, :, HISTORY], packed, scratch
 
 
@@ -54,7 +54,7 @@ def test_similarities_equal_dense_products_and_leave_no_trace(world):
     np.testing.assert_allclose(found, expected.transpose(1, 0, 2)[items], atol=1e-5)
     assert not any(array.any() for array in scratch)
 
-    support = np.where(np.isin(np.arange(ITEMS + 1), [*asked, 9]), 0, expected[4].sum(1))
+    support = np.where(np.isin(np.arange(ITEMS + 1), [*asked, 9]), 0, expected[DESCRIBED].sum(1))
     assert set(items[3:7]) == set(np.argsort(-support)[:4])
     assert len(set(items)) == len(items)
     assert 9 not in items

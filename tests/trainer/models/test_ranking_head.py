@@ -3,7 +3,7 @@ from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp
 
 from braid.arrays import Rows
 from braid.changes import Review
@@ -13,7 +13,7 @@ from braid_trainer import models
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default import neighbours
-from braid_trainer.models.default.weights import Example, fit_weights, gradients
+from braid_trainer.models.default.weights import LEVELLING, Example, fit_weights, gradients
 from braid_trainer.training_set import TrainingSet
 from braid_trainer.validation import hold_out
 from tests.ledger import Ledger
@@ -56,6 +56,42 @@ def test_content_alone_shows_the_subject_and_is_given_as_the_reason(source):
     assert separation(recommender, range(SIZE), range(SIZE)) > 0.9
     [best] = recommender.recommend("u5", RecommendOptions(n=1, explain=True))["items"]
     assert (best["because"][0]["item"], best["because"][0]["source"]) == ("i5", source)
+
+
+def test_titles_count_though_long_texts_say_nothing():
+    ledger, chance = Ledger(), random.Random(0)
+    for item in range(SIZE):
+        text = " ".join(f"w{chance.randrange(400)}" for _ in range(300))
+        ledger.item(item, title=words(subject(item), chance, 3), text=text)
+    recommender = serve(one_click_each(ledger), train("braid", ledger))
+    assert separation(recommender, range(SIZE), range(SIZE)) > 0.8
+    [best] = recommender.recommend("u5", RecommendOptions(n=1, explain=True))["items"]
+    assert (best["because"][0]["item"], best["because"][0]["source"]) == ("i5", "text")
+
+
+def test_with_one_event_a_user_the_few_items_that_draw_everyone_come_first():
+    ledger, chance = catalogue(400, text=True), random.Random(0)
+    for user in range(100):
+        ledger.event(user, user % 5 if user < 80 else chance.randrange(400))
+    listed = keys(serve(ledger, train("braid", ledger)).recommend("u99", RecommendOptions(n=10)))
+    assert len(set(listed) & set(range(5))) >= 4
+
+
+def test_poor_ratings_attract_only_on_a_site_where_they_foretell_likings(tuned):
+    ledger, chance = catalogue(200, text=True), random.Random(0)
+    for user in range(1200):
+        for item in chance.sample(shelf(user, 200), 2):
+            ledger.event(user, item, "rating", rating=chance.choice([1, 5]))
+    data = TrainingSet.of(ledger.cut())
+    settings = models.parse_settings("braid", {"factors": 8})
+    fitted = models.fit("braid", data, settings, Run(SERIAL, hold_out(data, 0)))
+    assert (fitted.settings["contrast"], tuned.settings["contrast"]) == (0.5, 1)
+    ledger.event(2000, 1, "rating", rating=1)
+    ledger.event(2001, 1, "dislike")
+    recommender = serve(ledger, fitted)
+    for user, wanted in (("u2000", True), ("u2001", False)):
+        listed = keys(recommender.recommend(user, RecommendOptions(n=5)))
+        assert {subject(item) == 1 for item in listed} == {wanted}
 
 
 def test_trust_alone_shows_the_subject():
@@ -148,13 +184,18 @@ def network(inputs, linear, hidden, bias, output):
 
 def test_the_blends_gradients_equal_finite_differences():
     chance = np.random.default_rng(0)
-    examples = [Example(chance.normal(size=(n, 4)), chance.random(n)) for n in (3, 5)]
+    examples = [Example(chance.normal(size=(n, 4)), chance.random(n), n < 6) for n in (3, 5, 6)]
+    masses = [example.wanted.sum() for example in examples[:2]]
     values = [chance.normal(size=shape) for shape in (4, (4, 3), 3, 3)]
     for at, gradient in enumerate(gradients(Reranker(*values), examples)):
 
         def loss(value, at=at):
             changed = *values[:at], value, *values[at + 1 :]
-            return -sum(wanted @ log_softmax(network(x, *changed)) for x, wanted in examples)
+            scores = [network(example.inputs, *changed) for example in examples]
+            levels = np.array([logsumexp(each) for each in scores[:2]])
+            uneven = masses @ (levels - np.average(levels, weights=masses)) ** 2
+            fit = sum(e.wanted @ log_softmax(s) for e, s in zip(examples, scores, strict=True))
+            return LEVELLING * uneven / 2 - fit
 
         np.testing.assert_allclose(gradient, slope(loss, values[at]), atol=1e-5)
 

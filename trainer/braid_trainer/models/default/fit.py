@@ -1,8 +1,9 @@
 """The default model: a ranking head, and a rating head where there are ratings."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from braid.snapshot.head import Head
 from braid_trainer.models.contract import Fitted, Run
@@ -10,7 +11,9 @@ from braid_trainer.models.default.ranking import fit_ranking
 from braid_trainer.models.default.rating import FACTORS, fit_rating, usual_sweeps
 from braid_trainer.models.default.rating_gains import rating_gains
 from braid_trainer.models.default.settings import DefaultSettings
+from braid_trainer.models.default.tuning import choose_contrast
 from braid_trainer.training_set import TrainingSet
+from braid_trainer.validation import with_others
 
 _FEWEST_SWEEPS, _FEWEST_TRIAL_SWEEPS = 32, 12
 
@@ -24,16 +27,33 @@ class _Rating(NamedTuple):
 
 def fit(data: TrainingSet, settings: DefaultSettings, run: Run) -> Fitted:
     rated = data.encoding.scale is not None
+    contrast = _contrast(data, settings, run) if rated else 1
+    data = data.with_contrast(contrast)
+    run = replace(run, validation=run.validation and run.validation.with_contrast(contrast))
     ranking = fit_ranking(data, settings, run.part(0, 0.75) if rated else run)
     rating = _fit_rating(data, settings, run.part(0.75, 1)) if rated else _Rating()
+    used = {**ranking.settings, **({"contrast": contrast} if rated else {}), **rating.settings}
+    memory: dict[str, Any] = {"ranking": ranking.memory}
+    if rating.trial:
+        memory |= {"rating": rating.gains, "contrast": contrast}
     return Fitted(
         data.snapshot(ranking.head, rating.head),
         run.validation.train.snapshot(ranking.trial, rating.trial) if run.validation else None,
-        {**ranking.settings, **rating.settings, "seed": settings.seed},
+        {**used, "seed": settings.seed},
         {"ndcg": ranking.gains, **({"rmse": rating.gains} if rating.gains else {})},
         tuple(ranking.notes),
-        memory={"ranking": ranking.memory, **({"rating": rating.gains} if rating.trial else {})},
+        memory,
     )
+
+
+def _contrast(data: TrainingSet, settings: DefaultSettings, run: Run) -> float:
+    known = (run.previous or {}).get("contrast") if settings.contrast is None else settings.contrast
+    if known is not None:
+        return known
+    if not run.validation:
+        return 1
+    parts = with_others(run.validation, data, settings.seed)
+    return choose_contrast(parts, settings.seed, run.executor)
 
 
 def _fit_rating(data: TrainingSet, settings: DefaultSettings, run: Run) -> _Rating:

@@ -10,16 +10,15 @@ from braid.arrays import Mask
 from braid.snapshot.blend import INPUTS, Reranker
 from braid.snapshot.head import Head
 from braid_trainer.models.contract import Run
-from braid_trainer.models.default import shortlists, tables, tuning, weights
+from braid_trainer.models.default import shortlists, tables, trials, tuning, weights
 from braid_trainer.models.default.factors import Recipe, fit_factors
 from braid_trainer.models.default.settings import DefaultSettings
 from braid_trainer.models.default.stack import Stack
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import Validation, hold_out
+from braid_trainer.validation import Validation, with_others
 
 _SWEEPS = 8
 _SIZES = ((1000, 32), (4000, 128), (100_000, 256), (250_000, 128), (np.inf, 64))  # by rows
-_BLEND_PAIRS, _MOST_ROUNDS = 40_000, 4
 _FEWEST_EXAMPLES = 50
 
 
@@ -56,32 +55,27 @@ class _Plan:
     seed: int
     described: tables.Described
 
-    def fit(self, data: TrainingSet, stack: Stack, run: Run, withheld: Mask | None = None) -> Head:
+    def fit(self, data: TrainingSet, run: Run, withheld: Mask | None = None) -> Head:
         def progress(fraction: float) -> None:
             run.progress(fraction, "fitting the ranking head")
 
         size, on = (self.factors, self.sweeps, self.seed), run.executor
-        head = fit_factors(stack, self.recipe, *size, on, progress)
+        head = fit_factors(Stack.of(data), self.recipe, *size, on, progress)
         return replace(
             head, blend=tables.build(data, head, self.described, self.weights, on, withheld)
         )
 
     def trial(self, validation: Validation, run: Run) -> Head:
-        return self.fit(validation.train, Stack.of(validation.train), run, validation.new_items)
+        return self.fit(validation.train, run, validation.new_items)
 
 
-def _learn_blend(
-    plan: _Plan, data: TrainingSet, validation: Validation, run: Run
-) -> tuple[_Plan, Head]:
-    """The plan with learned weights, and its head on the validation part."""
-    # One small part would teach the blend its own few new items, so others are held out too.
-    rounds = int(np.clip(_BLEND_PAIRS // len(validation.held), 1, _MOST_ROUNDS))
-    trial = plan.trial(validation, run.part(0, 1 / rounds))
-    examples = shortlists.examples(trial, validation, plan.seed)
-    for at in range(1, rounds):
-        if other := hold_out(data, plan.seed + at):
-            head = plan.trial(other, run.part(at / rounds, (at + 1) / rounds))
-            examples += shortlists.examples(head, other, plan.seed + at)
+def _learn_blend(plan: _Plan, parts: list[Validation], run: Run) -> tuple[_Plan, Head]:
+    """The plan with learned weights, and its head on the first part."""
+    heads, examples = [], []
+    for at, part in enumerate(parts):
+        heads.append(plan.trial(part, run.part(at / len(parts), (at + 1) / len(parts))))
+        examples += shortlists.examples(heads[-1], part, plan.seed + at)
+    trial = heads[0]
     run.progress(1, "learning the blend")
     if len(examples) < _FEWEST_EXAMPLES:
         return plan, trial
@@ -93,12 +87,11 @@ def _learn_blend(
 
 
 def fit_ranking(data: TrainingSet, settings: DefaultSettings, run: Run) -> Ranking:
-    stack, validation = Stack.of(data), run.validation
-    start = tuning.untuned(stack)
+    validation, start = run.validation, tuning.untuned(Stack.of(data))
     given = settings.model_dump(include=set(start), exclude_none=True)
     plan = _Plan(
         {**start, **given},
-        weights.untrained(),
+        weights.untrained(data.encoding.user_counts[data.content.present]),
         settings.factors or _size(data),
         settings.iterations or _SWEEPS,
         settings.seed,
@@ -108,16 +101,15 @@ def fit_ranking(data: TrainingSet, settings: DefaultSettings, run: Run) -> Ranki
     if validation and (recalled := _recalled(run, start)):
         learned = Reranker(**{name: np.array(v, "f4") for name, v in recalled["weights"].items()})
         plan = replace(plan, recipe={**recalled["recipe"], **given}, weights=learned)
-        brief = replace(plan, factors=min(plan.factors, tuning.FACTORS), sweeps=tuning.SWEEPS)
+        brief = replace(plan, factors=min(plan.factors, trials.FACTORS), sweeps=trials.SWEEPS)
         trial, gains = brief.trial(validation, run.part(0, 0.3)), recalled["gains"]
         notes.append("The last training's settings were kept, and a smaller fit was validated.")
     elif validation:
         free = [name for name in start if name not in given]
-        recipe, gains = tuning.search(validation, plan.recipe, free, plan.seed, run.part(0, 0.5))
-        plan, trial = _learn_blend(
-            replace(plan, recipe=recipe), data, validation, run.part(0.5, 0.8)
-        )
-    head = plan.fit(data, stack, run.part(0.8 if validation else 0, 1))
+        parts = with_others(validation, data, plan.seed)
+        recipe, gains = tuning.search(parts, plan.recipe, free, plan.seed, run.part(0, 0.5))
+        plan, trial = _learn_blend(replace(plan, recipe=recipe), parts, run.part(0.5, 0.8))
+    head = plan.fit(data, run.part(0.8 if validation else 0, 1))
     chosen = {name: float(f"{value:.3g}") for name, value in plan.recipe.items()}
     listed = {name: array.tolist() for name, array in asdict(plan.weights).items()}
     memory = {"recipe": plan.recipe, "gains": gains, "inputs": list(INPUTS), "weights": listed}

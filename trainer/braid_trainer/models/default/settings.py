@@ -19,6 +19,8 @@ class DefaultSettings(ModelSettings):
     content: Strength | None = Field(None, description="The confidence of content and trust.")
     user_damping: Power | None = Field(None, description="How much less keen users' likings count.")
     item_damping: Power | None = Field(None, description="The same for likings of popular items.")
+    contrast: Power | None = Field(None, description="How much a rating adds to a mere choice.")
+    title: Weight | None = Field(None, description="The weight of titles in the ranking factors.")
     text: Weight | None = Field(None, description="The weight of text in the ranking factors.")
     tags: Weight | None = Field(None, description="The weight of tags in them.")
     links: Weight | None = Field(None, description="The weight of links in them.")

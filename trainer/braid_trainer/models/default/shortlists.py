@@ -65,5 +65,6 @@ def examples(head: Head, validation: Validation, seed: int) -> list[Example]:
             hits = np.isin(items, wish.items, assume_unique=True) * weights[items]
             if hits.any():
                 # Every user counts about alike in the metrics, however much they like.
-                found.append(Example(inputs, hits / np.sqrt(max(weights[wish.items].sum(), 1))))
+                hits /= np.sqrt(max(weights[wish.items].sum(), 1))
+                found.append(Example(inputs, hits, whole=among is present))
     return found

@@ -11,6 +11,7 @@ from braid_trainer.training_set import TrainingSet
 
 CONTENT: dict[str, Source] = {
     "text": "text",
+    "title": "title",
     "tags": "tags",
     "links": "neighbourhood",
     "reviews": "review text",
@@ -38,8 +39,11 @@ class Stack:
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
         feedback = BothWays.of(data.users("interest"), data.item_count)
-        linked = len(data.content.links.indices) > 0
-        names = [name for name in CONTENT if name != "links" or linked]
+        absent = {
+            "links": not len(data.content.links.indices),
+            "text": data.content.word_counts.values.sum() == data.content.title_counts.values.sum(),
+        }
+        names = [name for name in CONTENT if not absent.get(name)]
         content = {name: _shared(data.items(CONTENT[name])) for name in names}
         trust = (
             BothWays.of(data.users("circle"), data.user_count) if len(data.trust.indices) else None

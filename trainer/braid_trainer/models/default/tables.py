@@ -30,7 +30,8 @@ class Described(NamedTuple):
 
     @classmethod
     def of(cls, data: TrainingSet, executor: Executor) -> Self:
-        widths = [0, len(data.content.words), len(data.content.tags), data.item_count]
+        words = len(data.content.words)
+        widths = [0, words, len(data.content.tags), data.item_count, words]
         offsets = tuple(np.cumsum(widths).tolist())
         content = blend.content_rows(data.items, offsets)
         whole = content._replace(indptr=content.indptr[::SPACES].copy())
@@ -45,7 +46,7 @@ def _describe_block(block: slice, content: Rows, postings: Rows) -> Rows:
     return blend.describe(rows, keys, postings, content.height // SPACES)
 
 
-def _clock(rows: Pairs) -> Clock:
+def clock_of(rows: Pairs) -> Clock:
     """A trend's half-life is the time that the latest tenth of the pairs took."""
     present, times = latest_time(rows), rows["time"][rows["time"] != UNDATED]
     tenth = present - np.quantile(times, 0.9) if len(times) else 0
@@ -77,7 +78,7 @@ def build(
     withheld: Mask | None = None,
 ) -> Blend:
     """`withheld` marks the items that stand for new ones in a validation part."""
-    clock, rows = _clock(data.pairs), data.pairs
+    clock, rows = clock_of(data.pairs), data.pairs
     published = np.array([item.published for item in sorted(data.cut.items)], np.int64)
     new_since = _new_since(data, published)
     average_user = head.users.vectors.sum(0) / np.float32(max(data.user_count, 1))

@@ -2,17 +2,20 @@
 
 No similarity can lower a score: a hidden unit either adds to the score and rises with every
 similarity, or subtracts from it and falls with them.
+
+A softmax leaves each user's level free, yet an audience compares users. So the logarithm of each
+list's sum of odds is drawn to the mean, which makes a score about a log-probability.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Array, Matrix, Vector
+from braid.arrays import Array, Keys, Matrix, Vector
 from braid.kernels.adam import adam_step
 from braid.snapshot.blend import INPUTS, PERSONAL, Reranker
 
-# Near what linear blends learned on five public sets thinned to one and four events a user.
+# Near what served best on public sets thinned to one and four events a user.
 _UNTRAINED = {
     "angle": 4.0,
     "text": 1.0,
@@ -21,16 +24,18 @@ _UNTRAINED = {
     "alike": 0.5,
     "cooccurrence": 1.2,
     "regression": 0.5,
-    "likers": 0.7,
+    "likers": 1.1,
     "trend": 0.2,
     "quality": 0.7,
     "new": 1.0,
 }
+_LEAST_SHAPE = 0.05
 _UNITS = 32
 _STEPS = 1000
 _RATE = 0.015
-_DECAY = 5.0
+_DECAY = 3.0
 _BATCH = 32
+LEVELLING = 0.05
 _RISING = [INPUTS.index(name) for name in PERSONAL]
 _NEW = INPUTS.index("new")  # only ever an offset, so new and passed-over items rank alike
 
@@ -41,24 +46,41 @@ class Example(NamedTuple):
     inputs: Matrix
     wanted: Vector
     """Each item's weight in the loss: above 0 for those that the user went on to like."""
+    whole: bool = True
+    """Drawn from the whole catalogue."""
 
 
-def untrained() -> Reranker:
-    """For data that is too thin to learn from, and where learning starts."""
-    linear = np.array([_UNTRAINED.get(name, 0) for name in INPUTS], np.float32)
+def _by_input(weights: dict[str, float]) -> Vector:
+    return np.array([weights.get(name, 0) for name in INPUTS], np.float32)
+
+
+def untrained(user_counts: Keys) -> Reranker:
+    """For data that is too thin to learn from, given how many users each item has.
+
+    Where a few items draw most users, a first user says much. Under a gamma prior of shape k on
+    demand it multiplies the odds by (1 + k) / k, of which the likers' input gives 2.
+    """
+    mean, excess = user_counts.mean(), user_counts.var() - user_counts.mean()
+    shape = np.clip(mean**2 / excess, _LEAST_SHAPE, 1) if excess > 0 else 1
+    first = float(np.log((1 + shape) / (2 * shape)))
+    linear = _by_input(_UNTRAINED) + _by_input({"has feedback": first, "new": first / 2})
     return Reranker(linear, np.zeros((len(INPUTS), 0), np.float32), linear[:0], linear[:0])
 
 
 def gradients(weights: Reranker, examples: list[Example]) -> list[Array]:
-    """Of the summed cross-entropy, in the order of `Reranker`' fields."""
-    inputs, wanted = map(np.concatenate, zip(*examples, strict=True))
+    """Of the summed cross-entropy and levelling, in the order of `Reranker`'s fields."""
+    inputs = np.concatenate([example.inputs for example in examples])
+    wanted = np.concatenate([example.wanted for example in examples])
     lengths = np.array([len(example.wanted) for example in examples])
     starts = lengths.cumsum() - lengths
     units = np.maximum(inputs @ weights.hidden + weights.bias, 0)
     scores = units @ weights.output + inputs @ weights.linear
-    odds = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(lengths))
-    totals = np.add.reduceat(wanted, starts) / np.add.reduceat(odds, starts)
-    errors = odds * totals.repeat(lengths) - wanted
+    highest = np.maximum.reduceat(scores, starts)
+    odds = np.exp(scores - highest.repeat(lengths))
+    masses, sums = np.add.reduceat(wanted, starts), np.add.reduceat(odds, starts)
+    levels, levelled = highest + np.log(sums), masses * [example.whole for example in examples]
+    masses += LEVELLING * levelled * (levels - levels @ levelled / (levelled.sum() + 1e-12))
+    errors = odds * (masses / sums).repeat(lengths) - wanted
     inner = (units > 0) * errors[:, None]
     hidden, bias = inputs.T @ inner * weights.output, errors @ (units > 0) * weights.output
     return [errors @ inputs, hidden, bias, errors @ units]
@@ -72,8 +94,8 @@ def fit_weights(examples: list[Example], seed: int) -> Reranker:
     varies = np.ptp(sample, axis=0) > 0
     # A rare input would be blown up; one that never varies keeps its untrained weight.
     scale = np.where(varies, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
-    examples = [Example((each.inputs - centre) * scale, each.wanted) for each in examples]
-    prior = untrained().linear
+    examples = [each._replace(inputs=(each.inputs - centre) * scale) for each in examples]
+    prior = _by_input(_UNTRAINED)
     signs = np.resize(np.array([1, -1], np.float32), _UNITS)
     hidden = random.normal(0, 0.15, (len(INPUTS), _UNITS)).astype(np.float32)
     start = np.divide(prior, scale, out=np.zeros_like(prior), where=varies)
