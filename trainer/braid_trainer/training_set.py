@@ -9,7 +9,7 @@ from braid.arrays import Array, Mask, Rows
 from braid.changes import Changes, strengths_by_key
 from braid.feedback import Interest, Pairs, Scale, pairs
 from braid.kernels.pairs import add_fingerprints
-from braid.scoring.index import Index
+from braid.scoring.index import CLUSTERED_FROM, ROUGHLY_FROM, Index
 from braid.snapshot.encoding import FEEDBACK, Encoding, edge_fingerprints
 from braid.snapshot.head import Head
 from braid.snapshot.model import Fingerprints, Snapshot
@@ -124,12 +124,13 @@ class TrainingSet:
         add_fingerprints(self.pairs, np.arange(len(users), dtype=np.int32).repeat(lengths), users)
         add_fingerprints(self.pairs, self.pairs["item"].copy(), items)
         total = ranker.items.vectors.sum(0)
+        scanned = ranker.items.vectors[:, : ranker.scanned]
         taught = self.encoding.user_counts if ranking else self.items("ratings").lengths
         return Snapshot(
             self.encoding,
             ranking,
             rating,
-            Index.build(ranker.items.vectors[:, : ranker.scanned]),
+            Index.build(scanned, ROUGHLY_FROM if ranker.blend else CLUSTERED_FROM),
             total / (np.linalg.norm(total) + np.float32(1e-12)),
             taught > 0,
             Fingerprints(users, items, self.content.fingerprints),

@@ -19,3 +19,13 @@ def kernel(function: Function) -> Function:
     """
     compiler = numba.njit(nogil=True, cache=True, fastmath=_REORDERING, error_model="numpy")
     return cast(Function, compiler(function))
+
+
+def step(function: Function) -> Function:
+    """Compile an inner loop, which may allocate nothing, into the kernels that call it.
+
+    It counts no references to its arrays, and keeps its sums in order: free to reorder them, the
+    compiler would use gather instructions, which are slow on short rows.
+    """
+    compiler = numba.njit(forceinline=True, _nrt=False, fastmath={"contract"}, error_model="numpy")
+    return cast(Function, compiler(function))

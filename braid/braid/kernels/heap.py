@@ -3,10 +3,10 @@
 from typing import Any
 
 from braid.arrays import Keys, Vector
-from braid.kernels.compile import kernel
+from braid.kernels.compile import step
 
 
-@kernel
+@step
 def replace_worst(scores: Vector, keys: Keys, score: float, key: Any) -> None:
     """Put an entry in place of the root of a heap that has its lowest score at the root."""
     at = 0

@@ -5,6 +5,7 @@ import numpy as np
 from braid.arrays import Array, Keys, Matrix, Vector
 from braid.kernels.compile import kernel
 from braid.kernels.lanes import LANES, filled, load, store
+from braid.kernels.prefetch import prefetch
 from braid.kernels.similarities import SIMILARITIES
 
 
@@ -24,6 +25,10 @@ def assemble(
     """
     personal, width = 2 + 2 * SIMILARITIES, signal_tables[0].shape[1]
     out = np.empty((len(items), personal + width + len(context)), np.float32)
+    for item in items:
+        if slots[item] < 0:
+            prefetch(signal_tables[0], item * width, (item + 1) * width)
+            prefetch(vector_tables[0], item * len(user), (item + 1) * len(user))
     length = np.float32(0)
     for k in range(len(user)):
         length += user[k] * user[k]

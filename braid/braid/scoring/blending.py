@@ -8,12 +8,14 @@ from braid.arrays import Array, Keys, Mask, Matrix, Vector
 from braid.changes import UNDATED
 from braid.feedback import Pairs
 from braid.kernels.rerank import assemble
-from braid.kernels.similarities import SUPPORT, compare, compare_each
+from braid.kernels.similarities import Tables, compare, compare_each
+from braid.scoring.event_log import NO_KEYS
 from braid.scoring.live_items import LiveItems
 from braid.snapshot.blend import SIGNALS, Blend
 
 MOST_HISTORY = 300
 _RECENT_EVENTS = 5  # recent interest halves with this many later events
+_NONE_ALLOWED = np.empty(0, bool)
 _USUAL = [SIGNALS.index(name) for name in ("likers", "trend", "age")]
 
 
@@ -29,8 +31,7 @@ class Blender:
 
     def __init__(self, blend: Blend, items: LiveItems) -> None:
         self.blend, self._items = blend, items
-        self._profile = np.zeros((blend.offsets[-1], 2), np.float32)
-        self._support = np.zeros((SUPPORT, len(blend.signals), 2), np.float32)
+        self._scratch = np.zeros(blend.offsets[-1], "i4"), np.zeros(len(blend.signals), "i4")
 
     def history(self, rows: Pairs, interest: Vector) -> History:
         items, times, count = rows["item"].copy(), rows["time"], len(rows)
@@ -49,28 +50,24 @@ class Blender:
         return History(items, weights, np.array([np.log1p(count), *usual, absence], np.float32))
 
     def similarities(
-        self, history: History, items: Keys, allowed: Mask | None = None, more: int = 0
+        self,
+        history: History,
+        items: Keys,
+        allowed: Mask = _NONE_ALLOWED,
+        more: int = 0,
+        favourites: Keys = NO_KEYS,
     ) -> tuple[Keys, Array]:
-        """`items`, and `more` allowed neighbours from each table; see `compare`."""
-        return compare(
-            self.blend.described,
-            *self._items.described,
-            self.blend.related,
-            history.items,
-            history.weights,
-            items,
-            np.empty(0, bool) if allowed is None else allowed,
-            more,
-            self._profile,
-            self._support,
-        )
+        """See `compare`."""
+        shortlist = items, favourites, allowed, more
+        return compare(self._tables(), history.items, history.weights, *shortlist, *self._scratch)
 
     def each(self, history: History, items: Keys) -> Array:
         """Each history item's part of each similarity: (items, history, similarities)."""
-        blend, scratch = self.blend, (self._profile, self._support)
-        tables = (blend.described, *self._items.described, blend.related)
-        return compare_each(*tables, history.items, items, *scratch)
+        return compare_each(self._tables(), history.items, items, *self._scratch)
 
     def inputs(self, user: Vector, history: History, items: Keys, similarities: Array) -> Matrix:
         tables = self._items.both("ranking"), self._items.both("signals")
         return assemble(user, items, self._items.slots, *tables, similarities, history.context)
+
+    def _tables(self) -> Tables:
+        return self.blend.described, *self._items.described, self.blend.related

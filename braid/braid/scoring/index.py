@@ -11,7 +11,9 @@ from braid.arrays import Keys, Mask, Matrix, Rows, Vector
 from braid.kernels.scan import BLOCK, Codes, scan_clusters
 
 CLUSTERED_FROM = 150_000  # rows; with fewer, clusters save too little for the rows they miss
-_DEVIATIONS = 7.0  # how far from its cluster's mean direction a row is still looked for
+ROUGHLY_FROM = 4000  # the same where the index is only one of a shortlist's sources
+# How far from its cluster's mean direction a row is still looked for; the most in a large index.
+_FEWEST_DEVIATIONS, _MOST_DEVIATIONS = 3.0, 7.0
 _CHUNK = 16_384  # rows worked on at once
 _SAMPLE = 48  # rows for each cluster that k-means learns from
 _ROUNDS = 8
@@ -60,8 +62,10 @@ class Index:
         """About the best `k` allowed rows, unordered. Ask for some more, and score them exactly."""
         if len(allowed) < self.height or len(query) != len(self.column_scales):
             raise ValueError("the query or the mask does not fit the index")
-        # The fewer rows compete, the less far out the best of them lie.
-        share = np.count_nonzero(allowed) / len(allowed) if len(self.centres) > 1 else 1
+        deviations = _FEWEST_DEVIATIONS
+        if self.height >= CLUSTERED_FROM:  # the fewer rows compete, the less far out the best lie
+            share = np.count_nonzero(allowed) / len(allowed)
+            deviations = max(_MOST_DEVIATIONS * share**0.12, deviations)
         return scan_clusters(
             self.codes,
             self.column_scales,
@@ -71,7 +75,7 @@ class Index:
             self.starts,
             self.centres,
             self.variances,
-            max(_DEVIATIONS * share**0.12, 3.0),
+            deviations,
             query,
             allowed,
             max(k, 1),

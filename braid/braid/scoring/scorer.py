@@ -23,9 +23,9 @@ from braid.scoring.state import State, Touched
 from braid.snapshot.encoding import edge_fingerprints
 from braid.snapshot.model import Snapshot
 
-_SHORTLIST = 44  # from the factors, beyond the length asked for
-_NEIGHBOURS = 16  # from each of the blend's tables, and from its favourites
-_ITEMS_PER_BREADTH, _MOST_BREADTH = 100_000, 5
+_SHORTLIST = 30  # from the factors, beyond the length asked for
+_NEIGHBOURS = 9  # from each of the blend's tables, and from its favourites
+_ITEMS_PER_BREADTH, _MOST_BREADTH = 50_000, 7
 
 
 @dataclass(slots=True)
@@ -59,6 +59,7 @@ class Scorer:
     def __init__(self, snapshot: Snapshot, state: State) -> None:
         self.snapshot, self.state = snapshot, state
         self.table = "ranking" if snapshot.ranking else "rating"
+        self._scanned = snapshot.ranker.scanned
         self.solvers = {name: Solver(h.users, h.ordinal) for name, h in snapshot.heads.items()}
         self._bind(LiveItems(snapshot, state))
 
@@ -120,40 +121,32 @@ class Scorer:
         return _or_zero(self.snapshot.encoding.user_counts, items)
 
     def nearest(self, query: Vector, allowed: Mask, count: int) -> Keys:
-        """Allowed items with about the highest products; they are struck from `allowed`."""
-        live = self.items.keys
-        found = []
-        if len(live):
-            open_ = allowed[live]
-            scores = (self.items.both(self.table)[1] @ query)[open_]
-            found.append(best(live[open_], scores, count)[0])
-            allowed[live] = False
-        found.append(self.snapshot.index.top(query[: self.snapshot.ranker.scanned], allowed, count))
-        if len(live):
-            allowed[live] = open_
-        items = np.concatenate(found)
-        allowed[items] = False
-        return items
+        """Allowed items with about the highest products."""
+        index, live, leading = self.snapshot.index, self.items.keys, query[: self._scanned]
+        if not len(live):
+            return index.top(leading, allowed, count)
+        open_ = allowed[live]
+        scores = (self.items.both(self.table)[1] @ query)[open_]
+        allowed[live] = False
+        found = [best(live[open_], scores, count)[0], index.top(leading, allowed, count)]
+        allowed[live] = open_
+        return np.concatenate(found)
 
     def shortlist(
         self, taste: Taste, allowed: Mask, n: int, also: Keys = NO_KEYS
     ) -> tuple[Keys, Matrix]:
         """The candidates for a list of `n`, and the blend's inputs for them."""
-        assert self.blender
+        blender = self.blender
+        assert blender
         user, history = self.user_vector(taste, self.table), self.history(taste)
         # The more items there are, the more of them come close to the best.
         breadth = min(max(len(allowed) // _ITEMS_PER_BREADTH, 1), _MOST_BREADTH)
-        near = self.nearest(user, allowed, n + breadth * _SHORTLIST)
-        more = breadth * _NEIGHBOURS + n // 3
-        favourites = self.blender.blend.favourites
-        favourites = favourites[allowed[favourites]][:more]
-        allowed[favourites] = False
+        items = self.nearest(user, allowed, n + breadth * _SHORTLIST)
         if len(also):
-            favourites = np.concatenate([favourites, also[allowed[also]]])
-            allowed[also] = False
-        items = np.concatenate([near, favourites])
-        items, similarities = self.blender.similarities(history, items, allowed, more)
-        return items, self.blender.inputs(user, history, items, similarities)
+            items = np.union1d(items, also[allowed[also]])
+        more, favourites = breadth * _NEIGHBOURS + n // 3, blender.blend.favourites
+        items, similarities = blender.similarities(history, items, allowed, more, favourites)
+        return items, blender.inputs(user, history, items, similarities)
 
     def inputs(self, taste: Taste, items: Keys) -> Matrix:
         assert self.blender

@@ -5,7 +5,7 @@ from scipy import sparse
 from braid.arrays import Rows
 from braid.kernels.products import top_products
 from braid.kernels.ranks import ndcgs
-from braid.kernels.similarities import DESCRIBED, SPACES, SUPPORT, compare, compare_each
+from braid.kernels.similarities import DESCRIBED, SPACES, compare, compare_each
 
 ITEMS, WIDTH = 30, 12
 HISTORY = np.int32([2, 5, 11, 30])  # the last arrived after training
@@ -38,7 +38,7 @@ def world():
     # Each kind's similarity of every item (row) to every history item (column).
     dense = [space @ space.T for space in spaces]
     dense += [np.pad(alike, ((0, 0), (0, 1))), *(np.pad(table.T, (0, 1)) for table in tables)]
-    scratch = np.zeros((SPACES * WIDTH, 2), "f4"), np.zeros((SUPPORT, ITEMS, 2), "f4")
+    scratch = np.zeros(SPACES * WIDTH, "i4"), np.zeros(ITEMS, "i4")
     return spaces, np.array(dense)[:, :, HISTORY], packed, scratch
 
 
@@ -46,24 +46,26 @@ def test_similarities_equal_dense_products_and_leave_no_trace(world):
     spaces, dense, packed, scratch = world
     weights = np.float32([[1, 0], [0.5, 0.2], [-0.3, 0.4], [2, 1]])
     asked, allowed = np.int32([0, 30, 7]), np.ones(ITEMS + 1, bool)
-    allowed[[*asked, 9]] = False
-    items, found = compare(*packed, HISTORY, weights, asked, allowed, 4, *scratch)
+    allowed[9], favourites = False, np.int32([9, 7, 3])
+    items, found = compare(packed, HISTORY, weights, asked, favourites, allowed, 4, *scratch)
     expected = dense @ weights
     for at, space in enumerate(spaces):
         expected[at] /= np.linalg.norm(space[HISTORY].T @ weights, axis=0)
     np.testing.assert_allclose(found, expected.transpose(1, 0, 2)[items], atol=1e-5)
     assert not any(array.any() for array in scratch)
 
-    support = np.where(np.isin(np.arange(ITEMS + 1), [*asked, 9]), 0, expected[DESCRIBED].sum(1))
-    assert set(items[3:7]) == set(np.argsort(-support)[:4])
+    support = np.where(np.isin(np.arange(ITEMS + 1), [*asked, 9, 3]), 0, expected[DESCRIBED].sum(1))
+    assert items[:4].tolist() == [0, 30, 7, 3]
+    assert set(items[4:8]) == set(np.argsort(-support)[:4])
     assert len(set(items)) == len(items)
     assert 9 not in items
 
 
 def test_each_history_items_part_equals_the_dense_matrices(world):
-    _, dense, packed, scratch = world
+    spaces, dense, packed, scratch = world
+    dense[:SPACES] /= np.linalg.norm(spaces, axis=2)[:, None, HISTORY] + 1e-9
     items = np.int32([0, 30, 7])
-    found = compare_each(*packed, HISTORY, items, *scratch)
+    found = compare_each(packed, HISTORY, items, *scratch)
     np.testing.assert_allclose(found, dense.transpose(1, 2, 0)[items], atol=1e-5)
     assert not any(array.any() for array in scratch)
 

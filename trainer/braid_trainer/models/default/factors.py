@@ -23,7 +23,7 @@ Recipe = Mapping[str, float]
 """The numbers of `DefaultSettings` that shape the factors, by name."""
 
 _STEPS, _LAST_STEPS = 3, 8
-_SCANNED = 64  # the blend ranks as well from a shortlist by these as by all
+_SCANNED = 128  # the blend ranks as well from a shortlist by these as by all
 _FADE = 2
 
 

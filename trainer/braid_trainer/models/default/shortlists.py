@@ -12,7 +12,7 @@ from braid.snapshot.head import Head
 from braid_trainer.models.default.weights import Example
 from braid_trainer.validation import SHARE, Validation
 
-_USERS, _LENGTH = 5000, 40
+_USERS, _LENGTH = 5000, 50
 _STRANGERS = 20  # items drawn at random, so that the blend can score any pair
 
 
