@@ -119,7 +119,7 @@ def _sum_history(
 ) -> tuple[int, int]:
     """Returns how many entries each tally then has."""
     described, live, slots, related = tables
-    words = neighbours = np.int64(1)
+    words = neighbours = 1
     for space in range(DESCRIBED):
         begin = words
         for at, item in enumerate(history):
@@ -203,7 +203,8 @@ def compare_each(
     """The similarities to each history item alone: (items, history, SIMILARITIES)."""
     out = np.empty((len(items), len(history), SIMILARITIES), np.float32)
     unit = np.ones((1, 2), np.float32)
-    nothing_more = items[:0], np.empty(0, np.bool_), np.int64(0), by_column, by_item
+    # A literal 0 would have `compare` compiled a second time.
+    nothing_more = items[:0], np.empty(0, np.bool_), len(items[:0]), by_column, by_item
     for at in range(len(history)):
         out[:, at] = compare(tables, history[at : at + 1], unit, items, *nothing_more)[1][:, :, 0]
     return out

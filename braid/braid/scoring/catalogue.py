@@ -13,6 +13,7 @@ from braid.changes import StoredItem
 from braid.errors import NotFoundError
 from braid.scoring import facet
 from braid.scoring.growing import Growing
+from braid.snapshot.encoding import content_fingerprints
 
 NEVER = np.iinfo(np.int64).max
 TAGS = None  # the facet that no attribute can be named after
@@ -29,13 +30,14 @@ class Catalogue:
         self.revisions = Growing(np.empty(0, np.int32))
         self.published = Growing(np.empty(0, np.int64))
         self.listed_until = Growing(np.empty(0, np.int64))
+        self.fingerprints = Growing(np.empty(0, np.uint64))
         self._facets: dict[str | None, Growing] = {}
 
     def copy(self) -> Self:
         twin = copy(self)
         twin.items, twin.keys = self.items.copy(), self.keys.copy()
         twin.revisions, twin.published = self.revisions.copy(), self.published.copy()
-        twin.listed_until = self.listed_until.copy()
+        twin.listed_until, twin.fingerprints = self.listed_until.copy(), self.fingerprints.copy()
         twin._facets = {name: Growing(entries.rows) for name, entries in self._facets.items()}
         return twin
 
@@ -79,6 +81,7 @@ class Catalogue:
             (self.revisions, 0, self.revision),
             (self.published, 0, [item.published for item in items]),
             (self.listed_until, _ALWAYS_EXPIRED, [_listed_until(item) for item in items]),
+            (self.fingerprints, 0, content_fingerprints(items)),
         ]:
             column.reach(len(self.items), fill)
             column.rows[keys] = values

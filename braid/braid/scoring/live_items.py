@@ -15,7 +15,7 @@ from braid.scoring.fold_in import Solver
 from braid.scoring.growing import Growing
 from braid.scoring.state import State
 from braid.snapshot import blend
-from braid.snapshot.encoding import content_fingerprints, edge_fingerprints
+from braid.snapshot.encoding import edge_fingerprints
 from braid.snapshot.head import Head
 from braid.snapshot.model import Snapshot
 
@@ -118,7 +118,7 @@ class LiveItems:
     def _compare_content(self, state: State, keys: Keys) -> None:
         self._described.slots.rows[keys] = -1
         old = keys[keys < self._snapshot.encoding.item_count]
-        prints = content_fingerprints([state.item(key) for key in old.tolist()])
+        prints = state.catalogue.fingerprints.rows[old]
         prints += edge_fingerprints(links_of(state, old, self._snapshot.encoding))
         self._rewritten.rows[old] = prints != self._snapshot.fingerprints.item_content[old]
 

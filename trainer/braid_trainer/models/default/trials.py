@@ -72,8 +72,9 @@ def _demand(train: TrainingSet) -> Vector:
     liked = train.encoding.interest.of(rows).clip(0, 1)
     if clock.present != UNDATED:
         liked *= np.exp2(-2 * clock.ages(rows["time"]))
-    demand = np.log1p(np.bincount(rows["item"], liked, train.item_count))
-    return (demand / (demand.max() + 1e-9)).astype(np.float32)
+    demand = np.log1p(np.bincount(rows["item"], liked, train.item_count)).astype(np.float32)
+    demand /= demand.max() + 1e-9
+    return demand
 
 
 @dataclass(frozen=True)
