@@ -12,6 +12,20 @@ Vector = NDArray[np.float32]
 Matrix = NDArray[np.float32]  # C-contiguous, one row for each user, item or feature
 
 
+def packed(high: Array, low: Array) -> Array:
+    """Two keys as one number, which sorts as the pair does."""
+    codes: Array = high.astype(np.int64) << 32 | low
+    return codes
+
+
+def distinct(values: Array) -> Array:
+    """`np.unique`, by sorting. That hashes, which is slower and holds up other threads."""
+    values = np.sort(values)
+    kept = np.ones(len(values), np.bool_)
+    np.not_equal(values[1:], values[:-1], out=kept[1:])
+    return values[kept]
+
+
 class Rows(NamedTuple):
     """Sparse rows in CSR form, light enough to build for one request and to pass to a kernel."""
 
@@ -37,6 +51,11 @@ class Rows(NamedTuple):
             np.ascontiguousarray(indices, np.int32),
             np.ascontiguousarray(values, np.float32),
         )
+
+    @classmethod
+    def unpacked(cls, codes: Array, values: Array, height: int) -> Self:
+        """From entries whose rows and columns are `packed` and sorted."""
+        return cls.grouped(codes >> 32, codes & 0xFFFFFFFF, values, height)
 
     @classmethod
     def ones(cls, groups: list[Keys]) -> Self:

@@ -11,7 +11,7 @@ from itertools import repeat
 import numpy as np
 import regex
 
-from braid.arrays import Rows, Vector
+from braid.arrays import Rows, Vector, packed
 from braid.changes import StoredItem
 
 _MARKUP = regex.compile(
@@ -63,9 +63,9 @@ def count_columns(documents: Iterable[Iterable[int]]) -> Rows:
         columns.extend(document)
         lengths.append(len(columns))
     found, height = np.asarray(columns), len(lengths) - 1
-    codes = np.arange(height).repeat(np.diff(lengths)) << 32 | found
+    codes = packed(np.arange(height).repeat(np.diff(lengths)), found)
     codes, counts = np.unique(codes[found >= 0], return_counts=True)
-    return Rows.grouped(codes >> 32, codes & 0xFFFFFFFF, counts, height)
+    return Rows.unpacked(codes, counts, height)
 
 
 def unit_length(rows: Rows, values: Vector) -> Rows:

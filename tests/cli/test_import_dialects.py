@@ -122,7 +122,7 @@ def test_the_decimal_mark_comes_from_the_option_or_the_column(braid, cells, opti
 
 
 def test_a_later_batch_cannot_overturn_the_order_of_dates(braid, monkeypatch):
-    monkeypatch.setattr("braid_cli.files.delimited.BATCH_ROWS", 2)
+    monkeypatch.setattr("braid_cli.files.table.FIRST_ROWS", 2)
     file = braid.file("user,item,date\nu,i,25/01/2024\nu,i,01/02/2024\nu,i,01/25/2024\n")
     assert "line 4" in braid.failure("import", "events", file)
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from braid.arrays import Array, Mask, Rows
+from braid.arrays import Array, Mask, Rows, distinct, packed
 from braid.changes import Changes, strengths_by_key
 from braid.feedback import Interest, Pairs, Scale, pairs
 from braid.kernels.pairs import add_fingerprints
@@ -16,11 +16,6 @@ from braid.snapshot.model import Fingerprints, Snapshot
 from braid.snapshot.sources import Source
 from braid.text import inverse_frequency
 from braid_trainer.content import Content, adjacency
-
-
-def _codes(users: Array, items: Array) -> Array:
-    codes: Array = users.astype(np.int64) << 32 | items
-    return codes
 
 
 def _among(codes: Array, known: Array) -> Mask:
@@ -47,7 +42,7 @@ class TrainingSet:
     @classmethod
     def of(cls, cut: Changes) -> Self:
         content, rows = Content.of(cut), pairs(cut.events, strengths_by_key(cut.event_types))
-        user_keys = np.union1d(np.unique(rows["user"]), cut.trust.ravel()).astype(np.int32)
+        user_keys = distinct(np.append(rows["user"], cut.trust)).astype(np.int32)
         trust = adjacency(user_keys.searchsorted(cut.trust).astype(np.int32), len(user_keys))
         return cls(
             replace(cut, reviews=()), content, _encode(content, rows, user_keys), rows, trust
@@ -56,9 +51,9 @@ class TrainingSet:
     def without(self, held: Mask) -> Self:
         """The same users, items and words, less the events and reviews of some pairs."""
         rows, events = self.pairs[~held], self.cut.events
-        gone = _codes(self.pairs["user"][held], self.pairs["item"][held])
+        gone = packed(self.pairs["user"][held], self.pairs["item"][held])
         cut = replace(
-            self.cut, events=events[~_among(_codes(events["user"], events["item"]), gone)]
+            self.cut, events=events[~_among(packed(events["user"], events["item"]), gone)]
         )
         encoding = _encode(self.content, rows, self.encoding.user_keys)
         smaller = replace(self, cut=cut, encoding=encoding, pairs=rows)
@@ -139,7 +134,7 @@ class TrainingSet:
 
 def _encode(content: Content, rows: Pairs, user_keys: Array) -> Encoding:
     scale, size = Scale.learn(rows), len(content.present)
-    kept = _among(_codes(content.reviewers, content.reviewed), _codes(rows["user"], rows["item"]))
+    kept = _among(packed(content.reviewers, content.reviewed), packed(rows["user"], rows["item"]))
     return Encoding(
         user_keys,
         content.words,

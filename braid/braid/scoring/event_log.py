@@ -11,7 +11,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from braid.arrays import Keys
+from braid.arrays import Keys, distinct
 from braid.changes import EVENT, Events
 from braid.kernels import event_log as kernels
 from braid.scoring.growing import Growing
@@ -67,10 +67,10 @@ class EventLog:
         return self._base[rows][self._alive.rows[rows]] if self._dead else self._base[rows]
 
     def of_users(self, users: Keys) -> Events:
-        return self._read(self._rows(self._by_user, np.unique(users)))
+        return self._read(self._rows(self._by_user, distinct(users)))
 
     def of_items(self, items: Keys) -> Events:
-        return self._read(self._rows(self._by_item, np.unique(items)))
+        return self._read(self._rows(self._by_item, distinct(items)))
 
     def apply(self, events: Events, reloaded: Keys) -> tuple[Events, Events]:
         """Add or replace `events`; the `reloaded` users lose all others.

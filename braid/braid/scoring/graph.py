@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from braid.arrays import Keys, Rows
+from braid.arrays import Keys, Rows, distinct, packed
 from braid.changes import EVENT, Edges, Events
 from braid.scoring.event_log import EventLog
 
@@ -32,9 +32,8 @@ class Graph:
         outgoing, incoming = self._log.of_users(keys), self._log.of_items(keys)
         owners = np.concatenate([outgoing["user"], incoming["item"]])
         ends = np.concatenate([outgoing["item"], incoming["user"]])
-        edges = np.unique((owners.astype(np.int64) << 32 | ends)[owners != ends])
-        places = keys.searchsorted(edges >> 32)
-        return Rows.grouped(places, edges & 0xFFFFFFFF, np.ones(len(edges)), len(keys))
+        edges = distinct(packed(keys.searchsorted(owners), ends)[owners != ends])
+        return Rows.unpacked(edges, np.ones(len(edges)), len(keys))
 
     def replace(self, declarers: Keys, edges: Edges) -> Edges:
         """Make `edges` all that `declarers` declare, and return the edges that came or went."""

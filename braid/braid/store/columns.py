@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from braid import limits
-from braid.arrays import Array, Mask
+from braid.arrays import Array, Mask, packed
 from braid.changes import UNDATED
 from braid.records import Event
 
@@ -88,9 +88,14 @@ class EventColumns:
         )
 
     def _order(self) -> Array:
-        pair = self.user.astype(np.int64) << 32 | self.item
-        order = pair.argsort(kind="stable")
-        return order if _starts(pair[order]).all() else np.lexsort((self.type, self.time, pair))
+        """By identity, then by arrival. Most pairs have one event, and need only a quick sort."""
+        pair = packed(self.user, self.item)
+        order = pair.argsort()
+        first = _starts(pair[order])
+        repeated = ~(first & np.roll(first, -1))
+        rows = order[repeated]
+        order[repeated] = rows[np.lexsort((rows, self.type[rows], self.time[rows], pair[rows]))]
+        return order
 
 
 def _encode(names: Iterable[str]) -> tuple[list[str], Array]:

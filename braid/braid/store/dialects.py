@@ -1,7 +1,7 @@
 """The few things that SQLite and PostgreSQL spell differently, or do fastest in their own way."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import orjson
@@ -70,11 +70,12 @@ def among(column: sa.ColumnElement[Any], parameter: str) -> sa.ColumnElement[boo
     return column.in_(sa.select(listed(parameter, column.type)))
 
 
-def slices(values: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (values[start : start + size] for start in range(0, len(values), size))
+def slices(values: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(values)
+    return iter(lambda: list(islice(rest, size)), [])
 
 
-def insert(connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
+def insert(connection: sa.Connection, table: sa.Table, rows: Iterable[Row]) -> None:
     """Add new rows, which give every column in the table's order."""
     if connection.dialect.name == "sqlite":
         _write_values(connection, "INSERT", table, rows)
@@ -102,7 +103,7 @@ def replace(connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> 
 
 
 def _write_values(
-    connection: sa.Connection, verb: str, table: sa.Table, rows: Sequence[Row]
+    connection: sa.Connection, verb: str, table: sa.Table, rows: Iterable[Row]
 ) -> None:
     """Many rows a statement: `executemany` would wait for the interpreter's lock after each."""
     driver: Any = connection.connection.driver_connection

@@ -1,12 +1,13 @@
 """Merging events into the stored ones, and deleting them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace as copy_with
-from itertools import repeat
+from itertools import chain, repeat
 
 import numpy as np
 import sqlalchemy as sa
 
+from braid.arrays import Mask, packed
 from braid.changes import UNDATED
 from braid.errors import BraidError, InvalidError
 from braid.records import Event, check_declared
@@ -113,23 +114,27 @@ def _merge(transaction: Transaction, columns: EventColumns, type_keys: list[int]
         item=np.array(item_keys(transaction, columns.item_ids, "present"), np.int32)[columns.item],
         type=np.array(type_keys, np.int32)[columns.type],
     )
-    added = changed = 0
-    touched: set[int] = set()
-    for start in range(0, len(keyed), _ROWS_AT_ONCE):
-        some = keyed.take(slice(start, start + _ROWS_AT_ONCE))
-        new = _rows(some, transaction.number)
-        different: list[Row] = []
-        familiar = (some.user < old_users) & (some.item < old_items)
-        if familiar.any() and (stored := _stored(transaction, some.take(familiar))):
-            new, different = _compare(new, stored)
+    familiar = (keyed.user < old_users) & (keyed.item < old_items)
+    # These need no comparing, so the database can take them in while the next are made ready.
+    fresh = (_rows(some, transaction.number) for some in _parts(keyed, ~familiar))
+    if added := int(np.count_nonzero(~familiar)):
+        insert(transaction.connection, events, chain.from_iterable(fresh))
+    # New users were stamped when they were created.
+    changed, touched = 0, set(keyed.user[~familiar & (keyed.user < old_users)].tolist())
+    for some in _parts(keyed, familiar):
+        new, different = _compare(_rows(some, transaction.number), _stored(transaction, some))
         insert(transaction.connection, events, new)
         replace(transaction.connection, events, different)
-        if some.user.min() < old_users:  # new users were stamped when they were created
-            touched.update(row[0] for row in new + different if row[0] < old_users)
+        touched.update(row[0] for row in new + different)
         added, changed = added + len(new), changed + len(different)
     transaction.stamp_users(touched)
     transaction.event_count += added
     return Tally(added, changed, present=len(keyed) - added - changed)
+
+
+def _parts(keyed: EventColumns, chosen: Mask) -> Iterator[EventColumns]:
+    rows = np.flatnonzero(chosen)
+    return (keyed.take(rows[at : at + _ROWS_AT_ONCE]) for at in range(0, len(rows), _ROWS_AT_ONCE))
 
 
 def _rows(keyed: EventColumns, number: int) -> list[Row]:
@@ -144,7 +149,7 @@ def _rows(keyed: EventColumns, number: int) -> list[Row]:
 def _stored(transaction: Transaction, keyed: EventColumns) -> set[Row]:
     """Rows without their change number, for at least those of the events that are stored."""
     wanted = {
-        "pairs": (keyed.user.astype(np.int64) << 32 | keyed.item).tolist(),
+        "pairs": packed(keyed.user, keyed.item).tolist(),
         "earliest": int(keyed.time.min()),
         "latest": int(keyed.time.max()),
     }
@@ -153,6 +158,8 @@ def _stored(transaction: Transaction, keyed: EventColumns) -> set[Row]:
 
 def _compare(rows: list[Row], stored: set[Row]) -> tuple[list[Row], list[Row]]:
     """The rows that are new, and those that differ from the stored one of their identity."""
+    if not stored:
+        return rows, []
     rows = [row for row in rows if row[:-1] not in stored]
     known = {row[:4] for row in stored} if rows else set()
     return [r for r in rows if r[:4] not in known], [r for r in rows if r[:4] in known]

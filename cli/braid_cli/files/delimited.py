@@ -7,7 +7,7 @@ from itertools import chain, islice
 from braid import limits
 from braid_cli.files import fields
 from braid_cli.files.layout import Layout, find_layout, is_blank, split
-from braid_cli.files.table import BATCH_ROWS, Batch, Dialect, Findings, Kind, quoted
+from braid_cli.files.table import Batch, Dialect, Findings, Kind, in_batches, quoted
 
 _HEAD_LINES = 100
 
@@ -23,7 +23,7 @@ def read_delimited(
     _note_header(layout, dialect, findings)
     above = layout.header.last_line if layout.header else 0
     rows = _rows(chain(head[above:], lines), above, layout, dialect.quotes, findings)
-    while batch := list(islice(rows, BATCH_ROWS)):
+    for batch in in_batches(rows):
         starts, cells = zip(*batch, strict=True)
         columns = {}
         for place, column in enumerate(zip(*cells, strict=True)):

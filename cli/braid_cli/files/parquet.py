@@ -9,7 +9,7 @@ import duckdb
 from braid import limits
 from braid.errors import InvalidError
 from braid_cli.files import fields
-from braid_cli.files.table import BATCH_ROWS, Batch, Dialect, Findings, Kind
+from braid_cli.files.table import FIRST_ROWS, Batch, Dialect, Findings, Kind
 
 # Python has no such types, or the rules for records do not take them.
 _READ_AS_TEXT = ("TIME", "DATE", "UUID")
@@ -34,7 +34,7 @@ def read_parquet(
         }
         database.execute(table.select(", ".join(wanted.values())).sql_query())
         start = 1
-        while rows := database.fetchmany(BATCH_ROWS):
+        while rows := database.fetchmany(FIRST_ROWS):
             columns = dict(zip(wanted, zip(*rows, strict=True), strict=True))
             yield Batch(range(start, start + len(rows)), columns)
             start += len(rows)

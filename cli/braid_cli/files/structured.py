@@ -9,7 +9,7 @@ import orjson
 
 from braid.errors import InvalidError
 from braid_cli.files import fields
-from braid_cli.files.table import ABSENT, BATCH_ROWS, Batch, Dialect, Findings, Kind, quoted
+from braid_cli.files.table import ABSENT, Batch, Dialect, Findings, Kind, in_batches, quoted
 
 
 def read_json(
@@ -24,8 +24,7 @@ def read_json(
         findings.fields.update(zip(keys, filled, strict=True))
         return tuple(filled)
 
-    objects = _objects(lines, findings)
-    while batch := list(islice(objects, BATCH_ROWS)):
+    for batch in in_batches(_objects(lines, findings)):
         rows = []
         for line, record in batch:
             try:

@@ -1,17 +1,20 @@
 """What every file format is read into, and what the reader is told and tells back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from braid.errors import InvalidError
 
 Kind = Literal["events", "items", "links", "trust", "event-types", "deleted"]
 Format = Literal["csv", "tsv", "jsonl", "json", "parquet"]
+_Row = TypeVar("_Row")
 
 STANDARD_STREAM = Path("-")
-BATCH_ROWS = 10_000  # more would not stay in the processor's cache
+FIRST_ROWS = 10_000  # enough to show how a column writes its dates and numbers
+LATER_ROWS = 1_000  # more would not stay in the processor's cache
 ABSENT: Any = object()
 """In place of a key that a JSON record lacks. That leaves a value alone, where null clears it."""
 
@@ -88,3 +91,10 @@ def quoted(value: object) -> str:
     """A value, short enough for a message."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def in_batches(rows: Iterator[_Row]) -> Iterator[list[_Row]]:
+    size = FIRST_ROWS
+    while batch := list(islice(rows, size)):
+        yield batch
+        size = LATER_ROWS
