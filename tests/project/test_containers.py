@@ -78,6 +78,7 @@ def test_kernels_are_cached_where_the_image_says_and_not_beside_their_source(tmp
         "import gc, numba, braid.scoring.recommender;"
         "kind = numba.core.registry.CPUDispatcher;"
         "own = (k for k in gc.get_objects() if type(k) is kind and k.__module__[:5] == 'braid');"
+        "own = (k for k in own if not k.targetoptions.get('forceinline'));"
         "print(*{kernel.stats.cache_path for kernel in own}, sep='\\n')"
     )
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from typing import Any
@@ -14,6 +14,7 @@ from braid.snapshot.model import Snapshot
 from braid.store import Claim, Store
 from braid_trainer import models
 from braid_trainer.executor import Executor, threads
+from braid_trainer.memory import Progress, releasing
 from braid_trainer.models.contract import Run
 from braid_trainer.report import judge
 from braid_trainer.resume import Resume
@@ -38,11 +39,11 @@ def train(
     config: Settings,
     model: str,
     settings: Mapping[str, Any],
-    progress: Callable[[float, str], None] = lambda fraction, stage: None,
+    progress: Progress = lambda fraction, stage: None,
     claim: Claim | None = None,
 ) -> tuple[int, dict[str, Any]]:
     """The new snapshot's id and report. Only a job, which nobody watches, must pass the gate."""
-    start = time.perf_counter()
+    start, progress = time.perf_counter(), releasing(progress)
     parsed = models.parse_settings(model, settings)
     given = parsed.model_dump(mode="json", exclude_unset=True)
     progress(0, "reading")
