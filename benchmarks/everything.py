@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     *("peers", "accuracy", "live", "noise", "als", "rating_speed", "top_n", "serving"),
-    *("writes", "routes", "million", "scale", "chart"),
+    *("writes", "replicas", "routes", "million", "scale", "chart"),
 )
 
 

@@ -6,16 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks import results
-from benchmarks.cases import load_case
+from benchmarks.cases import Case, load_case
 from benchmarks.in_process import fit, lists, ratings, serve
 from braid.arrays import Array
 from braid.changes import Changes
 
+LABELS = ("None", "Random text", "Random links", "Random trust")
 WORDS, VOCABULARY, EDGES = 30, 5000, 3  # for each item; in all; for each item or user
 
 
-def _variants(cut: Changes) -> Iterator[tuple[str, Changes]]:
-    random = np.random.default_rng(0)
+def _variants(cut: Changes, seed: int) -> Iterator[Changes]:
+    """In the order of `LABELS`."""
+    random = np.random.default_rng(seed)
 
     def edges(count: int) -> Array:
         return np.unique(random.integers(count, size=(EDGES * count, 2), dtype=np.int32), axis=0)
@@ -24,23 +26,33 @@ def _variants(cut: Changes) -> Iterator[tuple[str, Changes]]:
         " ".join(map("w{}".format, random.integers(VOCABULARY, size=WORDS))) for _ in cut.items
     )
     described = [item._replace(text=text) for item, text in zip(cut.items, texts, strict=True)]
-    yield "None", cut
-    yield "Random text", replace(cut, items=described)
-    yield "Random links", replace(cut, links=edges(len(cut.items)))
-    yield "Random trust", replace(cut, trust=edges(len(cut.users)))
+    yield cut
+    yield replace(cut, items=described)
+    yield replace(cut, links=edges(len(cut.items)))
+    yield replace(cut, trust=edges(len(cut.users)))
 
 
-def _rows(name: str) -> Iterator[list[str]]:
-    case, clean = load_case(name), None
-    for label, cut in _variants(case.changes()):
-        served = serve(cut, fit(cut))
-        ndcg = case.ranking_metrics(lists(served, case))["ndcg@20"]
-        rmse = case.rmse(ratings(served, case.rated_test))
-        clean = clean or (ndcg, rmse)
-        changes = f"{ndcg / clean[0] - 1:+.1%}", f"{rmse / clean[1] - 1:+.2%}"
-        yield [label, f"{ndcg:.4f}", changes[0], f"{rmse:.4f}", changes[1]]
+def _marks(case: Case, cut: Changes, seed: int) -> tuple[float, float]:
+    served = serve(cut, fit(cut, seed=seed))
+    ndcg = case.ranking_metrics(lists(served, case))["ndcg@20"]
+    return ndcg, case.rmse(ratings(served, case.rated_test))
 
 
-def main(case: str = "movietweetings") -> None:
+def main(case: str = "movietweetings", seeds: int = 3) -> None:
     """The default model with random text, links or trust added to a rated set that has none."""
-    results.print_table(["Added noise", "nDCG@20", "Change", "RMSE", "Change"], _rows(case))
+    data = load_case(case)
+    runs = np.array(
+        [[_marks(data, cut, at) for cut in _variants(data.changes(), at)] for at in range(seeds)]
+    )
+    ndcgs, (mean_ndcgs, rmses) = runs[:, :, 0].T, runs.mean(0).T
+    results.print_table(
+        ["Added noise", "nDCG@20", "Range", "Change", "RMSE", "Change"],
+        (
+            [
+                *(label, f"{ndcg:.4f}", f"{each.min():.4f} to {each.max():.4f}"),
+                f"{ndcg / mean_ndcgs[0] - 1:+.1%}",
+                *(f"{rmse:.4f}", f"{rmse / rmses[0] - 1:+.2%}"),
+            ]
+            for label, each, ndcg, rmse in zip(LABELS, ndcgs, mean_ndcgs, rmses, strict=True)
+        ),
+    )
