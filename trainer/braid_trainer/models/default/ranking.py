@@ -88,10 +88,13 @@ def _learn_blend(plan: _Plan, parts: list[Validation], run: Run) -> tuple[_Plan,
 
 def fit_ranking(data: TrainingSet, settings: DefaultSettings, run: Run) -> Ranking:
     validation, start = run.validation, tuning.untuned(Stack.of(data))
+    present = data.content.present
     given = settings.model_dump(include=set(start), exclude_none=True)
     plan = _Plan(
         {**start, **given},
-        weights.untrained(data.encoding.user_counts[data.content.present]),
+        weights.untrained(
+            data.encoding.user_counts[present], data.content.links.lengths[present] > 0
+        ),
         settings.factors or _size(data),
         settings.iterations or _SWEEPS,
         settings.seed,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Matrix, Vector
+from braid.arrays import Array, Keys, Mask, Matrix, Vector
 from braid.kernels.adam import adam_step
 from braid.snapshot.blend import INPUTS, PERSONAL, Reranker
 
@@ -24,12 +24,13 @@ _UNTRAINED = {
     "alike": 0.5,
     "cooccurrence": 1.2,
     "regression": 0.5,
-    "likers": 1.1,
+    "likers": 0.7,
     "trend": 0.2,
     "quality": 0.7,
     "new": 1.0,
 }
-_LEAST_SHAPE = 0.05
+_LEAST_SHAPE, _MORE_LIKERS = 0.05, 0.5
+_WELL_LINKED = 0.5  # of the items
 _UNITS = 32
 _STEPS = 1000
 _RATE = 0.015
@@ -54,16 +55,18 @@ def _by_input(weights: dict[str, float]) -> Vector:
     return np.array([weights.get(name, 0) for name in INPUTS], np.float32)
 
 
-def untrained(user_counts: Keys) -> Reranker:
-    """For data that is too thin to learn from, given how many users each item has.
+def untrained(user_counts: Keys, linked: Mask) -> Reranker:
+    """For data that is too thin to learn from, given each item's users and whether it has links.
 
-    Where a few items draw most users, a first user says much. Under a gamma prior of shape k on
-    demand it multiplies the odds by (1 + k) / k, of which the likers' input gives 2.
+    Links are made by people who know both items, so they stand in for the feedback that is missing.
+    Without them likeness rests on words alone, and demand has to count for more. Under a gamma
+    prior of shape k, a first user multiplies it by (1 + k) / k, of which the likers' input gives 2.
     """
     mean, excess = user_counts.mean(), user_counts.var() - user_counts.mean()
     shape = np.clip(mean**2 / excess, _LEAST_SHAPE, 1) if excess > 0 else 1
     first = float(np.log((1 + shape) / (2 * shape)))
-    linear = _by_input(_UNTRAINED) + _by_input({"has feedback": first, "new": first / 2})
+    demand = _by_input({"likers": _MORE_LIKERS, "has feedback": first, "new": first / 2})
+    linear = _by_input(_UNTRAINED) + np.float32(max(1 - linked.mean() / _WELL_LINKED, 0)) * demand
     return Reranker(linear, np.zeros((len(INPUTS), 0), np.float32), linear[:0], linear[:0])
 
 
