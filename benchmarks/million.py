@@ -16,7 +16,7 @@ from braid.scoring.recommender import Recommender
 from braid.snapshot import format as snapshot_format
 from braid.store import Store
 
-USERS_CHECKED = 50
+USERS_CHECKED = 200
 
 
 def _exactness(recommender: Recommender, users: list[int]) -> float:

@@ -1,7 +1,7 @@
 """Compares models with plain baselines on a held-out fifth of a site's own data."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from braid.settings import Settings
 from braid.store import Store
 from braid_trainer import models
 from braid_trainer.exam import Exam
-from braid_trainer.models.contract import Run
+from braid_trainer.models.contract import Progress, Run
 from braid_trainer.train import executor_for
 from braid_trainer.training_set import TrainingSet
 from braid_trainer.validation import hold_out
@@ -30,7 +30,7 @@ def evaluate(
     config: Settings,
     names: Sequence[str],
     split: Split,
-    progress: Callable[[float, str], None] = lambda fraction, stage: None,
+    progress: Progress = lambda fraction, stage: None,
 ) -> dict[str, Any]:
     """Each model tunes itself on the rest of the data, as in any training. Nothing is published."""
     settings = {name: models.parse_settings(name, {}) for name in names}

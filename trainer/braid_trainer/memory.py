@@ -1,9 +1,8 @@
 """Giving freed memory back to the system between the stages of a training."""
 
 import ctypes
-from collections.abc import Callable
 
-Progress = Callable[[float, str], None]
+from braid_trainer.models.contract import Progress
 
 # glibc keeps what each thread frees for that thread, where the next stage cannot use it.
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda pad: None)

@@ -14,8 +14,8 @@ from braid.snapshot.model import Snapshot
 from braid.store import Claim, Store
 from braid_trainer import models
 from braid_trainer.executor import Executor, threads
-from braid_trainer.memory import Progress, releasing
-from braid_trainer.models.contract import Run
+from braid_trainer.memory import releasing
+from braid_trainer.models.contract import Progress, Run
 from braid_trainer.report import judge
 from braid_trainer.resume import Resume
 from braid_trainer.training_set import TrainingSet

@@ -144,7 +144,7 @@ class Scorer:
         items = self.nearest(user, allowed, n + breadth * _SHORTLIST)
         if len(also):
             items = np.union1d(items, also[allowed[also]])
-        more, favourites = breadth * _NEIGHBOURS + n // 3, blender.blend.favourites
+        more, favourites = int(breadth**1.5) * _NEIGHBOURS + n // 3, blender.blend.favourites
         items, similarities = blender.similarities(history, items, allowed, more, favourites)
         return items, blender.inputs(user, history, items, similarities)
 

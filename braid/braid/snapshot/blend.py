@@ -76,6 +76,11 @@ class Blend:
     new_since: int
     """An item published later is new. Any other without feedback has been passed over."""
 
+    def __post_init__(self) -> None:
+        # The kernels check no bounds.
+        if (len(self.offsets), len(self.weights.linear)) != (SPACES + 1, len(INPUTS)):
+            raise ValueError("its blend has other inputs than this Braid computes")
+
     @cached_property
     def ordinary(self) -> Vector:
         """The inputs of an item with the mean signals, which is like nothing in the history."""

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,7 +55,8 @@ class Encoding:
     def liked(self, pairs: Pairs) -> Mask:
         """What a list should have held: pairs of interest that are not rated below the mean."""
         least = self.scale.mean if self.scale else -np.inf
-        found: Mask = (self.interest.of(pairs) > 0) & ~(pairs["rating"] < least)
+        interest = replace(self.interest, contrast=1).of(pairs)  # no setting may move the target
+        found: Mask = (interest > 0) & ~(pairs["rating"] < least)
         return found
 
     def neighbourhood(self, links: Rows, keys: Keys) -> Rows:

@@ -94,6 +94,17 @@ def test_poor_ratings_attract_only_on_a_site_where_they_foretell_likings(tuned):
         assert {subject(item) == 1 for item in listed} == {wanted}
 
 
+def test_a_site_whose_ratings_are_mostly_poor_is_tuned_and_shows_the_subject():
+    ledger, chance = catalogue(SIZE), random.Random(0)
+    for user in range(400):
+        for item in chance.sample(shelf(user, SIZE), 6):
+            ledger.event(user, item, "rating", rating=chance.choice([1, 1, 1, 2, 2, 4]))
+    data = TrainingSet.of(ledger.cut())
+    settings = models.parse_settings("braid", {"factors": 8})
+    fitted = models.fit("braid", data, settings, Run(SERIAL, hold_out(data, 0)))
+    assert separation(serve(ledger, fitted), range(SIZE), range(SIZE)) > 0.8
+
+
 def test_trust_alone_shows_the_subject():
     ledger, chance = one_click_each(catalogue(SIZE)), random.Random(0)
     assert separation(serve(ledger, train("braid", ledger)), range(SIZE), range(SIZE)) < 0.7

@@ -8,13 +8,15 @@ from braid.snapshot.model import Snapshot
 from braid_trainer.executor import Executor
 from braid_trainer.validation import Validation
 
+Progress = Callable[[float, str], None]
+"""Takes the fraction done and the stage's name."""
+
 
 @dataclass(frozen=True)
 class Run:
     executor: Executor
     validation: Validation | None
-    progress: Callable[[float, str], None] = lambda fraction, stage: None
-    """Takes the fraction done and the stage's name."""
+    progress: Progress = lambda fraction, stage: None
     previous: Mapping[str, Any] | None = None
     """The last snapshot's `Fitted.memory`, unless it is time for a fresh start."""
 

@@ -52,8 +52,11 @@ def _contrast(data: TrainingSet, settings: DefaultSettings, run: Run) -> float:
         return known
     if not run.validation:
         return 1
+    run.progress(0, "choosing settings")
     parts = with_others(run.validation, data, settings.seed)
-    return choose_contrast(parts, settings.seed, run.executor)
+    return choose_contrast(
+        parts, settings.model_dump(exclude_none=True), settings.seed, run.executor
+    )
 
 
 def _fit_rating(data: TrainingSet, settings: DefaultSettings, run: Run) -> _Rating:

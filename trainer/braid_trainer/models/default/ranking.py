@@ -71,11 +71,11 @@ class _Plan:
 
 def _learn_blend(plan: _Plan, parts: list[Validation], run: Run) -> tuple[_Plan, Head]:
     """The plan with learned weights, and its head on the first part."""
-    heads, examples = [], []
-    for at, part in enumerate(parts):
-        heads.append(plan.trial(part, run.part(at / len(parts), (at + 1) / len(parts))))
-        examples += shortlists.examples(heads[-1], part, plan.seed + at)
-    trial = heads[0]
+    trial = plan.trial(parts[0], run.part(0, 1 / len(parts)))
+    examples = shortlists.examples(trial, parts[0], plan.seed)
+    for at, part in enumerate(parts[1:], 1):
+        head = plan.trial(part, run.part(at / len(parts), (at + 1) / len(parts)))
+        examples += shortlists.examples(head, part, plan.seed + at)
     run.progress(1, "learning the blend")
     if len(examples) < _FEWEST_EXAMPLES:
         return plan, trial

@@ -39,9 +39,11 @@ class Stack:
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
         feedback = BothWays.of(data.users("interest"), data.item_count)
+        texts, titles = data.content.word_counts, data.content.title_counts
         absent = {
             "links": not len(data.content.links.indices),
-            "text": data.content.word_counts.values.sum() == data.content.title_counts.values.sum(),
+            # Where items have only titles, the text is the same words.
+            "title": np.array_equal(texts.lengths, titles.lengths),
         }
         names = [name for name in CONTENT if not absent.get(name)]
         content = {name: _shared(data.items(CONTENT[name])) for name in names}

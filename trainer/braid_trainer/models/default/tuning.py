@@ -40,12 +40,12 @@ def _distinct(parts: list[Validation]) -> list[Validation]:
     return parts if parts[0].split == "random" else parts[:1]
 
 
-def choose_contrast(parts: list[Validation], seed: int, executor: Executor) -> float:
+def choose_contrast(parts: list[Validation], given: Recipe, seed: int, executor: Executor) -> float:
     """Less than 1 where even a poor rating clearly foretells what its user will go on to like."""
 
     def marks(contrast: float) -> Array:
         trials = [Trials.of(part.with_contrast(contrast), seed) for part in _distinct(parts)]
-        return marks_of([untuned(trials[0].stack)], trials, executor)
+        return marks_of([{**untuned(trials[0].stack), **given}], trials, executor)
 
     return _FLAT if _beats(marks(_FLAT), marks(1), errors=2) else 1
 
