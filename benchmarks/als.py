@@ -15,10 +15,10 @@ from implicit.cpu import _als as implicit_kernels
 from benchmarks import results
 from benchmarks.cases import load_case
 from benchmarks.timing import median_seconds
-from braid.arrays import Matrix, Rows
-from braid.entries import Entries
+from braid.arrays import CSRMatrix, Matrix
+from braid.model.entries import Entries
+from braid.model.head import Term
 from braid.settings import Settings
-from braid.snapshot.head import Term
 from braid_trainer import als
 from braid_trainer.executor import Executor, threads
 
@@ -55,7 +55,9 @@ class Problem:
     def by_braid(self, steps: int) -> Sweeps:
         users, items = self.start
         term = Term("interest", (0, self.confidence - 1), (0, self.confidence))
-        by_user, by_item = (Entries.of(Rows.of(rows), term) for rows in (self.seen, self.seen.T))
+        by_user, by_item = (
+            Entries.of(CSRMatrix.of(rows), term) for rows in (self.seen, self.seen.T)
+        )
         ridge = self.ridge * np.eye(users.shape[1], dtype=np.float32)
 
         def solve(entries: Entries, rows: Matrix, table: Matrix, stride: float) -> Matrix:

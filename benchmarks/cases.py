@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.public_data import EVENT_TYPES, DataSet, data_set
-from braid.arrays import Array, Keys, Mask
+from braid.arrays import Array, Indices, Mask
 from braid.changes import UNDATED, Changes, Events, Review
-from braid_trainer.metrics import ndcg, recall
+from braid_trainer.evaluation.metrics import ndcg, recall
 
 RANKING_CASES = (
     "amazon-clothing",
@@ -110,14 +110,14 @@ class Case:
         return self.matrix(self.test[~(self.test["rating"] < mean)])
 
     @cached_property
-    def users(self) -> Keys:
+    def users(self) -> Indices:
         """Those whose lists are scored."""
         users = np.flatnonzero(self.seen.getnnz(1) * self.relevant.getnnz(1))
         order = crc(self.data.users[user] for user in users).argsort(kind="stable")
         return users[order[:MOST_USERS]].astype(np.int32)
 
     @cached_property
-    def candidates(self) -> Keys:
+    def candidates(self) -> Indices:
         """The items to rank."""
         if self.split == "cold":
             return np.unique(self.test["item"])
@@ -138,7 +138,7 @@ class Case:
             reviews=[Review(*e, text) for e, text in zip(events, texts, strict=True) if text],
         )
 
-    def lists(self, score: Callable[[Keys], Array]) -> list[Array]:
+    def lists(self, score: Callable[[Indices], Array]) -> list[Array]:
         """Each scored user's best unseen candidates, given scores for some users and all items."""
         lists = []
         for users in np.array_split(self.users, 10):

@@ -9,9 +9,9 @@ from benchmarks.cases import Case, load_case
 from benchmarks.in_process import fit, serve
 from benchmarks.results import print_table
 from braid.changes import StoredItem
-from braid.scoring.options import RecommendOptions
-from braid.scoring.recommender import Recommender
-from braid_trainer.metrics import ndcg
+from braid.lists.options import RecommendOptions
+from braid.lists.recommender import Recommender
+from braid_trainer.evaluation.metrics import ndcg
 
 LENGTH = 10
 LEVELS = (0, 0.25, 0.5, 0.75, 1)
@@ -20,8 +20,8 @@ LEVELS = (0, 0.25, 0.5, 0.75, 1)
 def main(case: str = "movielens-small") -> None:
     """Measure lists of 10 from the default model at several levels of diversity."""
     split = load_case(case)
-    cut = split.changes()
-    recommender = serve(cut, fit(cut))
+    records = split.changes()
+    recommender = serve(records, fit(records))
     header = ("`diversity`", "nDCG@10", "Tags in a list", "Pairs that share a tag", "Items listed")
     print_table(header, (_measure(recommender, split, level) for level in LEVELS))
 

@@ -5,21 +5,21 @@ from typing import Any
 import numpy as np
 
 from benchmarks.cases import DEPTH, Case
-from braid.arrays import Array, Keys
+from braid.arrays import Array, Indices
 from braid.changes import Changes, Events
-from braid.scoring.recommender import Recommender
-from braid.scoring.state import State
+from braid.lists.recommender import Recommender
+from braid.live.state import State
+from braid.model.snapshot import Snapshot
 from braid.settings import Settings
-from braid.snapshot.model import Snapshot
 from braid_trainer import models
+from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import threads
 from braid_trainer.models.contract import Run
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import hold_out
 
 
-def fit(cut: Changes, model: str = "braid", **given: Any) -> Snapshot:
-    data, settings = TrainingSet.of(cut), models.parse_settings(model, given)
+def fit(records: Changes, model: str = "braid", **given: Any) -> Snapshot:
+    data, settings = TrainingSet.of(records), models.parse_settings(model, given)
     with threads(Settings().threads) as executor:
         run = Run(executor, hold_out(data, settings.seed))
         return models.fit(model, data, settings, run).snapshot
@@ -32,7 +32,7 @@ def serve(records: Changes, snapshot: Snapshot) -> Recommender:
     return recommender
 
 
-def lists(recommender: Recommender, case: Case, among: Keys | None = None) -> list[Keys]:
+def lists(recommender: Recommender, case: Case, among: Indices | None = None) -> list[Indices]:
     """For `case.ranking_metrics`."""
     allowed = np.isin(np.arange(case.shape[1]), case.candidates if among is None else among)
     return [recommender.ranked(user, DEPTH, allowed)[0] for user in case.users.tolist()]

@@ -9,8 +9,8 @@ from benchmarks import results
 from benchmarks.cases import RANKING_CASES, RATING_CASES, Case, crc, load_case
 from benchmarks.in_process import fit, lists, ratings, serve
 from braid import times
-from braid.arrays import Keys
-from braid.snapshot.model import Snapshot
+from braid.arrays import Indices
+from braid.model.snapshot import Snapshot
 
 USERS = ["movielens-small", "citeulike-t", "lastfm"]
 ITEMS = ["amazon-clothing", "citeulike-t"]
@@ -20,15 +20,15 @@ def new_users(name: str) -> list[str]:
     """A fifth of the users arrive after the snapshot, with their training events and trust."""
     whole = load_case(name)
     new = crc(whole.data.users) % 5 == 0
-    cut = whole.changes()
+    records = whole.changes()
     before = replace(
-        cut,
-        events=cut.events[~new[cut.events["user"]]],
-        trust=cut.trust[~new[cut.trust].any(axis=1)],
-        reviews=[review for review in cut.reviews if not new[review.user]],
+        records,
+        events=records.events[~new[records.events["user"]]],
+        trust=records.trust[~new[records.trust].any(axis=1)],
+        reviews=[review for review in records.reviews if not new[review.user]],
     )
     case = replace(whole, judged=new[whole.data.events["user"]])
-    both = [serve(cut, fit(before)), serve(cut, fit(cut))]
+    both = [serve(records, fit(before)), serve(records, fit(records))]
     cells = {"ndcg": ["", "", ""], "rmse": ["", "", ""]}
     if name in RANKING_CASES:
         live, retrained = (case.ranking_metrics(lists(r, case))["ndcg@20"] for r in both)
@@ -57,7 +57,7 @@ def new_items(name: str) -> Iterator[list[str]]:
     fair = np.mean([np.isin(whole.relevant[user].indices, new).mean() for user in whole.users])
 
     def row(
-        label: str, held: Case, served: Snapshot = snapshot, among: Keys | None = None
+        label: str, held: Case, served: Snapshot = snapshot, among: Indices | None = None
     ) -> list[str]:
         found = lists(serve(held.changes(), served), whole, among)
         # Items that the user has, but whose events have not arrived, are neither hit nor miss.

@@ -12,8 +12,8 @@ from benchmarks.results import Row
 from benchmarks.serving import against_implicit
 from benchmarks.simulated import Size
 from benchmarks.site import new_site
-from braid.scoring.recommender import Recommender
-from braid.snapshot import format as snapshot_format
+from braid.lists.recommender import Recommender
+from braid.model import format as snapshot_format
 from braid.store import Store
 
 USERS_CHECKED = 200
@@ -38,15 +38,17 @@ def _rows(size: Size, seconds: int) -> Iterator[Row]:
         site.import_simulated(size)
         yield Row(f"First training, {label}, {size.events:,} events", str(site.run("train")))
         with Store(site.url, site.folder / "cache") as store:
-            cut, [active] = store.changes(), store.snapshots.all()
+            records, [active] = store.changes(), store.snapshots.all()
             snapshot = snapshot_format.read(store.snapshots.download(active))
-        keys = np.unique(cut.events["user"]).tolist()
-        exact = _exactness(serve(cut, snapshot), keys[:: len(keys) // USERS_CHECKED])
+        keys = np.unique(records.events["user"]).tolist()
+        exact = _exactness(serve(records, snapshot), keys[:: len(keys) // USERS_CHECKED])
         yield Row(f"Share of the exact top 10, {label}", f"{exact:.1%}")
-        pairs = cut.events["user"], cut.events["item"]
-        seen = sparse.csr_matrix((cut.events["weight"], pairs), (len(cut.users), size.items))
-        users = {key: str(cut.users[key]) for key in keys}
-        del cut, snapshot
+        pairs = records.events["user"], records.events["item"]
+        seen = sparse.csr_matrix(
+            (records.events["weight"], pairs), (len(records.users), size.items)
+        )
+        users = {key: str(records.users[key]) for key in keys}
+        del records, snapshot
         with site.serve("--no-trainer") as server, serve_implicit(site.folder, seen) as peer:
             yield from against_implicit(label, server, peer, users, seconds)
 

@@ -15,7 +15,7 @@ LABELS = ("None", "Random text", "Random links", "Random trust")
 WORDS, VOCABULARY, EDGES = 30, 5000, 3  # for each item; in all; for each item or user
 
 
-def _variants(cut: Changes, seed: int) -> Iterator[Changes]:
+def _variants(records: Changes, seed: int) -> Iterator[Changes]:
     """In the order of `LABELS`."""
     random = np.random.default_rng(seed)
 
@@ -23,17 +23,17 @@ def _variants(cut: Changes, seed: int) -> Iterator[Changes]:
         return np.unique(random.integers(count, size=(EDGES * count, 2), dtype=np.int32), axis=0)
 
     texts = (
-        " ".join(map("w{}".format, random.integers(VOCABULARY, size=WORDS))) for _ in cut.items
+        " ".join(map("w{}".format, random.integers(VOCABULARY, size=WORDS))) for _ in records.items
     )
-    described = [item._replace(text=text) for item, text in zip(cut.items, texts, strict=True)]
-    yield cut
-    yield replace(cut, items=described)
-    yield replace(cut, links=edges(len(cut.items)))
-    yield replace(cut, trust=edges(len(cut.users)))
+    described = [item._replace(text=text) for item, text in zip(records.items, texts, strict=True)]
+    yield records
+    yield replace(records, items=described)
+    yield replace(records, links=edges(len(records.items)))
+    yield replace(records, trust=edges(len(records.users)))
 
 
-def _marks(case: Case, cut: Changes, seed: int) -> tuple[float, float]:
-    served = serve(cut, fit(cut, seed=seed))
+def _marks(case: Case, records: Changes, seed: int) -> tuple[float, float]:
+    served = serve(records, fit(records, seed=seed))
     ndcg = case.ranking_metrics(lists(served, case))["ndcg@20"]
     return ndcg, case.rmse(ratings(served, case.rated_test))
 
@@ -42,7 +42,10 @@ def main(case: str = "movietweetings", seeds: int = 3) -> None:
     """The default model with random text, links or trust added to a rated set that has none."""
     data = load_case(case)
     runs = np.array(
-        [[_marks(data, cut, at) for cut in _variants(data.changes(), at)] for at in range(seeds)]
+        [
+            [_marks(data, records, at) for records in _variants(data.changes(), at)]
+            for at in range(seeds)
+        ]
     )
     ndcgs, (mean_ndcgs, rmses) = runs[:, :, 0].T, runs.mean(0).T
     results.print_table(

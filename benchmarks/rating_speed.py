@@ -33,15 +33,15 @@ def by_myfm(case: Case) -> tuple[float, float]:
 
 def by_braid(case: Case) -> Iterator[tuple[int, float, float]]:
     """Sweeps, CPU seconds and RMSE of ever longer chains, each from the start."""
-    cut = case.changes()
-    data = TrainingSet.of(cut)
+    records = case.changes()
+    data = TrainingSet.of(records)
     with threads(1) as executor:
         fit_rating(data, Run(executor, None), iterations=1)
         for sweeps in SWEEPS:
             start = time.process_time()
             head = fit_rating(data, Run(executor, None), iterations=sweeps)
             seconds = time.process_time() - start
-            recommender = in_process.serve(cut, data.snapshot(rating=head))
+            recommender = in_process.serve(records, data.snapshot(rating=head))
             yield sweeps, seconds, case.rmse(in_process.ratings(recommender, case.rated_test))
 
 

@@ -9,7 +9,7 @@ from benchmarks import results
 from benchmarks.cases import load_case
 from benchmarks.timing import median_seconds
 from braid.arrays import Array, Vector
-from braid.scoring.index import Index
+from braid.model.index import Index
 
 N, SHORTLIST = 10, 26
 

@@ -53,7 +53,7 @@ class Ledger:
         self.users[user] = None
         self._users.add(user)
 
-    def cut(self):
+    def training_data(self):
         """Everything. Later changes count from here."""
         self._users, self._items, self._reloaded = set(self.users), set(self.items), set(self.users)
         return self.changes()

@@ -15,7 +15,7 @@ from braid.settings import Settings
 from braid_trainer import models
 from braid_trainer.executor import threads
 from braid_trainer.models.contract import Run
-from braid_trainer.models.rctr.settings import CtrSettings
+from braid_trainer.models.papers.rctr.settings import CtrSettings
 from braid_trainer.training_set import TrainingSet
 
 VOCABULARY, LDA_SWEEPS = 8000, 30

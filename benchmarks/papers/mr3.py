@@ -59,10 +59,10 @@ def _thinned(case: Case, percent: int) -> Case:
 
 
 def _predict(case: Case, model: str, **given: Any) -> tuple[Array, float]:
-    cut, start = case.changes(), time.process_time()
-    snapshot = in_process.fit(cut, model, **given)
+    records, start = case.changes(), time.process_time()
+    snapshot = in_process.fit(records, model, **given)
     seconds = time.process_time() - start
-    return in_process.ratings(in_process.serve(cut, snapshot), case.rated_test), seconds
+    return in_process.ratings(in_process.serve(records, snapshot), case.rated_test), seconds
 
 
 def recall(case: Case, predictions: Array, stars: int) -> float:

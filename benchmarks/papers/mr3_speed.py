@@ -17,10 +17,10 @@ from benchmarks import in_process, results
 from benchmarks.cases import Case, load_case
 from braid.arrays import Array
 from braid_trainer import models
+from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import threads
 from braid_trainer.models.contract import Run
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import hold_out
 
 FACTORS, VOCABULARY = 10, 8000
 CORNAC_PASSES = 5  # a tenth of its default
@@ -61,16 +61,18 @@ def by_surprise(case: Case) -> tuple[float, Array]:
 
 
 def _rows(model: str, case: Case, peer: str, by_peer: Peer) -> Iterator[results.Row]:
-    cut, (theirs, predictions) = case.changes(), by_peer(case)
+    records, (theirs, predictions) = case.changes(), by_peer(case)
     against = f"{peer}: {theirs:.1f} CPU s (RMSE {case.rmse(predictions):.4f})"
-    data, given = TrainingSet.of(cut), {"factors": FACTORS}
+    data, given = TrainingSet.of(records), {"factors": FACTORS}
     with threads(1) as executor:
         models.fit(model, data, models.parse_settings(model, given), Run(executor, None))
         for label, validation in (("with its search", hold_out(data, 0)), ("settings given", None)):
             settings, start = models.parse_settings(model, given), time.process_time()
             fitted = models.fit(model, data, settings, Run(executor, validation))
             ours, given = time.process_time() - start, dict(fitted.settings)
-            ratings = in_process.ratings(in_process.serve(cut, fitted.snapshot), case.rated_test)
+            ratings = in_process.ratings(
+                in_process.serve(records, fitted.snapshot), case.rated_test
+            )
             reached = f"{ours:.2f} CPU s (RMSE {case.rmse(ratings):.4f})"
             yield results.Row(f"`{model}`, `{case.name}`, {label}", reached, against, theirs / ours)
 

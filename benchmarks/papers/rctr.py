@@ -11,7 +11,7 @@ import typer
 from benchmarks import in_process, results
 from benchmarks.cases import Case, load_case
 from braid.changes import Changes, StoredItem
-from braid.snapshot.model import Snapshot
+from braid.model.snapshot import Snapshot
 
 CASES = ("citeulike-t", "citeulike-t:sparse", "citeulike-t:dense", "citeulike-t:cold")
 MODELS = ("wmf", "ctr", "rctr")
@@ -57,14 +57,16 @@ def _variant(case: Case, variant: str) -> list[str]:
 
 def _before_arrival(case: Case) -> Changes:
     """The training part without the test items' texts and links."""
-    cut, new = case.changes(), set(case.candidates.tolist())
-    items = [StoredItem(item.key, item.id) if item.key in new else item for item in cut.items]
-    return replace(cut, items=items, links=cut.links[~np.isin(cut.links, case.candidates).any(1)])
+    records, new = case.changes(), set(case.candidates.tolist())
+    items = [StoredItem(item.key, item.id) if item.key in new else item for item in records.items]
+    return replace(
+        records, items=items, links=records.links[~np.isin(records.links, case.candidates).any(1)]
+    )
 
 
-def _timed(cut: Changes, model: str, **given: Any) -> tuple[Snapshot, float]:
+def _timed(records: Changes, model: str, **given: Any) -> tuple[Snapshot, float]:
     start = time.process_time()
-    return in_process.fit(cut, model, **given), time.process_time() - start
+    return in_process.fit(records, model, **given), time.process_time() - start
 
 
 def _row(case: Case, label: str, snapshot: Snapshot, seconds: float) -> list[str]:

@@ -43,8 +43,8 @@ def _row(case: Case, model: str) -> list[str]:
     return [case.name, model, f"{error:.4f}", f"{time.process_time() - start:.0f}"]
 
 
-def _squared_errors(case: Case, cut: Changes, model: str) -> Array:
-    recommender = in_process.serve(cut, in_process.fit(cut, model))
+def _squared_errors(case: Case, records: Changes, model: str) -> Array:
+    recommender = in_process.serve(records, in_process.fit(records, model))
     errors: Array = in_process.ratings(recommender, case.rated_test) - case.rated_test["rating"]
     return errors**2
 
@@ -59,10 +59,12 @@ def _thinned(case: Case, percentage: int) -> Changes:
 
 
 def _thinned_rows(case: Case, percentage: int) -> Iterator[list[object]]:
-    cut, items = _thinned(case, percentage), case.rated_test["item"]
-    errors = np.array([_squared_errors(case, cut, model) for model in ("cdl", "tcf")], np.float64)
-    rated = np.isin(items, cut.events["item"][~np.isnan(cut.events["rating"])])
-    clicked = np.isin(items, cut.events["item"]) & ~rated
+    records, items = _thinned(case, percentage), case.rated_test["item"]
+    errors = np.array(
+        [_squared_errors(case, records, model) for model in ("cdl", "tcf")], np.float64
+    )
+    rated = np.isin(items, records.events["item"][~np.isnan(records.events["rating"])])
+    clicked = np.isin(items, records.events["item"]) & ~rated
     for label, chosen in ("all items", slice(None)), ("items with clicks only", clicked):
         cdl, tcf = errors[:, chosen]
         before, after = np.sqrt([cdl.mean(), tcf.mean()])

@@ -14,14 +14,14 @@ from sklearn.preprocessing import normalize
 
 from benchmarks.cases import Case
 from benchmarks.peers.content import item_features, minilm_embeddings
-from braid.arrays import Array, Keys
+from braid.arrays import Array, Indices
 
-Trials = Iterator[tuple[str, Callable[[Keys], Array]]]
+Trials = Iterator[tuple[str, Callable[[Indices], Array]]]
 
 DAY = 86_400 * 10**6
 
 
-def _same_for_all(scores: Array) -> Callable[[Keys], Array]:
+def _same_for_all(scores: Array) -> Callable[[Indices], Array]:
     return lambda users: np.tile(scores, (len(users), 1))
 
 
@@ -73,7 +73,7 @@ def ease(case: Case) -> Trials:
         weights = linalg.inv(gram + penalty * np.eye(len(top), dtype=np.float32), assume_a="pos")
         weights = np.ascontiguousarray(weights / -weights.diagonal())
 
-        def score(users: Keys) -> Array:
+        def score(users: Indices) -> Array:
             scores = np.full((len(users), case.shape[1]), -1, np.float32)
             scores[:, top] = seen[users] @ weights
             return scores

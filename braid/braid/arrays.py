@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Keys = NDArray[np.int32]
+Indices = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 Vector = NDArray[np.float32]
 Matrix = NDArray[np.float32]  # C-contiguous, one row for each user, item or feature
@@ -26,11 +26,11 @@ def distinct(values: Array) -> Array:
     return values[kept]
 
 
-class Rows(NamedTuple):
+class CSRMatrix(NamedTuple):
     """Sparse rows in CSR form, light enough to build for one request and to pass to a kernel."""
 
     indptr: NDArray[np.int64]
-    indices: Keys
+    indices: Indices
     values: Vector
 
     @classmethod
@@ -58,20 +58,20 @@ class Rows(NamedTuple):
         return cls.grouped(codes >> 32, codes & 0xFFFFFFFF, values, height)
 
     @classmethod
-    def ones(cls, groups: list[Keys]) -> Self:
+    def ones(cls, groups: list[Indices]) -> Self:
         """A row for each group, with 1 in its columns."""
         indices = np.concatenate([np.empty(0, np.int32), *groups])
         return cls(np.cumsum([0, *map(len, groups)]), indices, np.ones(len(indices), np.float32))
 
     @classmethod
-    def stacked(cls, parts: list["Rows"]) -> Self:
+    def stacked(cls, parts: list["CSRMatrix"]) -> Self:
         """One part's rows under another's."""
         indptr = np.concatenate([[0], *(part.lengths for part in parts)]).cumsum()
         indices = np.concatenate([part.indices for part in parts])
         return cls(indptr, indices, np.concatenate([part.values for part in parts]))
 
     @classmethod
-    def interleaved(cls, parts: list["Rows"]) -> "Rows":
+    def interleaved(cls, parts: list["CSRMatrix"]) -> "CSRMatrix":
         """The first row of each part, then the second of each, and so on."""
         order = np.arange(len(parts) * parts[0].height).reshape(len(parts), -1).T.ravel()
         return cls.stacked(parts).take(order)
@@ -85,7 +85,7 @@ class Rows(NamedTuple):
         return self.indptr[1:] - self.indptr[:-1]
 
     @property
-    def owners(self) -> Keys:
+    def owners(self) -> Indices:
         """The row of each entry."""
         return np.arange(self.height, dtype=np.int32).repeat(self.lengths)
 
@@ -93,21 +93,21 @@ class Rows(NamedTuple):
         """Each row's length to the power of minus `power`; 1 for an empty row."""
         return np.maximum(self.lengths, 1, dtype=np.float32) ** np.float32(-power)
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> "CSRMatrix":
         starts = self.indptr[rows]
         lengths = self.indptr[rows + 1] - starts
         indptr = np.zeros(len(rows) + 1, np.int64)
         lengths.cumsum(out=indptr[1:])
         entries = np.arange(indptr[-1]) + (starts - indptr[:-1]).repeat(lengths)
-        return Rows(indptr, self.indices[entries], self.values[entries])
+        return CSRMatrix(indptr, self.indices[entries], self.values[entries])
 
-    def where(self, keep: Mask) -> "Rows":
+    def where(self, keep: Mask) -> "CSRMatrix":
         """The same rows with only the entries marked."""
         kept = np.flatnonzero(keep)
-        return Rows(kept.searchsorted(self.indptr), self.indices[kept], self.values[kept])
+        return CSRMatrix(kept.searchsorted(self.indptr), self.indices[kept], self.values[kept])
 
-    def transposed(self, width: int) -> "Rows":
-        return Rows.of(self.csr(width).T)
+    def transposed(self, width: int) -> "CSRMatrix":
+        return CSRMatrix.of(self.csr(width).T)
 
     def csr(self, width: int) -> Any:
         from scipy import sparse  # slow to import, and the service rarely needs it
@@ -118,9 +118,9 @@ class Rows(NamedTuple):
 class BothWays(NamedTuple):
     """A sparse matrix and its transpose."""
 
-    rows: Rows
-    columns: Rows
+    rows: CSRMatrix
+    columns: CSRMatrix
 
     @classmethod
-    def of(cls, rows: Rows, width: int) -> Self:
+    def of(cls, rows: CSRMatrix, width: int) -> Self:
         return cls(rows, rows.transposed(width))

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from braid.arrays import Keys, Vector
+from braid.arrays import Indices, Vector
 
 UNDATED = -(2**62)
 
@@ -79,7 +79,7 @@ class Changes:
     """Each item that was created or changed, or whose declared links changed."""
     events: Events = field(default_factory=lambda: np.empty(0, EVENT))
     """Added or replaced events, and all the events of the `reloaded` users."""
-    reloaded: Keys = field(default_factory=lambda: np.empty(0, np.int32))
+    reloaded: Indices = field(default_factory=lambda: np.empty(0, np.int32))
     """Users who lost events or whose trust changed: what is here replaces all that they had."""
     links: Edges = field(default_factory=_no_edges)
     """All the links that `items` declare."""

@@ -7,7 +7,7 @@ many its user has, so a heavy user adds little to any pair.
 
 import numpy as np
 
-from braid.arrays import Keys, Rows
+from braid.arrays import CSRMatrix, Indices
 from braid.kernels.coclicks import fill_ppmi
 
 MOST_CONTEXTS = 50
@@ -16,7 +16,7 @@ MOST_COMPANIONS = 200
 """Of a longer history, each click is paired with an evenly spaced sample."""
 
 
-def ppmi(raters: Rows, histories: Rows, keys: Keys, clicks: Keys) -> Rows:
+def ppmi(raters: CSRMatrix, histories: CSRMatrix, keys: Indices, clicks: Indices) -> CSRMatrix:
     """A row over item keys for each of `keys`, which does not depend on the rest of the batch.
 
     `raters` names each one's users, as rows of `histories`, which holds their items in order.
@@ -27,4 +27,4 @@ def ppmi(raters: Rows, histories: Rows, keys: Keys, clicks: Keys) -> Rows:
     indices, values = np.empty(room, np.int32), np.empty(room, np.float32)
     given = raters.indptr, raters.indices, histories.indptr, histories.indices, keys, clicks
     fill_ppmi(*given, MOST_COMPANIONS, MOST_CONTEXTS, indptr, indices, values)
-    return Rows(indptr, indices[: indptr[-1]].copy(), values[: indptr[-1]].copy())
+    return CSRMatrix(indptr, indices[: indptr[-1]].copy(), values[: indptr[-1]].copy())

@@ -11,7 +11,7 @@ from itertools import repeat
 import numpy as np
 import regex
 
-from braid.arrays import Rows, Vector, packed
+from braid.arrays import CSRMatrix, Vector, packed
 from braid.changes import StoredItem
 
 _MARKUP = regex.compile(
@@ -56,7 +56,7 @@ def tags_of(item: StoredItem) -> list[str]:
     return sorted({tag.casefold() for tag in item.tags})
 
 
-def count_columns(documents: Iterable[Iterable[int]]) -> Rows:
+def count_columns(documents: Iterable[Iterable[int]]) -> CSRMatrix:
     """How often each document holds each column; -1 is no column."""
     lengths, columns = [0], array("i")
     for document in documents:
@@ -65,10 +65,10 @@ def count_columns(documents: Iterable[Iterable[int]]) -> Rows:
     found, height = np.asarray(columns), len(lengths) - 1
     codes = packed(np.arange(height).repeat(np.diff(lengths)), found)
     codes, counts = np.unique(codes[found >= 0], return_counts=True)
-    return Rows.unpacked(codes, counts, height)
+    return CSRMatrix.unpacked(codes, counts, height)
 
 
-def unit_length(rows: Rows, values: Vector) -> Rows:
+def unit_length(rows: CSRMatrix, values: Vector) -> CSRMatrix:
     """The rows with these values, each scaled to length 1."""
     owners = rows.owners
     norms = np.sqrt(np.bincount(owners, values * values, rows.height))
@@ -94,10 +94,10 @@ class Vocabulary:
     def columns(self) -> dict[str, int]:
         return {term: column for column, term in enumerate(self.terms)}
 
-    def count(self, documents: Iterable[Iterable[str]]) -> Rows:
+    def count(self, documents: Iterable[Iterable[str]]) -> CSRMatrix:
         """How often each document holds each known term."""
         return count_columns(map(self.columns.get, document, repeat(-1)) for document in documents)
 
-    def weigh(self, counts: Rows) -> Rows:
+    def weigh(self, counts: CSRMatrix) -> CSRMatrix:
         """Counts as tf-idf rows of length 1, with diminishing returns on repeats."""
         return unit_length(counts, (1 + np.log(counts.values)) * self.idf[counts.indices])

@@ -54,12 +54,12 @@ def serve(host: str, port: int, workers: int, trainer: bool, demo: bool) -> None
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         from braid_cli.workers import Workers  # only now: prometheus-client reads that on import
 
-        crew = Workers(settings, store, workers, demo)
+        watermarks = Workers(settings, store, workers, demo)
         listener.listen()
         log.info("Serving at %s", url)
         if demo:
             print(bookshop.suggestions(url), flush=True)
-        crew.run(listener, children)
+        watermarks.run(listener, children)
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -13,8 +13,8 @@ from braid.settings import Settings
 from braid.store import Store
 from braid_cli.supervision import PATIENCE, Child, Fork
 from braid_service.app import create_app
-from braid_service.following.crew import Crew
 from braid_service.following.follower import Follower
+from braid_service.following.watermarks import Watermarks
 from braid_service.protocol.connection import Connection
 from braid_service.service import Models
 from braid_trainer.models import NAMES, parse_settings
@@ -27,8 +27,8 @@ class Workers:
         # busy thread to give it back. The default, 5 ms, is that of dozens of requests.
         sys.setswitchinterval(0.0002)
         self._count = count
-        self._crew = Crew(count)
-        follower = Follower(store, settings.model, self._crew)
+        self._watermarks = Watermarks(count)
+        follower = Follower(store, settings.model, self._watermarks)
         self._app = create_app(settings, store, follower, Models(NAMES, parse_settings), demo)
         if count > 1 or demo:  # a lone worker loads later, and answers health checks meanwhile
             follower.load()
@@ -53,7 +53,7 @@ class Workers:
             for child in children:
                 child.tend()
 
-        self._crew.member = member
+        self._watermarks.member = member
         config = uvicorn.Config(
             self._app,
             log_config=None,

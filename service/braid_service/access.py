@@ -3,7 +3,7 @@
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from braid_service.auth import Keys
+from braid_service.auth import ApiKeys
 from braid_service.protocol.problems import problem
 
 _OPEN_PATHS = frozenset({"/", "/docs", "/openapi.json"})
@@ -15,7 +15,7 @@ def is_open(path: str) -> bool:
 
 
 class RequireKey:
-    def __init__(self, app: ASGIApp, keys: Keys) -> None:
+    def __init__(self, app: ASGIApp, keys: ApiKeys) -> None:
         self._app = app
         self._keys = keys
 

@@ -13,7 +13,7 @@ from braid.settings import Settings
 from braid.store import Store
 from braid_service import description
 from braid_service.access import RequireKey
-from braid_service.auth import Keys
+from braid_service.auth import ApiKeys
 from braid_service.following.follower import Follower
 from braid_service.following.writer import Writer
 from braid_service.metrics import TimeRequests
@@ -27,7 +27,7 @@ def create_app(
     settings: Settings, store: Store, follower: Follower, models: Models, demo: bool = False
 ) -> FastAPI:
     service = Service(settings, store, follower, Writer(store, follower), models, demo)
-    keys = Keys(settings, store)
+    keys = ApiKeys(settings, store)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -68,7 +68,7 @@ def create_app(
     return app
 
 
-async def _watch_admin_key(keys: Keys) -> None:
+async def _watch_admin_key(keys: ApiKeys) -> None:
     while True:
         await asyncio.sleep(1)
         with suppress(UnavailableError):

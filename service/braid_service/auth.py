@@ -17,7 +17,7 @@ def issue_admin_key(store: Store, replace: bool = True) -> str | None:
     return key if store.set_admin_key_hash(_digest(key.encode()), replace=replace) else None
 
 
-class Keys:
+class ApiKeys:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._store = store
         self._api = [_digest(key.get_secret_value().encode()) for key in settings.api_key]

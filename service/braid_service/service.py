@@ -48,4 +48,4 @@ async def _service(request: Request) -> Any:
     return request.app.state.service
 
 
-Served = Annotated[Service, Depends(_service)]
+CurrentService = Annotated[Service, Depends(_service)]

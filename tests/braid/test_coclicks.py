@@ -3,12 +3,12 @@ import pytest
 from scipy import sparse
 
 from braid import coclicks
-from braid.arrays import Rows
+from braid.arrays import CSRMatrix
 
 
 def ppmi(clicked, keys=None):
     keys = np.array(range(clicked.shape[1]) if keys is None else keys, np.int32)
-    raters, histories = (Rows.of(sparse.csr_array(m)) for m in (clicked.T[keys], clicked))
+    raters, histories = (CSRMatrix.of(sparse.csr_array(m)) for m in (clicked.T[keys], clicked))
     rows = coclicks.ppmi(raters, histories, keys, clicked.sum(axis=0).astype(np.int32))
     return rows.csr(clicked.shape[1]).toarray()
 

@@ -6,7 +6,7 @@ from tests.ledger import STRENGTHS, Ledger
 
 
 def reduced(ledger):
-    return pairs(ledger.cut().events, np.float32(list(STRENGTHS.values())))
+    return pairs(ledger.training_data().events, np.float32(list(STRENGTHS.values())))
 
 
 def rated(ratings):

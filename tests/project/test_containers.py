@@ -75,7 +75,7 @@ def test_the_build_context_has_all_that_the_wheel_needs():
 
 def test_kernels_are_cached_where_the_image_says_and_not_beside_their_source(tmp_path):
     code = (
-        "import gc, numba, braid.scoring.recommender;"
+        "import gc, numba, braid.lists.recommender;"
         "kind = numba.core.registry.CPUDispatcher;"
         "own = (k for k in gc.get_objects() if type(k) is kind and k.__module__[:5] == 'braid');"
         "own = (k for k in own if not k.targetoptions.get('forceinline'));"

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from braid.scoring.options import ListOptions, RecommendOptions
+from braid.lists.options import ListOptions, RecommendOptions
 from braid.store import Store, writes
 from braid_service.following.replica import Replica
 from tests.command_line import CommandLine
@@ -39,7 +39,7 @@ def answers(braid: CommandLine) -> dict:
 
 
 def _fill(braid: CommandLine) -> None:
-    cut = reviewed(library().cut())
+    cut = reviewed(library().training_data())
     reviews = {(review.user, review.item): review.text for review in cut.reviews}
     extras = {"attributes": {"price": 5, "lang": "de"}, "published": "2024-01-15"}
     items = [

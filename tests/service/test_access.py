@@ -14,8 +14,8 @@ from braid.settings import Settings
 from braid.store import Store
 from braid_service.app import create_app
 from braid_service.auth import issue_admin_key
-from braid_service.following.crew import Crew
 from braid_service.following.follower import Follower
+from braid_service.following.watermarks import Watermarks
 from braid_service.service import Models
 from tests.servers import Command, eventually, serve
 
@@ -32,7 +32,7 @@ def status(url, key=None, method="GET", **headers):
 def every_route(url):
     """From the app itself, as the API description leaves some out."""
     with Store(url) as store:
-        follower = Follower(store, "braid", Crew())
+        follower = Follower(store, "braid", Watermarks())
         app = create_app(Settings(), store, follower, Models([], print))
     for route in app.routes:
         for method in getattr(route, "methods", ["GET"]):

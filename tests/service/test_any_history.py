@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from braid.scoring.options import ListOptions, RecommendOptions
+from braid.lists.options import ListOptions, RecommendOptions
 from braid_service.following.replica import Replica
 from tests.servers import serve
 from tests.service import planted

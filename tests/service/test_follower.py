@@ -10,8 +10,8 @@ import pytest
 from braid.settings import Settings
 from braid.store import Store
 from braid_service.app import create_app
-from braid_service.following.crew import Crew
 from braid_service.following.follower import Follower
+from braid_service.following.watermarks import Watermarks
 from braid_service.service import Models
 from tests.service import planted
 
@@ -25,7 +25,7 @@ def store(sqlite_url):
 
 
 def test_the_service_is_live_at_once_but_ready_only_when_loaded(store):
-    follower = Follower(store, "braid", Crew())
+    follower = Follower(store, "braid", Watermarks())
     app = create_app(Settings(auth=False), store, follower, Models([], print))
 
     async def statuses():
@@ -39,7 +39,7 @@ def test_the_service_is_live_at_once_but_ready_only_when_loaded(store):
 
 
 def test_a_replaced_recommender_is_freed_although_the_collector_is_frozen(store, sqlite_url):
-    follower = Follower(store, "braid", Crew())
+    follower = Follower(store, "braid", Watermarks())
     follower.load()
     newer = planted.publish(sqlite_url)
 

@@ -46,10 +46,10 @@ def library():
     return ledger
 
 
-def reviewed(cut):
+def reviewed(records):
     chance = random.Random(0)
-    events = cut.events[["user", "item", "time"]][::3].tolist()
-    return replace(cut, reviews=[Review(*e, words(subject(e[1]), chance, 6)) for e in events])
+    events = records.events[["user", "item", "time"]][::3].tolist()
+    return replace(records, reviews=[Review(*e, words(subject(e[1]), chance, 6)) for e in events])
 
 
 def fill(store):

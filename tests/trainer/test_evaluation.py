@@ -4,7 +4,7 @@ from braid.changes import UNDATED
 from braid.errors import InvalidError
 from braid.records import Event
 from braid.store import EventColumns
-from braid_trainer.evaluation import evaluate
+from braid_trainer.evaluation.comparison import evaluate
 from tests.trainer.library import USERS
 
 

@@ -3,17 +3,17 @@ from math import log2
 import numpy as np
 import pytest
 
-from braid_trainer.exam import Exam, Marks
-from braid_trainer.gate import objection
-from braid_trainer.metrics import ndcg, recall
+from braid_trainer.evaluation.evaluator import Evaluator, Metrics
+from braid_trainer.evaluation.gate import objection
+from braid_trainer.evaluation.metrics import ndcg, recall
 from braid_trainer.training_set import TrainingSet
 from tests.ledger import Ledger
 
 
 def exam_of(ledger, pairs):
-    data = TrainingSet.of(ledger.cut())
+    data = TrainingSet.of(ledger.training_data())
     held = np.array([pair in pairs for pair in data.pairs[["user", "item"]].tolist()])
-    return Exam(data.without(held), data.pairs[held], np.ones(data.item_count, bool), 100)
+    return Evaluator(data.without(held), data.pairs[held], np.ones(data.item_count, bool), 100)
 
 
 def test_metrics_match_a_case_worked_by_hand():
@@ -51,7 +51,7 @@ def test_a_low_rating_is_no_hit_and_biases_follow_the_items():
 )
 def test_the_gate_objects_only_to_what_is_much_worse_beyond_chance(worse, answers, objects):
     ours, plain = np.random.default_rng(1).exponential(0.1, (2, answers))
-    lists = Marks(ours * (1 - worse), ours), Marks(plain, plain)
-    ratings = Marks(errors=ours * (1 + worse)), Marks(errors=plain)
+    lists = Metrics(ours * (1 - worse), ours), Metrics(plain, plain)
+    ratings = Metrics(errors=ours * (1 + worse)), Metrics(errors=plain)
     assert ("popularity" in (objection(*lists) or "")) == objects
     assert ("biases" in (objection(*ratings) or "")) == objects

@@ -11,8 +11,8 @@ import pytest
 from braid.errors import UnavailableError
 from braid.store.database import Lock
 from braid.store.schema import jobs
-from braid_trainer import loop
-from braid_trainer.runner import Runner
+from braid_trainer.jobs import loop
+from braid_trainer.jobs.runner import Runner
 from tests.servers import Command, eventually
 
 ENDLESS = {"factors": 512, "iterations": 2000}

@@ -9,15 +9,15 @@ import numpy as np
 import pytest
 
 from braid.errors import InvalidError
-from braid.scoring.options import ListOptions, RecommendOptions
-from braid.scoring.recommender import Recommender
-from braid.scoring.state import State
-from braid.snapshot import format as snapshot_format
+from braid.lists.options import ListOptions, RecommendOptions
+from braid.lists.recommender import Recommender
+from braid.live.state import State
+from braid.model import format as snapshot_format
 from braid_trainer import executor, models
+from braid_trainer.evaluation.report import judge
+from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.models.contract import Run
-from braid_trainer.report import judge
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import hold_out
 from tests.ledger import Ledger
 from tests.trainer.library import ITEMS, NEW_ITEMS, USERS, library, reviewed, subject, words
 
@@ -27,8 +27,8 @@ NEED_RATINGS = set(models.NAMES) - {"braid", "rctr", "ctr", "wmf"}
 pytestmark = pytest.mark.parametrize("model", models.NAMES)
 
 
-def fit(model, cut, threads=1, tuned=True, **given):
-    data = TrainingSet.of(cut)
+def fit(model, records, threads=1, tuned=True, **given):
+    data = TrainingSet.of(records)
     validation = hold_out(data, 0) if tuned else None
     with executor.threads(threads) as pool:
         fitted = models.fit(model, data, models.parse_settings(model, given), Run(pool, validation))
@@ -37,11 +37,11 @@ def fit(model, cut, threads=1, tuned=True, **given):
 
 @cache
 def trained(model):
-    return fit(model, reviewed(library().cut()), factors=8)
+    return fit(model, reviewed(library().training_data()), factors=8)
 
 
 def serving(ledger, snapshot):
-    recommender = Recommender(State(ledger.cut()))
+    recommender = Recommender(State(ledger.training_data()))
     recommender.activate("braid", 1, snapshot)
     return recommender
 
@@ -160,9 +160,11 @@ def test_the_report_is_json_and_shows_the_model_ahead_of_the_baselines(model):
 
 def test_the_model_depends_on_the_seed_and_not_on_the_threads(model, ledger, monkeypatch):
     monkeypatch.setattr(executor, "_BLOCK_WORK", 500)  # so that this much data is split up
-    cut = reviewed(ledger.cut())
+    records = reviewed(ledger.training_data())
     one, three, reseeded = (
-        as_bytes(fit(model, cut, threads, False, factors=4, iterations=3, seed=seed)[0].snapshot)
+        as_bytes(
+            fit(model, records, threads, False, factors=4, iterations=3, seed=seed)[0].snapshot
+        )
         for threads, seed in ((1, 0), (3, 0), (1, 1))
     )
     assert one == three != reseeded
@@ -201,9 +203,9 @@ def test_degenerate_data_trains_and_serves(model, case):
     given = {"factors": 12 if case == "more factors than items" else 2, "iterations": 3}
     if case == "no events" and model in NEED_RATINGS:
         with pytest.raises(InvalidError, match="rating"):
-            fit(model, ledger.cut(), **given)
+            fit(model, ledger.training_data(), **given)
         return
-    snapshot = fit(model, ledger.cut(), **given)[0].snapshot
+    snapshot = fit(model, ledger.training_data(), **given)[0].snapshot
     assert snapshot_format.is_finite(snapshot)
     recommender = serving(ledger, snapshot)
     recommender.warm()

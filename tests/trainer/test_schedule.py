@@ -5,8 +5,8 @@ import pytest
 from braid.records import Event, Item
 from braid.store import writes
 from braid.times import SECOND, now
-from braid_trainer import schedule
-from braid_trainer.schedule import enqueue_due
+from braid_trainer.jobs import schedule
+from braid_trainer.jobs.schedule import enqueue_due
 
 
 def publish(store, model="braid", given=None):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from braid.errors import BraidError, ConflictError, UnavailableError
+from braid.model import format as snapshot_format
 from braid.records import Event
-from braid.snapshot import format as snapshot_format
 from braid.store import writes
 from braid_trainer import models
 from braid_trainer import train as training

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 
 from braid.changes import UNDATED, Review
+from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import hold_out
 from tests.ledger import Ledger
 from tests.trainer.library import library
 
@@ -14,7 +14,7 @@ def reviewed_by_three():
     for user in range(3):
         ledger.event(user, user % 2, "rating", rating=4)
     reviews = [Review(user, user % 2, 0, f"lovely secret{user} secret{user}") for user in range(3)]
-    return TrainingSet.of(replace(ledger.cut(), reviews=reviews))
+    return TrainingSet.of(replace(ledger.training_data(), reviews=reviews))
 
 
 def test_a_word_that_few_users_wrote_is_not_vocabulary():
@@ -26,11 +26,11 @@ def test_a_held_out_pair_takes_its_review_with_it():
     assert data.items("reviews").csr(1).toarray().tolist() == [[2], [1]]
     part = data.without(data.pairs["user"] == 1)
     assert part.items("reviews").csr(1).toarray().tolist() == [[2], [0]]
-    assert part.cut.events["user"].tolist() == [0, 2]
+    assert part.records.events["user"].tolist() == [0, 2]
 
 
 def test_dated_pairs_are_held_out_after_those_that_are_kept():
-    validation = hold_out(TrainingSet.of(library().cut()), 0)
+    validation = hold_out(TrainingSet.of(library().training_data()), 0)
     kept, held = validation.train.pairs, validation.held
     assert not validation.new_items[kept["item"]].any()
     for user, item, time in held[["user", "item", "time"]].tolist():
@@ -41,6 +41,6 @@ def test_nothing_is_held_out_of_one_event_for_each_user():
     ledger = Ledger()
     for user in range(2000):
         ledger.event(user, user % 50, time=UNDATED)
-    data = TrainingSet.of(ledger.cut())
+    data = TrainingSet.of(ledger.training_data())
     assert hold_out(data, 0) is None
     assert np.array_equal(data.users("touched").lengths, np.ones(2000))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from braid.arrays import Array, Matrix, Vector
-from braid.entries import Entries
 from braid.kernels.least_squares import eigenbasis, solve_rows
+from braid.model.entries import Entries
 from braid_trainer.executor import Executor, blocks
 
 OVERSHOOT = 1.5

@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from braid.arrays import Array, Keys, Mask, Rows
+from braid.arrays import Array, CSRMatrix, Indices, Mask
 from braid.changes import Changes, Edges
-from braid.snapshot.encoding import content_fingerprints, edge_fingerprints
+from braid.live.catalogue import content_fingerprints
+from braid.model.encoding import edge_fingerprints
 from braid.text import (
     Vocabulary,
     count_columns,
@@ -33,13 +34,13 @@ class _Terms:
     def __init__(self) -> None:
         self._columns: dict[str, int] = defaultdict(count().__next__)
 
-    def count(self, documents: Iterable[Iterable[str]]) -> Rows:
+    def count(self, documents: Iterable[Iterable[str]]) -> CSRMatrix:
         return count_columns(map(self._columns.__getitem__, document) for document in documents)
 
     def __len__(self) -> int:
         return len(self._columns)
 
-    def choose(self, documents: Any, *counted: Rows) -> tuple[Vocabulary, list[Rows]]:
+    def choose(self, documents: Any, *counted: CSRMatrix) -> tuple[Vocabulary, list[CSRMatrix]]:
         """The terms that most rows of a sparse matrix hold, and counts over those alone."""
         terms, holders = list(self._columns), np.bincount(documents.indices, minlength=len(self))
         order = np.argsort(-holders, kind="stable")[: min(MOST_TERMS, np.count_nonzero(holders))]
@@ -59,42 +60,42 @@ def _summed(counts: Any, owners: Array, height: int) -> Any:
     )
 
 
-def adjacency(edges: Edges, size: int) -> Rows:
+def adjacency(edges: Edges, size: int) -> CSRMatrix:
     """A 1 for each edge, counted once, and none from a node to itself."""
     edges = edges[edges[:, 0] != edges[:, 1]]
     matrix = sparse.csr_array((np.ones(len(edges), bool), edges.T), (size, size))
-    return Rows.of(matrix)
+    return CSRMatrix.of(matrix)
 
 
 @dataclass(frozen=True)
 class Content:
     words: Vocabulary
     tags: Vocabulary
-    word_counts: Rows
-    title_counts: Rows
-    tag_counts: Rows
-    links: Rows
-    review_counts: Rows
+    word_counts: CSRMatrix
+    title_counts: CSRMatrix
+    tag_counts: CSRMatrix
+    links: CSRMatrix
+    review_counts: CSRMatrix
     """A row for each review, by `reviewers` of `reviewed`."""
-    reviewers: Keys
-    reviewed: Keys
+    reviewers: Indices
+    reviewed: Indices
     present: Mask
     """False for items that are deleted or only cited."""
     fingerprints: Array
 
     @classmethod
-    def of(cls, cut: Changes) -> Self:
-        items, words, tags = sorted(cut.items), _Terms(), _Terms()
-        reviewers = np.array([review.user for review in cut.reviews], np.int32)
-        reviewed = np.array([review.item for review in cut.reviews], np.int32)
+    def of(cls, records: Changes) -> Self:
+        items, words, tags = sorted(records.items), _Terms(), _Terms()
+        reviewers = np.array([review.user for review in records.reviews], np.int32)
+        reviewed = np.array([review.item for review in records.reviews], np.int32)
         texts, labels = words.count(map(words_of, items)), tags.count(map(tags_of, items))
-        reviews = words.count(tokenize(review.text) for review in cut.reviews)
+        reviews = words.count(tokenize(review.text) for review in records.reviews)
         by_author = _summed(reviews.csr(len(words)), reviewers, reviewers.max(initial=0) + 1)
         reviews = reviews.where(np.bincount(by_author.indices)[reviews.indices] >= FEWEST_AUTHORS)
         documents = texts.csr(len(words)) + _summed(reviews.csr(len(words)), reviewed, len(items))
         word_vocabulary, (word_counts, review_counts) = words.choose(documents, texts, reviews)
         tag_vocabulary, (tag_counts,) = tags.choose(labels.csr(len(tags)), labels)
-        links = adjacency(np.concatenate([cut.links, cut.links[:, ::-1]]), len(items))
+        links = adjacency(np.concatenate([records.links, records.links[:, ::-1]]), len(items))
         return cls(
             word_vocabulary,
             tag_vocabulary,
@@ -109,8 +110,8 @@ class Content:
             content_fingerprints(items) + edge_fingerprints(links),
         )
 
-    def reviews_by_item(self, kept: Mask) -> Rows:
+    def reviews_by_item(self, kept: Mask) -> CSRMatrix:
         """Word counts of each item's reviews, of those that are kept."""
         reviews = np.flatnonzero(kept & self.present[self.reviewed])
         counts = self.review_counts.take(reviews).csr(len(self.words))
-        return Rows.of(_summed(counts, self.reviewed[reviews], len(self.present)))
+        return CSRMatrix.of(_summed(counts, self.reviewed[reviews], len(self.present)))

@@ -8,18 +8,18 @@ from importlib.util import find_spec
 from typing import Any
 
 from braid.errors import BraidError, UnavailableError
+from braid.model import format as snapshot_format
+from braid.model.snapshot import Snapshot
 from braid.settings import Settings
-from braid.snapshot import format as snapshot_format
-from braid.snapshot.model import Snapshot
 from braid.store import Claim, Store
 from braid_trainer import models
+from braid_trainer.evaluation.report import judge
+from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import Executor, threads
 from braid_trainer.memory import releasing
 from braid_trainer.models.contract import Progress, Run
-from braid_trainer.report import judge
 from braid_trainer.resume import Resume
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import hold_out
 
 _PAUSES = (1, 2, 4, 8)  # seconds between tries to publish
 
@@ -48,10 +48,10 @@ def train(
     given = parsed.model_dump(mode="json", exclude_unset=True)
     progress(0, "reading")
     active = store.snapshots.active(model)
-    data = TrainingSet.of(store.cut())
+    data = TrainingSet.of(store.training_data())
     if not data.content.present.any():
         raise BraidError("there is nothing to train on: import some items or events first")
-    resume = Resume.after(active, given, store.poll().last_erasure, len(data.cut.events))
+    resume = Resume.after(active, given, store.poll().last_erasure, len(data.records.events))
     validation = hold_out(data, parsed.seed)
     with executor_for(config) as executor:
         run = Run(executor, validation, progress, resume.memory)
@@ -70,7 +70,7 @@ def train(
         store,
         fitted.snapshot,
         model=model,
-        cut=data.cut.number,
+        cut=data.records.number,
         report=report,
         resume=resume.next(fitted.memory)._asdict(),
         claim=claim,

@@ -5,15 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from braid.arrays import Array, Mask, Rows, distinct, packed
+from braid.arrays import Array, CSRMatrix, Mask, distinct, packed
 from braid.changes import Changes, strengths_by_key
 from braid.feedback import Interest, Pairs, Scale, pairs
 from braid.kernels.pairs import add_fingerprints
-from braid.scoring.index import CLUSTERED_FROM, ROUGHLY_FROM, Index
-from braid.snapshot.encoding import FEEDBACK, Encoding, edge_fingerprints
-from braid.snapshot.head import Head
-from braid.snapshot.model import Fingerprints, Snapshot
-from braid.snapshot.sources import Source
+from braid.model.encoding import FEEDBACK, Encoding, edge_fingerprints
+from braid.model.head import Head
+from braid.model.index import CLUSTERED_FROM, ROUGHLY_FROM, Index
+from braid.model.snapshot import Fingerprints, Snapshot
+from braid.model.sources import Source
 from braid.text import inverse_frequency
 from braid_trainer.content import Content, adjacency
 
@@ -31,32 +31,35 @@ class TrainingSet:
     `users` and `items` compute their answer on each call: keep it.
     """
 
-    cut: Changes
+    records: Changes
     """Its reviews are in `content`."""
     content: Content
     encoding: Encoding
     pairs: Pairs
     """Users by key, as everywhere; `encoding.user_rows` gives their rows."""
-    trust: Rows
+    trust: CSRMatrix
 
     @classmethod
-    def of(cls, cut: Changes) -> Self:
-        content, rows = Content.of(cut), pairs(cut.events, strengths_by_key(cut.event_types))
-        user_keys = distinct(np.append(rows["user"], cut.trust)).astype(np.int32)
-        trust = adjacency(user_keys.searchsorted(cut.trust).astype(np.int32), len(user_keys))
+    def of(cls, records: Changes) -> Self:
+        content, rows = (
+            Content.of(records),
+            pairs(records.events, strengths_by_key(records.event_types)),
+        )
+        user_keys = distinct(np.append(rows["user"], records.trust)).astype(np.int32)
+        trust = adjacency(user_keys.searchsorted(records.trust).astype(np.int32), len(user_keys))
         return cls(
-            replace(cut, reviews=()), content, _encode(content, rows, user_keys), rows, trust
+            replace(records, reviews=()), content, _encode(content, rows, user_keys), rows, trust
         )
 
     def without(self, held: Mask) -> Self:
         """The same users, items and words, less the events and reviews of some pairs."""
-        rows, events = self.pairs[~held], self.cut.events
+        rows, events = self.pairs[~held], self.records.events
         gone = packed(self.pairs["user"][held], self.pairs["item"][held])
-        cut = replace(
-            self.cut, events=events[~_among(packed(events["user"], events["item"]), gone)]
+        records = replace(
+            self.records, events=events[~_among(packed(events["user"], events["item"]), gone)]
         )
         encoding = _encode(self.content, rows, self.encoding.user_keys)
-        smaller = replace(self, cut=cut, encoding=encoding, pairs=rows)
+        smaller = replace(self, records=records, encoding=encoding, pairs=rows)
         return smaller.with_contrast(self.encoding.interest.contrast)
 
     def with_contrast(self, contrast: float) -> Self:
@@ -75,17 +78,17 @@ class TrainingSet:
         """Where each user's pairs start, and where the last one's end."""
         return np.append(self.pairs["user"].searchsorted(self.encoding.user_keys), len(self.pairs))
 
-    def users(self, source: Source) -> Rows:
+    def users(self, source: Source) -> CSRMatrix:
         """A source for every user; this method is the users' `Features`."""
         if source == "trust":
             return self.trust
         if source == "circle":
             return self.encoding.circle(self.trust, np.arange(self.user_count, dtype=np.int32))
         values, entries = self.encoding.feedback(source, self.pairs)
-        rows = Rows(self._starts(), self.pairs["item"].copy(), values)
+        rows = CSRMatrix(self._starts(), self.pairs["item"].copy(), values)
         return rows if entries.all() else rows.where(entries)
 
-    def items(self, source: Source) -> Rows:
+    def items(self, source: Source) -> CSRMatrix:
         """A source for every item; this method is the items' `Features`."""
         content, encoding = self.content, self.encoding
         if source in FEEDBACK:

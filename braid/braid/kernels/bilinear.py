@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from braid.arrays import Matrix, Rows, Vector
+from braid.arrays import CSRMatrix, Matrix, Vector
 from braid.kernels.compile import kernel
 from braid.kernels.lanes import LANES, filled, load, store, total
 
 
 @kernel
 def squared_error(
-    observed: Rows,
+    observed: CSRMatrix,
     weights: Vector,
     left: Matrix,
     right: Matrix,
@@ -44,7 +44,7 @@ def squared_error(
 
 
 @kernel
-def overlaps(edges: Rows, rows: Rows, width: int) -> Vector:
+def overlaps(edges: CSRMatrix, rows: CSRMatrix, width: int) -> Vector:
     """For each edge, the dot product of the sparse rows at its two ends."""
     indptr, indices, values = rows
     found, dense = np.zeros(len(edges.indices), np.float32), np.zeros(width, np.float32)

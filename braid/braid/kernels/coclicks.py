@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Vector
+from braid.arrays import Array, Indices, Vector
 from braid.kernels.compile import kernel
 
 _CLICK = 2**32  # a click's mass is shared out in whole numbers, whose sum ignores their order
 
 
 @kernel
-def _add_companions(history: Keys, key: int, most: int, mass: Array, met: Keys, count: int) -> int:
+def _add_companions(
+    history: Indices, key: int, most: int, mass: Array, met: Indices, count: int
+) -> int:
     """Share one click among a history's other items; `met[:count]` lists those with mass."""
     stride = max(1, (len(history) + most - 1) // most)
     companions = history[key % stride :: stride]
@@ -27,7 +29,9 @@ def _add_companions(history: Keys, key: int, most: int, mass: Array, met: Keys, 
 
 
 @kernel
-def _make_room(worth: float, item: int, worths: Array, items: Keys, values: Vector, at: int) -> int:
+def _make_room(
+    worth: float, item: int, worths: Array, items: Indices, values: Vector, at: int
+) -> int:
     """Shift the worse of `at` sorted entries down and return the gap. Lower keys win ties."""
     while at and (worths[at - 1], item) < (worth, items[at - 1]):
         if at < len(worths):
@@ -39,15 +43,15 @@ def _make_room(worth: float, item: int, worths: Array, items: Keys, values: Vect
 @kernel
 def fill_ppmi(
     rater_starts: Array,
-    raters: Keys,
+    raters: Indices,
     history_starts: Array,
-    histories: Keys,
-    keys: Keys,
-    clicks: Keys,
+    histories: Indices,
+    keys: Indices,
+    clicks: Indices,
     most_companions: int,
     most_contexts: int,
     indptr: Array,
-    indices: Keys,
+    indices: Indices,
     values: Vector,
 ) -> None:
     mass, met = np.zeros(len(clicks), np.int64), np.empty(len(clicks), np.int32)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Matrix, Rows, Vector
+from braid.arrays import Array, CSRMatrix, Indices, Matrix, Vector
 from braid.kernels.compile import kernel
 
 
 @kernel
-def _multiply(indptr: Array, indices: Keys, left: Matrix, right: Matrix, out: Vector) -> None:
+def _multiply(indptr: Array, indices: Indices, left: Matrix, right: Matrix, out: Vector) -> None:
     for row in range(len(left)):
         for at in range(indptr[row], indptr[row + 1]):
             column, total = indices[at], np.float32(0)
@@ -16,7 +16,7 @@ def _multiply(indptr: Array, indices: Keys, left: Matrix, right: Matrix, out: Ve
             out[at] = total
 
 
-def products(rows: Rows, left: Matrix, right: Matrix) -> Vector:
+def products(rows: CSRMatrix, left: Matrix, right: Matrix) -> Vector:
     """left[row] . right[column] for each entry."""
     out = np.empty(len(rows.indices), np.float32)
     _multiply(rows.indptr, rows.indices, left, right, out)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from braid.arrays import Keys, Mask
+from braid.arrays import Indices, Mask
 from braid.changes import Events
 from braid.kernels.compile import kernel
 
@@ -21,7 +21,7 @@ def _identity(event: Any) -> tuple[int, int, int, int]:
 
 
 @kernel
-def order_by_item(events: Events, starts: NDArray[np.int64]) -> Keys:
+def order_by_item(events: Events, starts: NDArray[np.int64]) -> Indices:
     """The row numbers grouped by item, given where each item's group starts."""
     places = starts.copy()
     order = np.empty(len(events), np.int32)
@@ -33,7 +33,7 @@ def order_by_item(events: Events, starts: NDArray[np.int64]) -> Keys:
 
 
 @kernel
-def chain(owners: Keys, first_row: int, newest: Keys) -> Keys:
+def chain(owners: Indices, first_row: int, newest: Indices) -> Indices:
     """Make new rows the `newest` of their owners, and return the row that each one follows."""
     previous = np.empty(len(owners), np.int32)
     for at, owner in enumerate(owners):
@@ -44,8 +44,13 @@ def chain(owners: Keys, first_row: int, newest: Keys) -> Keys:
 
 @kernel
 def select(
-    owners: Keys, starts: NDArray[np.int64], order: Keys, newest: Keys, previous: Keys, alive: Mask
-) -> Keys:
+    owners: Indices,
+    starts: NDArray[np.int64],
+    order: Indices,
+    newest: Indices,
+    previous: Indices,
+    alive: Mask,
+) -> Indices:
     """The living rows of some users or items. An empty `order` stands for the base's own."""
     tail_start = len(alive) - len(previous)
     rows = [np.int32(row) for row in range(0)]
@@ -64,7 +69,7 @@ def select(
 
 
 @kernel
-def _merge(events: Events, rows: Keys, start: int, middle: int, end: int) -> None:
+def _merge(events: Events, rows: Indices, start: int, middle: int, end: int) -> None:
     """Join two sorted runs in place, from the back, so that only the second is copied aside."""
     later, later_rows = events[middle:end].copy(), rows[middle:end].copy()
     left = middle - 1
@@ -77,7 +82,7 @@ def _merge(events: Events, rows: Keys, start: int, middle: int, end: int) -> Non
 
 
 @kernel
-def read(base: Events, tail: Events, rows: Keys) -> Events:
+def read(base: Events, tail: Events, rows: Indices) -> Events:
     """The events at ascending `rows`, sorted. `rows` is left in the events' order.
 
     The base and each write are sorted already, so merging those runs is all the sorting needed.

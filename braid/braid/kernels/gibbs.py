@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Matrix, Rows, Vector
+from braid.arrays import CSRMatrix, Matrix, Vector
 from braid.kernels.compile import kernel
 from braid.kernels.lanes import LANES, filled, load, sqrt, store, total
 
@@ -59,7 +59,7 @@ def truncated_normal(low: np.float32, high: np.float32, uniform: np.float32) -> 
 
 @kernel
 def sample_rows(
-    ratings: Rows,
+    ratings: CSRMatrix,
     cutpoints: Vector,
     others: Matrix,
     other_sharpness: Vector,
@@ -174,7 +174,7 @@ def _solve(system: Matrix, work: Matrix, normals: Matrix, row: int) -> None:
 
 @kernel
 def sample_features(
-    holders: Rows,
+    holders: CSRMatrix,
     effects: Matrix,
     prior_precision: Matrix,
     exact: Matrix,

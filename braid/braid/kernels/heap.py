@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from braid.arrays import Keys, Vector
+from braid.arrays import Indices, Vector
 from braid.kernels.compile import step
 
 
 @step
-def replace_worst(scores: Vector, keys: Keys, score: float, key: Any) -> None:
+def replace_worst(scores: Vector, keys: Indices, score: float, key: Any) -> None:
     """Put an entry in place of the root of a heap that has its lowest score at the root."""
     at = 0
     while 2 * at + 1 < len(scores):

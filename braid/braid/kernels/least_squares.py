@@ -7,7 +7,7 @@ curvature w and pull w t. A dense shared matrix is made diagonal by rotating int
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Matrix, Vector
+from braid.arrays import Array, Indices, Matrix, Vector
 from braid.kernels.compile import kernel
 
 _TOLERANCE = 1e-10  # on the squared residual, relative to the first: about what float32 can reach
@@ -17,7 +17,7 @@ _TOLERANCE = 1e-10  # on the squared residual, relative to the first: about what
 def _add_products(
     start: int,
     stop: int,
-    indices: Keys,
+    indices: Indices,
     curvature: Vector,
     pull: Vector,
     pulled: np.float32,
@@ -58,7 +58,7 @@ def _add_products(
 @kernel
 def solve_rows(
     indptr: Array,
-    indices: Keys,
+    indices: Indices,
     curvature: Vector,
     pull: Vector,
     table: Matrix,

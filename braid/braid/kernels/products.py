@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from braid.arrays import Keys, Rows, Vector
+from braid.arrays import CSRMatrix, Indices, Vector
 from braid.kernels.compile import kernel
 from braid.kernels.heap import replace_worst
 
 
 @kernel
-def top_products(left: Rows, right: Rows, own: Keys, weights: Vector, most: int) -> Rows:
+def top_products(
+    left: CSRMatrix, right: CSRMatrix, own: Indices, weights: Vector, most: int
+) -> CSRMatrix:
     """The largest positive entries of each row of left @ right, times `weights`, but its own."""
     height = len(left.indptr) - 1
     indptr = np.zeros(height + 1, np.int64)
@@ -36,4 +38,4 @@ def top_products(left: Rows, right: Rows, own: Keys, weights: Vector, most: int)
                 indices[end], values[end] = best_keys[at], best[at]
                 end += 1
         indptr[row + 1] = end
-    return Rows(indptr, indices[: indptr[-1]].copy(), values[: indptr[-1]].copy())
+    return CSRMatrix(indptr, indices[: indptr[-1]].copy(), values[: indptr[-1]].copy())

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from braid.arrays import Matrix, Rows, Vector
+from braid.arrays import CSRMatrix, Matrix, Vector
 from braid.kernels.compile import kernel
 
 
 @kernel
-def ndcgs(scores: Matrix, seen: Rows, wanted: Rows, depth: int) -> Vector:
+def ndcgs(scores: Matrix, seen: CSRMatrix, wanted: CSRMatrix, depth: int) -> Vector:
     """nDCG at `depth` for each row of `scores`, which it overwrites. Ties count last."""
     out = np.zeros(len(scores), np.float32)
     for row in range(len(scores)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Matrix, Vector
+from braid.arrays import Array, Indices, Matrix, Vector
 from braid.kernels.compile import kernel
 from braid.kernels.lanes import LANES, filled, load, store
 from braid.kernels.prefetch import prefetch
@@ -12,14 +12,14 @@ from braid.kernels.similarities import SIMILARITIES
 @kernel
 def assemble(
     user: Vector,
-    items: Keys,
-    slots: Keys,
+    items: Indices,
+    slots: Indices,
     vector_tables: tuple[Matrix, Matrix],
     signal_tables: tuple[Matrix, Matrix],
     similarities: Array,
     context: Vector,
 ) -> Matrix:
-    """The network's inputs, in the order of `braid.snapshot.blend.INPUTS`.
+    """The network's inputs, in the order of `braid.model.blend.INPUTS`.
 
     An item's rows are in the first tables, unless it has a slot in the second.
     """

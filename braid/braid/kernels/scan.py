@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from braid.arrays import Keys, Mask, Matrix, Vector
+from braid.arrays import Indices, Mask, Matrix, Vector
 from braid.kernels.compile import kernel
 from braid.kernels.heap import replace_worst
 
@@ -88,7 +88,7 @@ def scan_clusters(
     column_scales: Vector,
     row_scales: Matrix,
     norms: Vector,
-    keys: Keys,
+    keys: Indices,
     starts: NDArray[np.int64],
     centres: Matrix,
     variances: Matrix,
@@ -96,7 +96,7 @@ def scan_clusters(
     query: Vector,
     allowed: Mask,
     count: int,
-) -> Keys:
+) -> Indices:
     """The keys of the `count` allowed rows with the highest inner product, unordered.
 
     A cluster's rows come by falling norm, so the scan leaves it at the first block too short

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Mask, Matrix, Rows
+from braid.arrays import Array, CSRMatrix, Indices, Mask, Matrix
 from braid.kernels.compile import kernel, step
 from braid.kernels.heap import replace_worst
 from braid.kernels.prefetch import prefetch
@@ -22,20 +22,20 @@ DESCRIBED = SPACES + 1
 SIMILARITIES = DESCRIBED + TABLES
 _ALIKE, _OWN = TABLES, TABLES + 1  # in the tally of items, after the tables
 
-Tables = tuple[Rows, Rows, Keys, Rows]
+Tables = tuple[CSRMatrix, CSRMatrix, Indices, CSRMatrix]
 """`described`, `live`, the slots and `related`."""
 
 
 class _Tally(NamedTuple):
-    places: Keys
+    places: Indices
     """For each column, its entry. Entry 0 stays empty, and stands for all that were not met."""
-    columns: Keys
+    columns: Indices
     sums: Array
     """(entries, kinds, the two weights)"""
 
 
 @kernel
-def _tally(places: Keys, most: int, kinds: int) -> _Tally:
+def _tally(places: Indices, most: int, kinds: int) -> _Tally:
     size = min(most, len(places)) + 2
     return _Tally(places, np.empty(size, np.int32), np.zeros((size, kinds, 2), np.float32))
 
@@ -53,7 +53,7 @@ def _add(tally: _Tally, count: int, column: int, kind: int, first: float, second
 
 @step
 def _spread(
-    rows: Rows, row: int, first: float, second: float, tally: _Tally, count: int, kind: int
+    rows: CSRMatrix, row: int, first: float, second: float, tally: _Tally, count: int, kind: int
 ) -> int:
     for at in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
         value = rows.values[at]
@@ -62,7 +62,7 @@ def _spread(
 
 
 @step
-def _gather(rows: Rows, row: int, tally: _Tally, kind: int) -> tuple[np.float32, np.float32]:
+def _gather(rows: CSRMatrix, row: int, tally: _Tally, kind: int) -> tuple[np.float32, np.float32]:
     first = second = np.float32(0)
     for at in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
         entry = np.uint32(tally.places[np.uint32(rows.indices[at])])
@@ -72,7 +72,7 @@ def _gather(rows: Rows, row: int, tally: _Tally, kind: int) -> tuple[np.float32,
 
 
 @step
-def _fetch(rows: Rows, items: Keys, each: int) -> int:
+def _fetch(rows: CSRMatrix, items: Indices, each: int) -> int:
     """Ask for the `each` rows of those items that have any, and count their entries."""
     total = 0
     for item in items:
@@ -88,8 +88,8 @@ def _fetch(rows: Rows, items: Keys, each: int) -> int:
 
 @kernel
 def _shortlist(
-    items: Keys, favourites: Keys, support: _Tally, entries: int, allowed: Mask, more: int
-) -> Keys:
+    items: Indices, favourites: Indices, support: _Tally, entries: int, allowed: Mask, more: int
+) -> Indices:
     chosen, count = np.empty(len(items) + more * (TABLES + 2), np.int32), len(items)
     for at, item in enumerate(items):
         chosen[at], allowed[item] = item, False
@@ -115,7 +115,12 @@ def _shortlist(
 
 @step
 def _sum_history(
-    tables: Tables, history: Keys, weights: Matrix, profile: _Tally, support: _Tally, norms: Matrix
+    tables: Tables,
+    history: Indices,
+    weights: Matrix,
+    profile: _Tally,
+    support: _Tally,
+    norms: Matrix,
 ) -> tuple[int, int]:
     """Returns how many entries each tally then has."""
     described, live, slots, related = tables
@@ -146,7 +151,7 @@ def _sum_history(
 
 @step
 def _look_up(
-    tables: Tables, items: Keys, profile: _Tally, support: _Tally, norms: Matrix, out: Array
+    tables: Tables, items: Indices, profile: _Tally, support: _Tally, norms: Matrix, out: Array
 ) -> None:
     described, live, slots, _ = tables
     for at, item in enumerate(items):
@@ -166,15 +171,15 @@ def _look_up(
 @kernel
 def compare(
     tables: Tables,
-    history: Keys,
+    history: Indices,
     weights: Matrix,
-    items: Keys,
-    favourites: Keys,
+    items: Indices,
+    favourites: Indices,
     allowed: Mask,
     more: int,
-    by_column: Keys,
-    by_item: Keys,
-) -> tuple[Keys, Array]:
+    by_column: Indices,
+    by_item: Indices,
+) -> tuple[Indices, Array]:
     """`items` and further allowed ones, with their similarities: (items, SIMILARITIES, 2).
 
     Up to `more` are added from `favourites`, and as many from each table of neighbours; if so,
@@ -198,7 +203,7 @@ def compare(
 
 @kernel
 def compare_each(
-    tables: Tables, history: Keys, items: Keys, by_column: Keys, by_item: Keys
+    tables: Tables, history: Indices, items: Indices, by_column: Indices, by_item: Indices
 ) -> Array:
     """The similarities to each history item alone: (items, history, SIMILARITIES)."""
     out = np.empty((len(items), len(history), SIMILARITIES), np.float32)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Matrix, Vector
+from braid.arrays import Array, Indices, Matrix, Vector
 from braid.kernels.compile import kernel
 
 _FAINTEST = np.float32(1e-30)
 
 
 @kernel
-def _share_out(terms: Keys, counts: Vector, table: Matrix, mixture: Vector, out: Vector) -> None:
+def _share_out(terms: Indices, counts: Vector, table: Matrix, mixture: Vector, out: Vector) -> None:
     """out = how many of one text's words each topic is expected to have written."""
     size = len(mixture)
     out[:] = 0
@@ -27,7 +27,7 @@ def _share_out(terms: Keys, counts: Vector, table: Matrix, mixture: Vector, out:
 @kernel
 def infer(
     indptr: Array,
-    terms: Keys,
+    terms: Indices,
     counts: Vector,
     table: Matrix,
     smoothing: np.float32,
@@ -49,7 +49,7 @@ def infer(
 
 @kernel
 def expected_counts(
-    indptr: Array, indices: Keys, counts: Vector, other: Matrix, own: Matrix, out: Matrix
+    indptr: Array, indices: Indices, counts: Vector, other: Matrix, own: Matrix, out: Matrix
 ) -> None:
     """Share each row's words out among the topics, in proportion to mixture times table.
 
@@ -93,10 +93,10 @@ def tied_mixtures(counts: Matrix, vectors: Matrix, precision: float, out: Matrix
 @kernel
 def sample_topics(
     indptr: Array,
-    terms: Keys,
+    terms: Indices,
     uniforms: Vector,
     smoothing: np.float32,
-    assigned: Keys,
+    assigned: Indices,
     tallies: Matrix,
     totals: Vector,
 ) -> None:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from braid.arrays import Keys, Matrix, Rows, Vector
+from braid.arrays import CSRMatrix, Indices, Matrix, Vector
 from braid.kernels.compile import kernel
 
 
 @kernel
 def pick_varied(
-    scores: Vector, directions: Matrix, tags: Rows, diversity: float, count: int
-) -> Keys:
+    scores: Vector, directions: Matrix, tags: CSRMatrix, diversity: float, count: int
+) -> Indices:
     """The places of `count` rows by maximal marginal relevance. `scores` come best first.
 
     Each pick has the best mix of its score, scaled to run from 0 to 1, and its unlikeness to the

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from braid.arrays import Keys, Mask, Vector
+from braid.arrays import Indices, Mask, Vector
 from braid.changes import UNDATED, Events
 from braid.kernels.compile import kernel
 
@@ -63,7 +63,7 @@ def cast_votes(
 
 
 @kernel
-def most_voted(votes: Integers, published: Integers, allowed: Mask, count: int) -> Keys:
+def most_voted(votes: Integers, published: Integers, allowed: Mask, count: int) -> Indices:
     """The allowed items with the most votes, best first, and the newest first among equals."""
     heap = [(votes[key], published[key], key) for key in range(0)]
     bar = np.iinfo(np.int64).min

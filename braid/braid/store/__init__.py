@@ -2,7 +2,7 @@
 
 from braid.store.columns import EventColumns
 from braid.store.deletions import Deletion
-from braid.store.feed import ActiveSnapshot, Pulse, RestoredError
+from braid.store.feed import ActiveSnapshot, DatabaseStatus, RestoredError
 from braid.store.jobs import Claim, Job
 from braid.store.readback import Counts
 from braid.store.snapshots import CorruptSnapshotError, SnapshotInfo
@@ -15,10 +15,10 @@ __all__ = [
     "Committed",
     "CorruptSnapshotError",
     "Counts",
+    "DatabaseStatus",
     "Deletion",
     "EventColumns",
     "Job",
-    "Pulse",
     "RestoredError",
     "SnapshotInfo",
     "Store",

@@ -29,7 +29,7 @@ class ActiveSnapshot(NamedTuple):
     """Rolled back to, and so not to be replaced on schedule."""
 
 
-class Pulse(NamedTuple):
+class DatabaseStatus(NamedTuple):
     number: int
     restored: bool
     """Whether changes cannot be followed from the number asked about."""
@@ -67,11 +67,11 @@ _REVIEWS = sa.select(events.c.user_key, events.c.item_key, events.c.time, events
 )
 
 
-def read_pulse(connection: sa.Connection, since: int) -> Pulse:
+def read_status(connection: sa.Connection, since: int) -> DatabaseStatus:
     latest = connection.execute(_STATE, {"since": since}).one()
     active = {row.model: ActiveSnapshot(*row) for row in connection.execute(_ACTIVE).all()}
     restored = not _can_follow(latest, since)
-    return Pulse(latest.number, restored, active, latest.event_count, latest.last_erasure)
+    return DatabaseStatus(latest.number, restored, active, latest.event_count, latest.last_erasure)
 
 
 def was_undone(connection: sa.Connection, number: int) -> bool:

@@ -15,7 +15,7 @@ from braid.store.cache import Cache
 from braid.store.database import Database, Lock
 from braid.store.dialects import Clock
 from braid.store.erasures import stained_tables
-from braid.store.feed import ActiveSnapshot, read_pulse, was_undone
+from braid.store.feed import ActiveSnapshot, read_status, was_undone
 from braid.store.jobs import Claim, Job, finish_job, has_id
 from braid.store.schema import chunks, snapshots
 from braid.times import MINUTE
@@ -89,7 +89,7 @@ class Snapshots:
                     _activate(connection, model, id, held=False)
                 published = _get(connection, id)
                 _prune(connection, model, id)
-                pulse = read_pulse(connection, 0)
+                pulse = read_status(connection, 0)
                 if pulse.last_erasure > (current.cut if current else 0):
                     stained = stained_tables(pulse.events)
             return published
@@ -128,7 +128,7 @@ class Snapshots:
         if path is None:
             with self._database.reading() as connection:
                 _get(connection, snapshot.id)
-                self._cache.prune({s.checksum for s in read_pulse(connection, 0).active.values()})
+                self._cache.prune({s.checksum for s in read_status(connection, 0).active.values()})
                 path = self._cache.add(snapshot.checksum, _read_chunks(connection, snapshot.id))
         if path is None:
             raise CorruptSnapshotError(f"snapshot {snapshot.id} is corrupt: its checksum is wrong")

@@ -51,16 +51,16 @@ class Store:
 
     # Following
 
-    def poll(self, since: int = 0) -> feed.Pulse:
+    def poll(self, since: int = 0) -> feed.DatabaseStatus:
         with self.database.reading() as connection:
-            return feed.read_pulse(connection, since)
+            return feed.read_status(connection, since)
 
     def changes(self, since: int = 0) -> Changes:
         """What was written after a change number. Raises RestoredError if that is unknown."""
         with self.database.reading() as connection:
             return feed.read_changes(connection, since)
 
-    def cut(self) -> Changes:
+    def training_data(self) -> Changes:
         """Everything, with reviews, at one moment."""
         with self.database.reading() as connection:
             return replace(feed.read_changes(connection, 0), reviews=feed.read_reviews(connection))

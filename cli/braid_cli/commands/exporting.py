@@ -77,8 +77,8 @@ def recommendations(
     """Write a list for each user, as GET /recommend gives it."""
     from pydantic import ValidationError
 
+    from braid.lists.options import RecommendOptions
     from braid.records import describe
-    from braid.scoring.options import RecommendOptions
     from braid_cli.files.recommendations import export_recommendations, load_recommender, read_users
     from braid_cli.files.target import format_of
 

@@ -48,7 +48,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Hold data out and compare models with plain baselines."""
-    from braid_trainer.evaluation import evaluate
+    from braid_trainer.evaluation.comparison import evaluate
 
     with connect() as (store, settings), progress_bar() as progress:
         comparison = evaluate(store, settings, models or [settings.model], split, progress)

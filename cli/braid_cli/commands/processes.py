@@ -26,7 +26,7 @@ def serve(
 
 def trainer() -> None:
     """Take retrain jobs and retrain on schedule."""
-    from braid_trainer.loop import run
+    from braid_trainer.jobs.loop import run
 
     with connect(upgrade=True) as (store, settings):
         run(store, settings)

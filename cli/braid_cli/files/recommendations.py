@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import orjson
 
-from braid.scoring.options import RecommendOptions
-from braid.scoring.recommender import Recommender
-from braid.scoring.state import State
-from braid.snapshot import format as snapshot_format
+from braid.lists.options import RecommendOptions
+from braid.lists.recommender import Recommender
+from braid.live.state import State
+from braid.model import format as snapshot_format
 from braid.store import Store
 from braid_cli.files import cells, fields
 from braid_cli.files.source import read_lines

@@ -13,11 +13,11 @@ from time import monotonic
 
 from braid.changes import Changes
 from braid.errors import UnavailableError
-from braid.scoring.recommender import Recommender
-from braid.scoring.state import State
-from braid.store import Pulse, RestoredError, Store
-from braid_service.following.crew import Crew
+from braid.lists.recommender import Recommender
+from braid.live.state import State
+from braid.store import DatabaseStatus, RestoredError, Store
 from braid_service.following.replica import Active, Replica
+from braid_service.following.watermarks import Watermarks
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +29,10 @@ _BULK = 128  # records; each may have an item solved afresh, so more would hold 
 
 
 class Follower:
-    def __init__(self, store: Store, default_model: str, crew: Crew) -> None:
+    def __init__(self, store: Store, default_model: str, watermarks: Watermarks) -> None:
         self._store = store
         self._default_model = default_model
-        self._crew = crew
+        self._watermarks = watermarks
         self._replica: Replica | None = None
         self._successor: asyncio.Task[Replica] | None = None
         self._followed = 0.0  # all that was in the database at this moment is in memory
@@ -63,7 +63,7 @@ class Follower:
         if self._replica is None:
             raise UnavailableError("the service is still loading its data")
         self._last_read = monotonic()
-        if (written := self._crew.last_written()) > self._followed:
+        if (written := self._watermarks.last_written()) > self._followed:
             await self._reach(written)
         return self._replica.recommender
 
@@ -78,15 +78,15 @@ class Follower:
         that nobody is reading, nobody waits, and catching up is done in larger, cheaper steps.
         """
         moment = monotonic()
-        if not self._last_read < moment - _LATELY < self._crew.last_written():
+        if not self._last_read < moment - _LATELY < self._watermarks.last_written():
             await self._reach(moment)
-        self._crew.wrote(moment)
+        self._watermarks.wrote(moment)
 
     async def settle(self) -> None:
         """Wait until every worker answers from the snapshots that are active now."""
         moment = monotonic()
         await self._reach(moment)
-        while self._crew.all_settled() < moment and not self.trouble:
+        while self._watermarks.all_settled() < moment and not self.trouble:
             if monotonic() > moment + _LONGEST_SETTLING:
                 raise UnavailableError("the active snapshot is still loading")
             await asyncio.sleep(_POLL_EVERY / 5)
@@ -126,7 +126,7 @@ class Follower:
         self.active = pulse.active
         settled = self._replica.has_tried(pulse.active)
         if settled:
-            self._crew.settled(began)
+            self._watermarks.settled(began)
         if self._successor is None and (not settled or self._replica.wants_retry()):
             loading = asyncio.to_thread(self._replica.copy().load, self._store, pulse.active)
             self._successor = asyncio.create_task(loading)
@@ -140,7 +140,7 @@ class Follower:
         self._successor = None
         return successor.result()
 
-    async def _poll(self, since: int) -> Pulse:
+    async def _poll(self, since: int) -> DatabaseStatus:
         silence = UnavailableError("the database does not answer")
         loop = asyncio.get_running_loop()
         alarm = loop.call_later(_SILENCE, self._note_trouble, silence)
@@ -152,7 +152,7 @@ class Follower:
             raise RestoredError
         return pulse
 
-    async def _caught_up(self, replica: Replica, pulse: Pulse) -> Replica:
+    async def _caught_up(self, replica: Replica, pulse: DatabaseStatus) -> Replica:
         number = replica.recommender.state.number
         if number >= pulse.number:
             return replica

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Self
 
-from braid.scoring.recommender import Recommender
-from braid.scoring.state import State
-from braid.snapshot.format import read
+from braid.lists.recommender import Recommender
+from braid.live.state import State
+from braid.model.format import read
 from braid.store import ActiveSnapshot, SnapshotInfo, Store, jobs
 from braid_service.metrics import SNAPSHOT_FAILURES
 

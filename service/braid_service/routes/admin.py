@@ -11,15 +11,15 @@ from pydantic import Field
 
 from braid import limits
 from braid.errors import ConflictError
+from braid.lists.answers import Answer
+from braid.lists.options import Length
+from braid.live import lookup
 from braid.records import Label, Strength, TypeName
-from braid.scoring import lookup
-from braid.scoring.answers import Answer
-from braid.scoring.options import Length
 from braid.store import CorruptSnapshotError, Job, SnapshotInfo, writes
 from braid.times import format_time
 from braid_service.protocol.lean_route import LeanRoute, Strict, json_response
 from braid_service.routes import shapes
-from braid_service.service import Served
+from braid_service.service import CurrentService
 
 router = APIRouter(prefix="/admin", route_class=LeanRoute, tags=["Admin"])
 
@@ -47,7 +47,7 @@ def _shown(row: Job | SnapshotInfo, shape: type[shapes.Job | shapes.Snapshot]) -
 
 
 @router.get("/overview", response_model=shapes.Overview)
-async def overview(service: Served) -> Answer:
+async def overview(service: CurrentService) -> Answer:
     """What is stored and what is serving."""
     recommender = await service.follower.current()
     return {
@@ -63,7 +63,7 @@ async def overview(service: Served) -> Answer:
 
 @router.post("/retrain", response_model=shapes.Job, status_code=202)
 async def retrain(
-    service: Served, body: Annotated[Retrain | None, Body(examples=[{}])] = None
+    service: CurrentService, body: Annotated[Retrain | None, Body(examples=[{}])] = None
 ) -> Response:
     """Queue a training. An equal job that is still queued is returned, not doubled."""
     body = body or Retrain()
@@ -74,14 +74,14 @@ async def retrain(
 
 
 @router.get("/jobs", response_model=shapes.Jobs)
-async def list_jobs(service: Served, query: Annotated[Recent, Query()]) -> Answer:
+async def list_jobs(service: CurrentService, query: Annotated[Recent, Query()]) -> Answer:
     """The latest jobs, newest first."""
     jobs = await service.ask(service.store.jobs.recent, query.n)
     return {"jobs": [_shown(job, shapes.Job) for job in jobs]}
 
 
 @router.get("/jobs/{id}", response_model=shapes.Job)
-async def read_job(service: Served, id: int) -> Answer:
+async def read_job(service: CurrentService, id: int) -> Answer:
     """A job's progress. Once this says `succeeded`, the job's snapshot is answering."""
     job = await service.ask(service.store.jobs.get, id)
     if job.status == "succeeded":
@@ -90,13 +90,13 @@ async def read_job(service: Served, id: int) -> Answer:
 
 
 @router.delete("/jobs/{id}", response_model=shapes.Job)
-async def cancel_job(service: Served, id: int) -> Answer:
+async def cancel_job(service: CurrentService, id: int) -> Answer:
     """Cancel a job that is queued or running."""
     return _shown(await service.ask(service.store.jobs.cancel, id), shapes.Job)
 
 
 @router.get("/snapshots", response_model=shapes.Snapshots)
-async def list_snapshots(service: Served) -> Answer:
+async def list_snapshots(service: CurrentService) -> Answer:
     """The snapshots that are kept, newest first, with their reports."""
     snapshots = await service.ask(service.store.snapshots.all)
     await service.follower.settle()
@@ -104,7 +104,7 @@ async def list_snapshots(service: Served) -> Answer:
 
 
 @router.post("/snapshots/{id}/activate", response_model=shapes.Snapshot)
-async def activate_snapshot(service: Served, id: int) -> Answer:
+async def activate_snapshot(service: CurrentService, id: int) -> Answer:
     """Answer from this snapshot. A rollback holds until someone retrains or activates by hand."""
     snapshots = service.store.snapshots
     try:
@@ -117,14 +117,14 @@ async def activate_snapshot(service: Served, id: int) -> Answer:
 
 
 @router.get("/event-types", response_model=dict[str, float])
-async def list_event_types(service: Served) -> Answer:
+async def list_event_types(service: CurrentService) -> Answer:
     """Each type's strength: positive is interest, 0 is nothing, negative is dislike."""
     types = (await service.follower.current()).state.event_types
     return {name: kind.strength for name, kind in types.items()}
 
 
 @router.put("/event-types", response_model=dict[str, float])
-async def declare_event_types(service: Served, body: EventTypes) -> Answer:
+async def declare_event_types(service: CurrentService, body: EventTypes) -> Answer:
     """Declare types or change their strengths, leaving the others. Answers with all of them."""
     await service.writer.write(writes.DeclareTypes(body))
     return await list_event_types(service)

@@ -10,11 +10,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, Metric
 from prometheus_client.core import GaugeMetricFamily
 
 from braid.errors import UnavailableError
-from braid.scoring.answers import Answer
+from braid.lists.answers import Answer
 from braid_service.metrics import exposition
 from braid_service.protocol.lean_route import LeanRoute
 from braid_service.routes import shapes
-from braid_service.service import Served, Service
+from braid_service.service import CurrentService, Service
 
 router = APIRouter(route_class=LeanRoute, tags=["Monitoring"])
 
@@ -26,14 +26,14 @@ async def live() -> Answer:
 
 
 @router.get("/health/ready", response_model=shapes.Health)
-async def ready(service: Served) -> Answer:
+async def ready(service: CurrentService) -> Answer:
     """The data and the active snapshots are loaded. It stays ready while the database is away."""
     await service.follower.current()
     return {"status": "ok"}
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(service: Served) -> Response:
+async def metrics(service: CurrentService) -> Response:
     """Prometheus text, for all the server's workers."""
     up = service.follower.trouble is None
     gauges: list[Metric] = [

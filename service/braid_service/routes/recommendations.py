@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Path, Query
 from pydantic import Field
 
+from braid.lists.answers import Answer
+from braid.lists.options import IDS, Length, ListOptions, RecommendOptions, RecommendRequest
 from braid.records import Id, Label
-from braid.scoring.answers import Answer
-from braid.scoring.options import IDS, Length, ListOptions, RecommendOptions, RecommendRequest
 from braid_service.protocol.lean_route import LeanRoute, Strict
 from braid_service.routes import shapes
-from braid_service.service import Served
+from braid_service.service import CurrentService
 
 router = APIRouter(route_class=LeanRoute, tags=["Recommendations"])
 
@@ -50,27 +50,29 @@ class TopicOptions(OfModel):
 
 @router.get("/recommend/{user:id}", response_model=shapes.Recommendations)
 async def recommend(
-    service: Served, user: UserId, query: Annotated[RecommendOptions, Query()]
+    service: CurrentService, user: UserId, query: Annotated[RecommendOptions, Query()]
 ) -> Answer:
     """The best items for a user. One of whom nothing is known gets what is popular."""
     return (await service.follower.current()).recommend(user, query)
 
 
 @router.get("/predict", response_model=shapes.Prediction)
-async def predict(service: Served, query: Annotated[PairOptions, Query()]) -> Answer:
+async def predict(service: CurrentService, query: Annotated[PairOptions, Query()]) -> Answer:
     """The expected rating and the score of one item for one user."""
     return (await service.follower.current()).predict(query.user, query.item, query.model)
 
 
 @router.get("/similar/{item:id}", response_model=shapes.SimilarItems)
-async def similar(service: Served, item: ItemId, query: Annotated[ListOptions, Query()]) -> Answer:
+async def similar(
+    service: CurrentService, item: ItemId, query: Annotated[ListOptions, Query()]
+) -> Answer:
     """The items most like this one, even if it was posted a moment ago."""
     return (await service.follower.current()).similar(item, query)
 
 
 @router.post("/recommend", response_model=shapes.Recommendations)
 async def recommend_in_context(
-    service: Served,
+    service: CurrentService,
     body: Annotated[
         RecommendRequest, Body(examples=[{"history": [{"item": "sourdough"}], "n": 5}])
     ],
@@ -80,7 +82,7 @@ async def recommend_in_context(
 
 
 @router.post("/predict", response_model=shapes.Predictions)
-async def predict_many(service: Served, body: Pairs) -> Answer:
+async def predict_many(service: CurrentService, body: Pairs) -> Answer:
     """A prediction for each pair, in order. An unknown item's has the `mode` `unknown`."""
     recommender, clock = await service.follower.current(), asyncio.get_running_loop().time
     predictions: list[Answer] = []
@@ -96,13 +98,13 @@ async def predict_many(service: Served, body: Pairs) -> Answer:
 
 @router.get("/audience/{item:id}", response_model=shapes.Audience)
 async def audience(
-    service: Served, item: ItemId, query: Annotated[AudienceOptions, Query()]
+    service: CurrentService, item: ItemId, query: Annotated[AudienceOptions, Query()]
 ) -> Answer:
     """The users to tell about an item."""
     return (await service.follower.current()).audience(item, query.n, query.model)
 
 
 @router.get("/topics", response_model=shapes.Topics)
-async def topics(service: Served, query: Annotated[TopicOptions, Query()]) -> Answer:
+async def topics(service: CurrentService, query: Annotated[TopicOptions, Query()]) -> Answer:
     """A topic model's topics by their top words, or a user's or an item's leading ones."""
     return (await service.follower.current()).topics(query.model, query.user, query.item)

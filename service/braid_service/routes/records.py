@@ -7,14 +7,14 @@ from fastapi import APIRouter, Body, Query
 from pydantic import Discriminator, Field, Tag
 
 from braid import limits
+from braid.lists.answers import Answer
+from braid.lists.options import Length
+from braid.live import lookup
 from braid.records import Event, Id, Item, Label, Link, Time, Trust, TypeName
-from braid.scoring import lookup
-from braid.scoring.answers import Answer
-from braid.scoring.options import Length
 from braid.store import writes
 from braid_service.protocol.lean_route import LeanRoute, Strict
 from braid_service.routes import shapes
-from braid_service.service import Served
+from braid_service.service import CurrentService
 
 router = APIRouter(route_class=LeanRoute, tags=["Records"])
 
@@ -57,54 +57,54 @@ def _listed(body: _Record | list[_Record]) -> list[_Record]:
 
 @router.post("/events", response_model=shapes.Stored)
 async def store_events(
-    service: Served, body: Annotated[OneOrMany[Event], Body(examples=[_EVENT])]
+    service: CurrentService, body: Annotated[OneOrMany[Event], Body(examples=[_EVENT])]
 ) -> Answer:
     """One event or an array: all or none. With a `timestamp`, sending it again changes nothing."""
     return {"stored": await service.writer.write(writes.PutEvents(_listed(body)))}
 
 
 @router.delete("/events", response_model=shapes.Deleted)
-async def delete_events(service: Served, query: Annotated[WhichEvents, Query()]) -> Answer:
+async def delete_events(service: CurrentService, query: Annotated[WhichEvents, Query()]) -> Answer:
     """Remove the events that match, and their effect. Needs `user` or `before`."""
     return {"deleted": await service.writer.write(writes.DeleteEvents(**dict(query)))}
 
 
 @router.post("/items", response_model=shapes.Stored)
 async def store_items(
-    service: Served, body: Annotated[OneOrMany[Item], Body(examples=[_ITEM])]
+    service: CurrentService, body: Annotated[OneOrMany[Item], Body(examples=[_ITEM])]
 ) -> Answer:
     """One item or an array: all or none. Fields that are left out keep their values."""
     return {"stored": await service.writer.write(writes.PutItems(_listed(body)))}
 
 
 @router.get("/items", response_model=shapes.FoundItems)
-async def find_items(service: Served, query: Annotated[Search, Query()]) -> Answer:
+async def find_items(service: CurrentService, query: Annotated[Search, Query()]) -> Answer:
     """Search by id or title, hidden items included."""
     state = (await service.follower.current()).state
     return await asyncio.to_thread(lookup.search_items, state, query.q, query.n)
 
 
 @router.get("/items/{id:id}", response_model=shapes.ItemRecord)
-async def read_item(service: Served, id: Id) -> Answer:
+async def read_item(service: CurrentService, id: Id) -> Answer:
     """The item as it is stored."""
     return lookup.read_item((await service.follower.current()).state, id)
 
 
 @router.delete("/items/{id:id}", response_model=shapes.Deleted)
-async def delete_item(service: Served, id: Id) -> Answer:
+async def delete_item(service: CurrentService, id: Id) -> Answer:
     """Remove an item's content and links. Its events stay in users' histories."""
     return {"deleted": await service.writer.write(writes.DeleteItem(id))}
 
 
 @router.get("/users", response_model=shapes.FoundUsers)
-async def find_users(service: Served, query: Annotated[Search, Query()]) -> Answer:
+async def find_users(service: CurrentService, query: Annotated[Search, Query()]) -> Answer:
     """Search by id."""
     state = (await service.follower.current()).state
     return await asyncio.to_thread(lookup.search_users, state, query.q, query.n)
 
 
 @router.get("/users/{id:id}", response_model=shapes.UserRecord)
-async def read_user(service: Served, id: Id, query: Annotated[Latest, Query()]) -> Answer:
+async def read_user(service: CurrentService, id: Id, query: Annotated[Latest, Query()]) -> Answer:
     """A user's latest events and whom they trust."""
     user: Answer = await service.ask(service.store.user, id, query.n)
     catalogue = (await service.follower.current()).state.catalogue
@@ -115,40 +115,40 @@ async def read_user(service: Served, id: Id, query: Annotated[Latest, Query()]) 
 
 
 @router.delete("/users/{id:id}", response_model=shapes.Deleted)
-async def erase_user(service: Served, id: Id) -> Answer:
+async def erase_user(service: CurrentService, id: Id) -> Answer:
     """Erase a user with their events, reviews and trust. This cannot be undone."""
     return {"deleted": await service.writer.write(writes.EraseUser(id))}
 
 
 @router.post("/users/{id:id}/merge", response_model=shapes.Moved)
-async def merge_users(service: Served, id: Id, body: Merge) -> Answer:
+async def merge_users(service: CurrentService, id: Id, body: Merge) -> Answer:
     """Move an anonymous visitor's events to the user who has signed in."""
     return {"moved": await service.writer.write(writes.MergeUsers(body.source, id))}
 
 
 @router.post("/links", response_model=shapes.Stored)
 async def store_links(
-    service: Served, body: Annotated[OneOrMany[Link], Body(examples=[_LINK])]
+    service: CurrentService, body: Annotated[OneOrMany[Link], Body(examples=[_LINK])]
 ) -> Answer:
     """One link between items, or an array: all or none."""
     return {"stored": await service.writer.write(writes.PutLinks(_listed(body)))}
 
 
 @router.delete("/links", response_model=shapes.Deleted)
-async def delete_link(service: Served, query: Annotated[Link, Query()]) -> Answer:
+async def delete_link(service: CurrentService, query: Annotated[Link, Query()]) -> Answer:
     """Remove the link that `item` declared to `related`."""
     return {"deleted": await service.writer.write(writes.DeleteLink(query.item, query.related))}
 
 
 @router.post("/trust", response_model=shapes.Stored)
 async def store_trust(
-    service: Served, body: Annotated[OneOrMany[Trust], Body(examples=[_TRUST])]
+    service: CurrentService, body: Annotated[OneOrMany[Trust], Body(examples=[_TRUST])]
 ) -> Answer:
     """That one user trusts another, or an array of such pairs: all or none."""
     return {"stored": await service.writer.write(writes.PutTrust(_listed(body)))}
 
 
 @router.delete("/trust", response_model=shapes.Deleted)
-async def delete_trust(service: Served, query: Annotated[Trust, Query()]) -> Answer:
+async def delete_trust(service: CurrentService, query: Annotated[Trust, Query()]) -> Answer:
     """Remove one user's trust in another."""
     return {"deleted": await service.writer.write(writes.DeleteTrust(query.user, query.trusts))}

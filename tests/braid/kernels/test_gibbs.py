@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from scipy.stats import truncnorm
 
-from braid.arrays import Rows
+from braid.arrays import CSRMatrix
 from braid.kernels.gibbs import OVERSHOOT, Draw, sample_features, sample_rows, truncated_normal
 
 BOUNDS = np.array([-1e4, -0.5, 0.7, 1e4], np.float32)
@@ -28,7 +28,9 @@ def test_a_row_is_drawn_from_its_gaussian_conditional(width):
         np.float32(0.3) * random.standard_normal(shape, np.float32)
         for shape in ((9, width), (3, 2, width))
     )
-    ratings = Rows.grouped(np.repeat([0, 1], [6, 1]), np.arange(7), random.integers(3, size=7), 2)
+    ratings = CSRMatrix.grouped(
+        np.repeat([0, 1], [6, 1]), np.arange(7), random.integers(3, size=7), 2
+    )
     theirs, own = (0.5 + random.random(size, np.float32) for size in (9, 2))
     precision, uniforms = 1 + random.random((1, width), np.float32), random.random(7, np.float32)
     draw = Draw(old.copy(), *np.empty((3, 2, width), np.float32), np.empty(2, np.float32))
@@ -54,7 +56,7 @@ def test_features_are_drawn_from_the_posterior_of_a_weighted_regression():
     random = np.random.default_rng(0)
     design = random.standard_normal((12, 3)) * (random.random((12, 3)) < 0.6)
     weights, targets = random.random((12, 16), np.float32), random.standard_normal((12, 16), "f4")
-    holders, precision = Rows.of(sparse.csr_array(design.T)), np.full((1, 16), 2, np.float32)
+    holders, precision = CSRMatrix.of(sparse.csr_array(design.T)), np.full((1, 16), 2, np.float32)
     effects, means = np.zeros((3, 16), np.float32), np.zeros_like(targets)
     residuals, exact, draws = weights * targets, np.eye(1, 16, dtype=np.float32), []
     for normals in random.standard_normal((20_000, 3, 16), np.float32):

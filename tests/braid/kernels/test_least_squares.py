@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from braid.arrays import Rows
-from braid.entries import EXACT, Entries
-from braid.snapshot.head import Term
+from braid.arrays import CSRMatrix
+from braid.model.entries import EXACT, Entries
+from braid.model.head import Term
 from braid_trainer import als, executor
 
 TERM = Term("interest", (0.5, 2), (1, 3))
@@ -15,7 +15,7 @@ def problem(size, rows=30, columns=40):
     matrix = sparse.random_array((rows, columns), density=0.2, rng=random).toarray()
     matrix[0] = 0
     table, base = (random.normal(size=(n, size)).astype("f4") for n in (columns, rows))
-    return matrix, Entries.of(Rows.of(sparse.csr_array(matrix)), TERM), table, base
+    return matrix, Entries.of(CSRMatrix.of(sparse.csr_array(matrix)), TERM), table, base
 
 
 def equations(matrix, table, shared, base):
@@ -55,8 +55,8 @@ def test_threads_change_no_bit():
 
 
 def test_joined_terms_point_into_the_stacked_tables():
-    first = Entries.of(Rows.ones([np.int32([1]), np.int32([])]), TERM)
-    second = Entries.of(Rows.ones([np.int32([0]), np.int32([0, 1])]), TERM)
+    first = Entries.of(CSRMatrix.ones([np.int32([1]), np.int32([])]), TERM)
+    second = Entries.of(CSRMatrix.ones([np.int32([0]), np.int32([0, 1])]), TERM)
     joined = Entries.joined([(first, 5), (second, 2)])
     assert joined.indptr.tolist() == [0, 2, 4]
     assert joined.indices.tolist() == [1, 5, 5, 6]

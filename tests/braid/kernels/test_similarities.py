@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from braid.arrays import Rows
+from braid.arrays import CSRMatrix
 from braid.kernels.products import top_products
 from braid.kernels.ranks import ndcgs
 from braid.kernels.similarities import DESCRIBED, SPACES, compare, compare_each
@@ -16,7 +16,7 @@ def scattered(random, *shape):
 
 
 def rows(matrix):
-    return Rows.of(sparse.csr_array(matrix))
+    return CSRMatrix.of(sparse.csr_array(matrix))
 
 
 @pytest.fixture
@@ -27,13 +27,13 @@ def world():
     alike = scattered(random, ITEMS + 1, ITEMS)
     tables = [scattered(random, ITEMS, ITEMS) for _ in range(2)]
     shifted = [np.pad(space, ((0, 0), (at * WIDTH, 0))) for at, space in enumerate(spaces)]
-    described = Rows.interleaved([rows(matrix) for matrix in (*shifted, alike)])
+    described = CSRMatrix.interleaved([rows(matrix) for matrix in (*shifted, alike)])
     slots = np.int32([-1] * ITEMS + [0])
     packed = (
         described.take(np.arange(DESCRIBED * ITEMS)),
         described.take(np.arange(DESCRIBED * ITEMS, DESCRIBED * (ITEMS + 1))),
         slots,
-        Rows.interleaved([rows(table) for table in tables]),
+        CSRMatrix.interleaved([rows(table) for table in tables]),
     )
     # Each kind's similarity of every item (row) to every history item (column).
     dense = [space @ space.T for space in spaces]
@@ -85,6 +85,6 @@ def test_top_products_are_the_largest_of_the_dense_product():
 
 def test_ndcg_skips_what_was_seen():
     scores = np.float32([[9, 5, 4, 3, 2]])
-    seen, wanted = Rows.ones([np.int32([0])]), Rows.ones([np.int32([2, 4])])
+    seen, wanted = CSRMatrix.ones([np.int32([0])]), CSRMatrix.ones([np.int32([2, 4])])
     expected = (1 / np.log2(3)) / (1 + 1 / np.log2(3))  # second place; the other is fourth
     assert ndcgs(scores, seen, wanted, 3)[0] == pytest.approx(expected)

@@ -133,6 +133,6 @@ def test_a_user_reads_back_with_their_newest_events(store):
     user = store.user("u", limit=2)
     assert [event["review"] for event in user["events"]] == ["r2", "r1"]
     assert (user["event_count"], user["trusts"]) == (3, ["w"])
-    assert [review.text for review in store.cut().reviews] == ["r0", "r1", "r2"]
+    assert [review.text for review in store.training_data().reviews] == ["r0", "r1", "r2"]
     with pytest.raises(InvalidError, match="NUL"):
         store.user("u\0")

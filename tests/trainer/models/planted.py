@@ -4,8 +4,8 @@ import random
 
 import numpy as np
 
-from braid.scoring.recommender import Recommender
-from braid.scoring.state import State
+from braid.lists.recommender import Recommender
+from braid.live.state import State
 from braid_trainer import models
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
@@ -28,12 +28,12 @@ def catalogue(size, text=False, links=False):
 
 
 def train(model, ledger, **given):
-    data, settings = TrainingSet.of(ledger.cut()), models.parse_settings(model, given)
+    data, settings = TrainingSet.of(ledger.training_data()), models.parse_settings(model, given)
     return models.fit(model, data, settings, Run(SERIAL, None))
 
 
 def serve(ledger, fitted):
-    recommender = Recommender(State(ledger.cut()))
+    recommender = Recommender(State(ledger.training_data()))
     recommender.activate("braid", 1, fitted.snapshot)
     return recommender
 

@@ -6,17 +6,17 @@ import pytest
 from scipy import sparse
 from scipy.special import log_softmax
 
-from braid.arrays import Rows
+from braid.arrays import CSRMatrix
 from braid.changes import Review
 from braid.errors import InvalidError
 from braid_trainer import models
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
-from braid_trainer.models.mr3.descent import descend
-from braid_trainer.models.mr3.model import Model
-from braid_trainer.models.mr3.objective import Implicit, Objective, Weights
-from braid_trainer.models.mr3.reviews import TERM_SMOOTHING, Reviews
-from braid_trainer.models.mr3.social import Social, pagerank, reputations
+from braid_trainer.models.papers.mr3.descent import descend
+from braid_trainer.models.papers.mr3.model import Model
+from braid_trainer.models.papers.mr3.objective import Implicit, Objective, Weights
+from braid_trainer.models.papers.mr3.reviews import TERM_SMOOTHING, Reviews
+from braid_trainer.models.papers.mr3.social import Social, pagerank, reputations
 from braid_trainer.training_set import TrainingSet
 from tests.trainer.library import library, subject, words
 from tests.trainer.models.numerical import slope
@@ -34,7 +34,7 @@ WORDS = _random.poisson(1, (ITEMS, TERMS))
 
 
 def rows(matrix):
-    return Rows.of(sparse.csr_array(matrix))
+    return CSRMatrix.of(sparse.csr_array(matrix))
 
 
 def small_model(implicit=None, size=SIZE):
@@ -154,13 +154,17 @@ def rate(ledger, users, items, own, others):
 
 def test_reviews_help_where_ratings_are_few():
     ledger, chance = rate(catalogue(400), range(80), 400, 4, 4), random.Random(0)
-    cut = ledger.cut()
-    events = cut.events[["user", "item", "time"]].tolist()
-    cut = replace(cut, reviews=[Review(*e, words(subject(e[1]), chance, 30)) for e in events])
-    data, found = TrainingSet.of(cut), {}
+    records = ledger.training_data()
+    events = records.events[["user", "item", "time"]].tolist()
+    records = replace(
+        records, reviews=[Review(*e, words(subject(e[1]), chance, 30)) for e in events]
+    )
+    data, found = TrainingSet.of(records), {}
     for model, given in (("pmf", {}), ("hft", {"review_weight": 0.3})):
         fitted = models.fit(model, data, models.parse_settings(model, given), Run(SERIAL, None))
-        found[model] = separation(serve(ledger, fitted), range(80), np.unique(cut.events["item"]))
+        found[model] = separation(
+            serve(ledger, fitted), range(80), np.unique(records.events["item"])
+        )
     assert found["hft"] > max(0.85, found["pmf"] + 0.15)
 
 

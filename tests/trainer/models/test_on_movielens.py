@@ -7,9 +7,9 @@ import pytest
 
 from benchmarks.public_data import EVENT_TYPES, data_set
 from braid.changes import EVENT, Changes, StoredItem
-from braid.scoring.options import RecommendOptions
-from braid.scoring.recommender import Recommender
-from braid.scoring.state import State
+from braid.lists.options import RecommendOptions
+from braid.lists.recommender import Recommender
+from braid.live.state import State
 from braid_trainer import models
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
@@ -25,10 +25,10 @@ NEW_FILMS = {
 @pytest.mark.usefixtures("public_data")
 def test_a_new_fan_of_childrens_films_gets_more_of_them_old_and_new():
     films = data_set("movielens-small")
-    cut = Changes(1, EVENT_TYPES, dict(enumerate(films.users)), films.items, films.events)
+    records = Changes(1, EVENT_TYPES, dict(enumerate(films.users)), films.items, films.events)
     settings = models.parse_settings("braid", {"factors": 64, "rating_iterations": 8})
-    fitted = models.fit("braid", TrainingSet.of(cut), settings, Run(SERIAL, None))
-    recommender = Recommender(State(cut))
+    fitted = models.fit("braid", TrainingSet.of(records), settings, Run(SERIAL, None))
+    recommender = Recommender(State(records))
     recommender.activate("braid", 1, fitted.snapshot)
 
     fan, rating = len(films.users), EVENT_TYPES["rating"].key
@@ -39,7 +39,7 @@ def test_a_new_fan_of_childrens_films_gets_more_of_them_old_and_new():
         for key, (name, (plot, genres)) in enumerate(NEW_FILMS.items(), len(films.items))
     ]
     recommender.apply(
-        replace(cut, users={fan: "fan"}, items=posted, events=np.array(events, EVENT))
+        replace(records, users={fan: "fan"}, items=posted, events=np.array(events, EVENT))
     )
 
     listed = recommender.recommend("fan", RecommendOptions(details=True))["items"]

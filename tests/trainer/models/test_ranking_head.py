@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax, logsumexp
 
-from braid.arrays import Rows
+from braid.arrays import CSRMatrix
 from braid.changes import Review
-from braid.scoring.options import ListOptions, RecommendOptions
-from braid.snapshot.blend import INPUTS, PERSONAL, Reranker
+from braid.lists.options import ListOptions, RecommendOptions
+from braid.model.blend import INPUTS, PERSONAL, Reranker
 from braid_trainer import models
+from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default import neighbours
 from braid_trainer.models.default.weights import LEVELLING, Example, fit_weights, gradients
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import hold_out
 from tests.ledger import Ledger
 from tests.trainer.library import SUBJECTS, library, subject, words
 from tests.trainer.models.numerical import slope
@@ -82,7 +82,7 @@ def test_poor_ratings_attract_only_on_a_site_where_they_foretell_likings(tuned):
     for user in range(1200):
         for item in chance.sample(shelf(user, 200), 2):
             ledger.event(user, item, "rating", rating=chance.choice([1, 5]))
-    data = TrainingSet.of(ledger.cut())
+    data = TrainingSet.of(ledger.training_data())
     settings = models.parse_settings("braid", {"factors": 8})
     fitted = models.fit("braid", data, settings, Run(SERIAL, hold_out(data, 0)))
     assert (fitted.settings["contrast"], tuned.settings["contrast"]) == (0.5, 1)
@@ -99,7 +99,7 @@ def test_a_site_whose_ratings_are_mostly_poor_is_tuned_and_shows_the_subject():
     for user in range(400):
         for item in chance.sample(shelf(user, SIZE), 6):
             ledger.event(user, item, "rating", rating=chance.choice([1, 1, 1, 2, 2, 4]))
-    data = TrainingSet.of(ledger.cut())
+    data = TrainingSet.of(ledger.training_data())
     settings = models.parse_settings("braid", {"factors": 8})
     fitted = models.fit("braid", data, settings, Run(SERIAL, hold_out(data, 0)))
     assert separation(serve(ledger, fitted), range(SIZE), range(SIZE)) > 0.8
@@ -116,7 +116,7 @@ def test_trust_alone_shows_the_subject():
 def test_reviews_alone_show_the_subject():
     ledger, chance = one_click_each(catalogue(SIZE)), random.Random(0)
     reviews = [Review(user, user, 0, words(subject(user), chance)) for user in range(SIZE)]
-    data = TrainingSet.of(replace(ledger.cut(), reviews=reviews))
+    data = TrainingSet.of(replace(ledger.training_data(), reviews=reviews))
     fitted = models.fit("braid", data, models.parse_settings("braid", {}), Run(SERIAL, None))
     assert separation(serve(ledger, fitted), range(SIZE), range(SIZE)) > 0.9
 
@@ -146,7 +146,7 @@ def test_the_first_trust_and_the_first_link_of_a_site_count_without_retraining()
 
 @pytest.fixture(scope="module")
 def tuned():
-    data = TrainingSet.of(library().cut())
+    data = TrainingSet.of(library().training_data())
     settings = models.parse_settings("braid", {})
     return models.fit("braid", data, settings, Run(SERIAL, hold_out(data, 0)))
 
@@ -182,7 +182,7 @@ def test_one_bot_leaves_other_users_lists_as_good():
 
 def test_the_regression_equals_a_ridge_regression_for_each_item():
     liked = (np.random.default_rng(0).random((60, 6)) < 0.4).astype("f4")
-    table = neighbours.regression(Rows.ones([np.int32(r.nonzero()[0]) for r in liked]), 6)
+    table = neighbours.regression(CSRMatrix.ones([np.int32(r.nonzero()[0]) for r in liked]), 6)
     penalties = 4 * liked.sum(0).mean() + 40 + 0.6 * liked.sum(0)
     others = liked[:, 1:]
     expected = np.linalg.solve(others.T @ others + np.diag(penalties[1:]), others.T @ liked[:, 0])

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from braid.changes import Review
+from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Fitted, Run
 from braid_trainer.models.default.rating import fit_rating
 from braid_trainer.models.default.rating_average import Compression
 from braid_trainer.models.default.rating_gains import rating_gains
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import hold_out
 from tests.trainer.library import SUBJECTS, subject, words
 from tests.trainer.models.planted import catalogue, serve, shelf
 
@@ -32,8 +32,8 @@ def rate(ledger, users, count, spread=0.6, as_given=lambda r: np.clip(np.round(r
     return ledger
 
 
-def train(cut, iterations=60, **given):
-    data = TrainingSet.of(cut)
+def train(records, iterations=60, **given):
+    data = TrainingSet.of(records)
     head = fit_rating(data, Run(SERIAL, None), iterations=iterations, **given)
     return Fitted(data.snapshot(rating=head), None, {})
 
@@ -62,23 +62,23 @@ def describe(ledger, source):
 @pytest.mark.parametrize("factors", [4, 14, 20])
 def test_planted_tastes_are_recovered(factors):
     ledger = rate(catalogue(ITEMS), range(USERS), 30)
-    assert error(ledger, train(ledger.cut(), factors=factors), range(40), OLD) < 0.35
+    assert error(ledger, train(ledger.training_data(), factors=factors), range(40), OLD) < 0.35
 
 
 def test_a_continuous_scale_is_learned_in_its_own_units():
     ledger = rate(catalogue(ITEMS), range(USERS), 30, 0.1, lambda rating: 1000 * rating)
-    assert error(ledger, train(ledger.cut()), range(40), OLD, unit=1000) < 0.25
+    assert error(ledger, train(ledger.training_data()), range(40), OLD, unit=1000) < 0.25
 
 
 @pytest.mark.parametrize("source", ["text", "tags", "links"])
 def test_content_places_items_without_ratings(source):
     ledger = rate(describe(catalogue(ITEMS), source), range(USERS), 30)
-    assert error(ledger, train(ledger.cut()), range(40), NEW) < 0.55
+    assert error(ledger, train(ledger.training_data()), range(40), NEW) < 0.55
 
 
 def test_an_item_posted_later_is_rated_as_if_it_had_been_there():
     ledger = rate(describe(catalogue(ITEMS), "tags"), range(USERS), 30)
-    fitted = train(ledger.cut(), 10)
+    fitted = train(ledger.training_data(), 10)
     ledger.item(ITEMS, tags=[f"subject-{subject(NEW[0])}"])
     there, later = serve(ledger, fitted).estimates(0, np.int32([NEW[0], ITEMS]))[1]
     assert later == pytest.approx(there, abs=1e-3)
@@ -88,7 +88,7 @@ def test_trust_places_a_user_who_has_rated_nothing():
     ledger, chance = rate(catalogue(ITEMS), range(USERS), 30), random.Random(0)
     for user in range(USERS):
         ledger.trusts(user, chance.sample(shelf(user, 60), 5))
-    fitted, newcomers = train(ledger.cut()), range(USERS, USERS + 20)
+    fitted, newcomers = train(ledger.training_data()), range(USERS, USERS + 20)
     for user in newcomers:
         ledger.trusts(user, chance.sample(shelf(user, 60), 5))
     assert error(ledger, fitted, newcomers, OLD) < 0.55
@@ -96,8 +96,8 @@ def test_trust_places_a_user_who_has_rated_nothing():
 
 def test_users_who_arrive_later_do_nearly_as_well_as_after_retraining():
     ledger, newcomers = rate(catalogue(ITEMS), range(USERS), 30), range(USERS, USERS + 40)
-    before = train(ledger.cut())
-    after = train(rate(ledger, newcomers, 12).cut())
+    before = train(ledger.training_data())
+    after = train(rate(ledger, newcomers, 12).training_data())
     live, retrained = (error(ledger, fitted, newcomers, OLD) for fitted in (before, after))
     assert live < retrained + 0.05 < 0.65
 
@@ -106,7 +106,7 @@ def test_a_source_of_noise_costs_under_one_percent():
     plain = rate(catalogue(ITEMS), range(USERS), 30)
     noisy = rate(describe(catalogue(ITEMS), "noise"), range(USERS), 30)
     without, with_noise = (
-        np.hypot(error(ledger, train(ledger.cut(), 120), range(USERS), OLD), 0.6)
+        np.hypot(error(ledger, train(ledger.training_data(), 120), range(USERS), OLD), 0.6)
         for ledger in (plain, noisy)
     )
     assert with_noise < 1.01 * without
@@ -114,7 +114,7 @@ def test_a_source_of_noise_costs_under_one_percent():
 
 def test_the_report_credits_the_source_that_carries_the_subjects():
     ledger = rate(describe(describe(catalogue(ITEMS), "noise"), "tags"), range(USERS), 30)
-    validation = hold_out(TrainingSet.of(ledger.cut()), 0)
+    validation = hold_out(TrainingSet.of(ledger.training_data()), 0)
     gains = rating_gains(fit_rating(validation.train, Run(SERIAL, None), iterations=60), validation)
     assert gains["tags"] > 0.05
     assert abs(gains["text"]) < 0.01
@@ -124,10 +124,10 @@ def test_reviews_place_items_that_have_few_ratings():
     ledger, chance = rate(catalogue(ITEMS), range(USERS), 30), random.Random(0)
     for item in NEW.tolist():
         ledger.event(item, item, "rating", rating=3)
-    cut = ledger.cut()
-    events = cut.events[["user", "item", "time"]].tolist()
-    reviewed = replace(cut, reviews=[Review(*e, words(subject(e[1]), chance)) for e in events])
-    without, with_reviews = (error(ledger, train(c), range(40), NEW) for c in (cut, reviewed))
+    records = ledger.training_data()
+    events = records.events[["user", "item", "time"]].tolist()
+    reviewed = replace(records, reviews=[Review(*e, words(subject(e[1]), chance)) for e in events])
+    without, with_reviews = (error(ledger, train(c), range(40), NEW) for c in (records, reviewed))
     assert with_reviews < 0.85 * without
 
 
@@ -147,7 +147,7 @@ def test_an_item_that_is_solved_again_keeps_what_training_knew_of_who_touched_it
     ledger, (clicked, blank) = rate(catalogue(ITEMS), range(USERS), 30), NEW[:2].tolist()
     for user in shelf(clicked, 32):
         ledger.event(user, clicked, "click")
-    fitted = train(ledger.cut(), 20)
+    fitted = train(ledger.training_data(), 20)
     before = serve(ledger, fitted).estimates(0, np.int32([clicked, blank]))[1]
     ledger.event(USERS, clicked, "click")
     after = serve(ledger, fitted).estimates(0, np.int32([clicked, blank]))[1]

@@ -4,15 +4,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from braid.entries import EXACT
 from braid.errors import InvalidError
+from braid.model.entries import EXACT
 from braid_trainer.executor import SERIAL
 from braid_trainer.models import parse_settings
 from braid_trainer.models.contract import Run
-from braid_trainer.models.rctr.links import Links
-from braid_trainer.models.rctr.model import Feedback, Model, Weights
-from braid_trainer.models.rctr.text import TERM_SMOOTHING, Text
-from braid_trainer.models.terms import choose_bag
+from braid_trainer.models.papers.rctr.links import Links
+from braid_trainer.models.papers.rctr.model import Feedback, Model, Weights
+from braid_trainer.models.papers.rctr.text import TERM_SMOOTHING, Text
+from braid_trainer.models.papers.terms import choose_bag
 from braid_trainer.training_set import TrainingSet
 from tests.trainer.library import WORDS, subject
 from tests.trainer.models.numerical import ridge, slope
@@ -30,7 +30,7 @@ def clicking(ledger, users, items, each):
     return ledger
 
 
-DATA = TrainingSet.of(clicking(catalogue(ITEMS, True, True), USERS, KNOWN, 2).cut())
+DATA = TrainingSet.of(clicking(catalogue(ITEMS, True, True), USERS, KNOWN, 2).training_data())
 LIKED = DATA.users("interest").csr(ITEMS).toarray()
 CONFIDENCE = np.where(LIKED, 1, WEIGHTS.unseen) * LIKED.any(axis=0)
 
@@ -156,7 +156,7 @@ def test_a_link_counts_once_and_no_non_link_is_a_link_or_a_loop():
     ledger = catalogue(6)
     ledger.item(0, [0, 1, 2])
     ledger.item(1, [0])
-    links = TrainingSet.of(ledger.cut()).items("links")
+    links = TrainingSet.of(ledger.training_data()).items("links")
     pairs = Links.start(links, 2, parse_settings("rctr", {"non_links": 20})).once.csr(6).toarray()
     assert np.argwhere(pairs == 1).tolist() == [[0, 1], [0, 2]]
     assert set(pairs.ravel()) == {1, 0, np.float32(-1 / 20)}

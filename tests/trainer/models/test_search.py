@@ -3,16 +3,16 @@ from itertools import count
 import numpy as np
 import pytest
 
-from braid.snapshot.head import Head, Side
+from braid.model.head import Head, Side
+from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
 from braid_trainer.models.search import Knob, Recipe, fit_by_search
 from braid_trainer.models.settings import ModelSettings
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import hold_out
 from tests.trainer.library import library, subject
 
-DATA = TrainingSet.of(library().cut())
+DATA = TrainingSet.of(library().training_data())
 
 
 class Settings(ModelSettings):

@@ -4,12 +4,18 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from braid.entries import EXACT
-from braid.snapshot.priors.network import Layer, activations
+from braid.model.entries import EXACT
+from braid.model.priors.network import Layer, activations
 from braid_trainer.executor import SERIAL
-from braid_trainer.models.tcf.autoencoder import Autoencoder, Costs, Tie, corrupted, gradients
-from braid_trainer.models.tcf.fit import coclicks
-from braid_trainer.models.tcf.model import Model, Weights
+from braid_trainer.models.papers.tcf.autoencoder import (
+    Autoencoder,
+    Costs,
+    Tie,
+    corrupted,
+    gradients,
+)
+from braid_trainer.models.papers.tcf.fit import coclicks
+from braid_trainer.models.papers.tcf.model import Model, Weights
 from braid_trainer.training_set import TrainingSet
 from tests.trainer.library import subject
 from tests.trainer.models.numerical import ridge, slope
@@ -32,7 +38,7 @@ def site(text=False, clicks=False, stars=(1, 5)):
 
 @pytest.fixture(scope="module")
 def model():
-    data = TrainingSet.of(site(clicks=True).cut())
+    data = TrainingSet.of(site(clicks=True).training_data())
     return Model.start(data, WEIGHTS, None, coclicks(data, SERIAL), SIZE, seed=0).swept(SERIAL)
 
 

@@ -1,4 +1,4 @@
-from braid_trainer.models.terms import choose_bag
+from braid_trainer.models.papers.terms import choose_bag
 from braid_trainer.training_set import TrainingSet
 from tests.ledger import Ledger
 
@@ -7,7 +7,7 @@ def terms(items, size=100):
     ledger = Ledger()
     for item in range(items):
         ledger.item(item, text=f"the shelf{item % 3} only{item}", tags=["book"])
-    return choose_bag(TrainingSet.of(ledger.cut()), ("words", "tags"), size).terms
+    return choose_bag(TrainingSet.of(ledger.training_data()), ("words", "tags"), size).terms
 
 
 def test_a_large_catalogue_drops_its_common_words_and_those_of_one_item():

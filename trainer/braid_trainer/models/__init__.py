@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 _FAMILIES = {
     "braid": "default",
-    **dict.fromkeys(["rctr", "ctr", "wmf"], "rctr"),
-    **dict.fromkeys(["mr3++", "mr3", "esmf", "locabal", "hft", "svd++", "pmf"], "mr3"),
-    **dict.fromkeys(["tcf", "cdl", "emb-mf"], "tcf"),
+    **dict.fromkeys(["rctr", "ctr", "wmf"], "papers.rctr"),
+    **dict.fromkeys(["mr3++", "mr3", "esmf", "locabal", "hft", "svd++", "pmf"], "papers.mr3"),
+    **dict.fromkeys(["tcf", "cdl", "emb-mf"], "papers.tcf"),
 }
 NAMES = tuple(_FAMILIES)
 

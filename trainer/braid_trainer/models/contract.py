@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from braid.snapshot.model import Snapshot
+from braid.model.snapshot import Snapshot
+from braid_trainer.evaluation.validation import Validation
 from braid_trainer.executor import Executor
-from braid_trainer.validation import Validation
 
 Progress = Callable[[float, str], None]
 """Takes the fraction done and the stage's name."""

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from braid.snapshot.model import Snapshot
-from braid_trainer.exam import Exam
+from braid.model.snapshot import Snapshot
+from braid_trainer.evaluation.evaluator import Evaluator
+from braid_trainer.evaluation.validation import Validation
 from braid_trainer.models.contract import Fitted, Run
 from braid_trainer.models.settings import ModelSettings
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import Validation
 
 Model = TypeVar("Model")
 Values = Mapping[str, float]
@@ -59,7 +59,7 @@ class _Search:
         self._recipe, self._train, self._run, self._sweeps = recipe, validation.train, run, 0
         held, judged = validation.held[~validation.for_report], _JUDGED_USERS[recipe.metric]
         # New items are over-sampled: lists that held them would favour whatever makes them loud.
-        self._exam = Exam(self._train, held, ~validation.new_items, judged)
+        self._exam = Evaluator(self._train, held, ~validation.new_items, judged)
 
     def attempt(self, values: Values, iterations: int, without: str | None = None) -> _Trial:
         return self._advance(
@@ -106,7 +106,7 @@ class _Search:
             self._run.progress(self._sweeps / (self._sweeps + 30), "choosing settings")
             model = next(rest)
         snapshot, ranks = self._recipe.publish(self._train, model), self._recipe.metric == "ndcg"
-        marks = self._exam.sit(snapshot, lists=ranks)
+        marks = self._exam.evaluate(snapshot, lists=ranks)
         # Recall reaches further down a list than nDCG, which steadies the measure.
         losses = -(marks.ndcg + marks.recall) if ranks else marks.errors**2
         loss = float(losses.mean()) if len(losses) else 0.0

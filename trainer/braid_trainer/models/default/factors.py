@@ -10,11 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from braid.arrays import Array, Matrix, Rows
-from braid.entries import Entries
+from braid.arrays import Array, CSRMatrix, Matrix
 from braid.kernels.least_squares import eigenbasis
-from braid.snapshot.head import Head, Side, Term
-from braid.snapshot.sources import Source
+from braid.model.entries import Entries
+from braid.model.head import Head, Side, Term
+from braid.model.sources import Source
 from braid_trainer import als
 from braid_trainer.executor import Executor
 from braid_trainer.models.default.stack import CONTENT, Stack
@@ -24,7 +24,7 @@ Recipe = Mapping[str, float]
 
 _STEPS, _LAST_STEPS = 3, 8
 _SCANNED = 128  # the blend ranks as well from a shortlist by these as by all
-_FADE = 2
+_SHRINKAGE = 2
 
 
 def _term(source: Source, confidence: float, weight: float = 1) -> Term:
@@ -56,7 +56,7 @@ class _Fit:
         self.user_liking, self.item_liking = _liking(stack, recipe)
         self.warm, self.cold = np.flatnonzero(stack.warm), np.flatnonzero(~stack.warm)
 
-        def zeros(rows: Rows) -> Matrix:
+        def zeros(rows: CSRMatrix) -> Matrix:
             return np.zeros((rows.height, size), np.float32)
 
         def item_entries(keys: Array) -> Entries:
@@ -137,7 +137,7 @@ class _Fit:
             (self.item_liking, *content),
             gram=basis.T @ self._content_gram() @ basis,
             feedback_gram=als.gram(self.on, users),
-            fade=_FADE,
+            shrinkage=_SHRINKAGE,
         )
         return Head(Side(users, precision, (self.user_liking, trust)), items, scanned=_SCANNED)
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from braid.snapshot.head import Head
+from braid.model.head import Head
+from braid_trainer.evaluation.validation import with_others
 from braid_trainer.models.contract import Fitted, Run
 from braid_trainer.models.default.ranking import fit_ranking
 from braid_trainer.models.default.rating import FACTORS, fit_rating, usual_sweeps
@@ -13,7 +14,6 @@ from braid_trainer.models.default.rating_gains import rating_gains
 from braid_trainer.models.default.settings import DefaultSettings
 from braid_trainer.models.default.tuning import choose_contrast
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import with_others
 
 _FEWEST_SWEEPS, _FEWEST_TRIAL_SWEEPS = 32, 12
 

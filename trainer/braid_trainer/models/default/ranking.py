@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from braid.arrays import Mask
-from braid.snapshot.blend import INPUTS, Reranker
-from braid.snapshot.head import Head
+from braid.model.blend import INPUTS, Reranker
+from braid.model.head import Head
+from braid_trainer.evaluation.validation import Validation, with_others
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default import shortlists, tables, trials, tuning, weights
 from braid_trainer.models.default.factors import Recipe, fit_factors
 from braid_trainer.models.default.settings import DefaultSettings
 from braid_trainer.models.default.stack import Stack
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import Validation, with_others
 
 _SWEEPS = 8
 _SIZES = ((1000, 32), (4000, 128), (100_000, 256), (250_000, 128), (np.inf, 64))  # by rows

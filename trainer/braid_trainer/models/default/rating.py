@@ -12,11 +12,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import Keys, Matrix, Rows, Vector
-from braid.snapshot.head import PINNED, Head, Side, Term
-from braid.snapshot.outputs import Ordinal
-from braid.snapshot.priors.linear import Linear, Reading
-from braid.snapshot.sources import Features, Source
+from braid.arrays import CSRMatrix, Indices, Matrix, Vector
+from braid.model.head import PINNED, Head, Side, Term
+from braid.model.outputs import Ordinal
+from braid.model.priors.linear import Linear, Reading
+from braid.model.sources import Features, Source
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default.rating_average import Compression, Samples, Stretches
 from braid_trainer.models.default.rating_chain import Chain
@@ -40,7 +40,7 @@ def fit_rating(
     raters, rated = (np.flatnonzero(some).astype(np.int32) for some in (ratings.lengths, is_rated))
     levels, tops = _levels(ratings.values)
     chain = Chain(
-        Rows(
+        CSRMatrix(
             np.append(0, ratings.indptr[raters + 1]),
             (is_rated.cumsum(dtype=np.int32) - 1)[ratings.indices],
             tops.searchsorted(ratings.values).astype(np.float32),
@@ -70,8 +70,13 @@ def fit_rating(
     item_side = new_prior._replace(centre=new_prior.centre + shift).side(item_vectors)
 
     # The sides account for the doubt about their biases; that about the factors counts as noise.
-    sides = user_prior.side(user_vectors), replace(item_side, leanings=expected - described - shift)
-    of_biases = sum(side.doubt(n) @ n / n.sum() for side, n in zip(sides, counts, strict=True))
+    sides = (
+        user_prior.side(user_vectors),
+        replace(item_side, prior_offsets=expected - described - shift),
+    )
+    of_biases = sum(
+        side.score_variance(n) @ n / n.sum() for side, n in zip(sides, counts, strict=True)
+    )
     noise = samples.noise + max(samples.doubt - float(of_biases), 0)
     return Head(*sides, Ordinal(levels, tops, samples.cutpoints, noise))
 
@@ -112,7 +117,7 @@ def _item_readings(data: TrainingSet) -> list[Reading]:
     return [*_counts(data), *map(Reading, sources)]
 
 
-def _groups(features: Features, rated: Keys, readings: Sequence[Reading]) -> list[Group]:
+def _groups(features: Features, rated: Indices, readings: Sequence[Reading]) -> list[Group]:
     groups = (Group.of(reading, features, rated) for reading in readings)
     return [group for group in groups if len(group.columns)]
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from braid.arrays import Array, Matrix, Rows, Vector
+from braid.arrays import Array, CSRMatrix, Matrix, Vector
 from braid.kernels.gibbs import Draw, sample_rows
 from braid.kernels.lanes import padded
-from braid.snapshot.encoding import FEEDBACK
+from braid.model.encoding import FEEDBACK
 from braid_trainer.executor import Executor, blocks
 from braid_trainer.models.default.rating_regression import BIASES, Group, Regression
 
@@ -27,7 +27,7 @@ _FAR = 1e4
 class _Conditions(NamedTuple):
     """All that one side's rows are drawn from."""
 
-    ratings: Rows
+    ratings: CSRMatrix
     bounds: Vector
     rows: Matrix
     sharpness: Vector
@@ -61,7 +61,9 @@ def _sample_block(block: slice, given: _Conditions) -> Draw:
 class _Side:
     """The users (`bias` 0) or the items (1) that have ratings."""
 
-    def __init__(self, ratings: Rows, groups: Sequence[Group], bias: int, factors: int) -> None:
+    def __init__(
+        self, ratings: CSRMatrix, groups: Sequence[Group], bias: int, factors: int
+    ) -> None:
         variances = np.full(padded(BIASES + factors), _HELD, np.float32)
         variances[1] = _GAIN_VARIANCE
         variances[bias], variances[BIASES : BIASES + factors] = _BIAS_VARIANCE, _FACTOR_VARIANCE
@@ -80,7 +82,7 @@ class Chain:
 
     def __init__(
         self,
-        ratings: Rows,
+        ratings: CSRMatrix,
         user_groups: Sequence[Group],
         item_groups: Sequence[Group],
         factors: int,

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Matrix
-from braid.snapshot.head import Head, Side
-from braid.snapshot.priors.linear import Linear
-from braid.snapshot.sources import Features, Source
-from braid_trainer.validation import Validation
+from braid.arrays import Array, Indices, Matrix
+from braid.model.head import Head, Side
+from braid.model.priors.linear import Linear
+from braid.model.sources import Features, Source
+from braid_trainer.evaluation.validation import Validation
 
 _NAMES: dict[Source, str] = {
     "circle": "trust",
@@ -32,7 +32,7 @@ def rating_gains(trial: Head, validation: Validation) -> dict[str, float]:
     ratings = data.users("ratings")
     user_counts = ratings.lengths[users]
     item_counts = np.bincount(ratings.indices, minlength=data.item_count)[items]
-    variances = trial.users.doubt(user_counts) + trial.items.doubt(item_counts)
+    variances = trial.users.score_variance(user_counts) + trial.items.score_variance(item_counts)
     truth = held["rating"].clip(scale.low, scale.high)
 
     def error(left: Matrix, right: Matrix) -> float:
@@ -52,7 +52,7 @@ def rating_gains(trial: Head, validation: Validation) -> dict[str, float]:
 
 
 def _effects(
-    side: Side, features: Features, rows: Keys, counts: Array, others: Matrix
+    side: Side, features: Features, rows: Indices, counts: Array, others: Matrix
 ) -> dict[str, Matrix]:
     """What each source adds to these rows. A prior counts less, the more ratings a row has."""
     if not isinstance(side.prior, Linear):

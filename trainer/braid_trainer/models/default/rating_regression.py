@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Matrix, Rows, Vector
+from braid.arrays import Array, CSRMatrix, Indices, Matrix, Vector
 from braid.kernels.gibbs import Draw, sample_features
-from braid.snapshot.priors.linear import Reading
-from braid.snapshot.sources import Features
+from braid.model.priors.linear import Reading
+from braid.model.sources import Features
 
 BIASES = 2
 _FEWEST_HOLDERS = 2  # a feature of one row alone only repeats that row's offset
@@ -55,14 +55,14 @@ class Group:
     """One source's features, as far as the rows with ratings have them."""
 
     reading: Reading
-    columns: Keys
-    holders: Rows
+    columns: Indices
+    holders: CSRMatrix
     """For each of `columns`, the rows that have it."""
     level: float
     """Taken off a count, so that its effect is independent of the overall mean."""
 
     @classmethod
-    def of(cls, reading: Reading, features: Features, rated: Keys) -> "Group":
+    def of(cls, reading: Reading, features: Features, rated: Indices) -> "Group":
         rows = reading.read(features).take(rated)
         level = float(rows.values.mean()) if reading.counted else 0.0
         rows = rows._replace(values=rows.values - level)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Keys, Mask, Matrix, Vector
-from braid.scoring.scorer import Scorer
-from braid.scoring.state import State
-from braid.snapshot.head import Head
+from braid.arrays import Indices, Mask, Matrix, Vector
+from braid.live.state import State
+from braid.model.head import Head
+from braid.model.scorer import Scorer
+from braid_trainer.evaluation.validation import SHARE, Validation
 from braid_trainer.models.default.weights import Example
-from braid_trainer.validation import SHARE, Validation
 
 _USERS, _LENGTH = 5000, 50
 _STRANGERS = 20  # items drawn at random, so that the blend can score any pair
@@ -20,7 +20,7 @@ class Wishes(NamedTuple):
     """What one user went on to like."""
 
     user: int
-    items: Keys
+    items: Indices
 
 
 def wishes(validation: Validation, among: Mask, most: int) -> list[Wishes]:
@@ -34,7 +34,7 @@ def wishes(validation: Validation, among: Mask, most: int) -> list[Wishes]:
 
 def shortlists(
     scorer: Scorer, wanted: list[Wishes], among: Mask, seed: int
-) -> Iterator[tuple[Wishes, Keys, Matrix]]:
+) -> Iterator[tuple[Wishes, Indices, Matrix]]:
     random, pool = np.random.default_rng(seed), np.flatnonzero(among).astype(np.int32)
     for wish in wanted:
         taste = scorer.taste(wish.user, scorer.state.events_of_user(wish.user))
@@ -46,7 +46,7 @@ def shortlists(
 
 def examples(head: Head, validation: Validation, seed: int) -> list[Example]:
     """Lists over the whole catalogue, and lists of new items alone."""
-    scorer = Scorer(validation.train.snapshot(ranking=head), State(validation.train.cut))
+    scorer = Scorer(validation.train.snapshot(ranking=head), State(validation.train.records))
     usable, new = ~validation.for_report, validation.new_items
     present = validation.train.content.present
     # A new item lost all its pairs and an old one only a share: even that out in mixed lists.

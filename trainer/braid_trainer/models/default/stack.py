@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from braid.arrays import BothWays, Mask, Rows
-from braid.snapshot.sources import Source
+from braid.arrays import BothWays, CSRMatrix, Mask
+from braid.model.sources import Source
 from braid_trainer.training_set import TrainingSet
 
 CONTENT: dict[str, Source] = {
@@ -19,7 +19,7 @@ CONTENT: dict[str, Source] = {
 _SMALL = 2000  # in so small a catalogue, a word of one item may be all that a new one shares
 
 
-def _shared(rows: Rows) -> BothWays:
+def _shared(rows: CSRMatrix) -> BothWays:
     """Without the columns that only one row has: they tie nothing together."""
     if rows.height > _SMALL:
         rows = rows.where(np.bincount(rows.indices)[rows.indices] > 1)

@@ -4,13 +4,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import Array, Mask, Rows
+from braid.arrays import Array, CSRMatrix, Mask
 from braid.changes import UNDATED
 from braid.feedback import Pairs, latest_time
 from braid.kernels.similarities import SPACES
-from braid.snapshot import blend
-from braid.snapshot.blend import Blend, Clock, Reranker
-from braid.snapshot.head import Head
+from braid.model import blend
+from braid.model.blend import Blend, Clock, Reranker
+from braid.model.head import Head
 from braid.times import SECOND
 from braid_trainer.executor import Executor, blocks
 from braid_trainer.models.default import neighbours
@@ -24,9 +24,9 @@ _HOUR = 3600 * SECOND
 class Described(NamedTuple):
     """The part that feedback does not change."""
 
-    rows: Rows
+    rows: CSRMatrix
     offsets: tuple[int, ...]
-    postings: Rows
+    postings: CSRMatrix
 
     @classmethod
     def of(cls, data: TrainingSet, executor: Executor) -> Self:
@@ -37,10 +37,10 @@ class Described(NamedTuple):
         whole = content._replace(indptr=content.indptr[::SPACES].copy())
         postings = blend.weightiest(whole.transposed(offsets[-1]), _POSTINGS)
         parts = executor.map(_describe_block, blocks(whole.indptr), content, postings)
-        return cls(Rows.stacked(parts), offsets, postings)
+        return cls(CSRMatrix.stacked(parts), offsets, postings)
 
 
-def _describe_block(block: slice, content: Rows, postings: Rows) -> Rows:
+def _describe_block(block: slice, content: CSRMatrix, postings: CSRMatrix) -> CSRMatrix:
     rows = content.take(np.arange(block.start * SPACES, block.stop * SPACES))
     keys = np.arange(block.start, block.stop, dtype=np.int32)
     return blend.describe(rows, keys, postings, content.height // SPACES)
@@ -53,9 +53,9 @@ def clock_of(rows: Pairs) -> Clock:
     return Clock(present, float(max(tenth, _HOUR)))
 
 
-def _related(data: TrainingSet, executor: Executor) -> Rows:
+def _related(data: TrainingSet, executor: Executor) -> CSRMatrix:
     likes = neighbours.liked(data.users("interest"))
-    return Rows.interleaved(
+    return CSRMatrix.interleaved(
         [
             neighbours.cooccurrence(likes, data.item_count, executor),
             neighbours.regression(likes, data.item_count),
@@ -79,7 +79,7 @@ def build(
 ) -> Blend:
     """`withheld` marks the items that stand for new ones in a validation part."""
     clock, rows = clock_of(data.pairs), data.pairs
-    published = np.array([item.published for item in sorted(data.cut.items)], np.int64)
+    published = np.array([item.published for item in sorted(data.records.items)], np.int64)
     new_since = _new_since(data, published)
     average_user = head.users.vectors.sum(0) / np.float32(max(data.user_count, 1))
     signals = blend.signals(

@@ -6,17 +6,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import Keys, Mask, Matrix, Rows, Vector
+from braid.arrays import CSRMatrix, Indices, Mask, Matrix, Vector
 from braid.changes import UNDATED
 from braid.kernels.ranks import ndcgs
-from braid.snapshot.head import Head
+from braid.model.head import Head
+from braid_trainer.evaluation.validation import Validation
 from braid_trainer.executor import SERIAL, Executor
 from braid_trainer.models.default.factors import Recipe, fit_factors
 from braid_trainer.models.default.shortlists import wishes
 from braid_trainer.models.default.stack import Stack
 from braid_trainer.models.default.tables import clock_of
 from braid_trainer.training_set import TrainingSet
-from braid_trainer.validation import Validation
 
 FACTORS, SWEEPS = 64, 4
 _USERS, _ITEMS, _DEPTH = 2500, 30_000, 50
@@ -29,10 +29,10 @@ _DEMAND_WEIGHTS = np.array([0, 0.25, 1], np.float32)
 class _Quiz(NamedTuple):
     """Some users' held-out likings among some items, which are numbered by their place here."""
 
-    users: Keys
-    items: Keys
-    seen: Rows
-    wanted: Rows
+    users: Indices
+    items: Indices
+    seen: CSRMatrix
+    wanted: CSRMatrix
 
     @classmethod
     def of(cls, validation: Validation, stack: Stack, among: Mask) -> Self:
@@ -43,10 +43,10 @@ class _Quiz(NamedTuple):
         places = np.full(len(among), -1, np.int32)
         places[items] = np.arange(len(items))
 
-        def placed(rows: Rows) -> Rows:
+        def placed(rows: CSRMatrix) -> CSRMatrix:
             return rows._replace(indices=places[rows.indices]).where(places[rows.indices] >= 0)
 
-        wanted = Rows.ones([wish.items for wish in asked])
+        wanted = CSRMatrix.ones([wish.items for wish in asked])
         return cls(users, items, placed(stack.feedback.rows.take(users)), placed(wanted))
 
     def marks(self, head: Head, offsets: Matrix) -> Vector:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from braid.arrays import Array
+from braid_trainer.evaluation.validation import Validation
 from braid_trainer.executor import Executor
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default.factors import Recipe
 from braid_trainer.models.default.stack import Stack
 from braid_trainer.models.default.trials import Trials, marks_of
-from braid_trainer.validation import Validation
 
 _STRIDES = (3.0, 1.5)
 _DAMPINGS = ("user_damping", "item_damping")

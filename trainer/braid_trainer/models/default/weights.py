@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Array, Keys, Mask, Matrix, Vector
+from braid.arrays import Array, Indices, Mask, Matrix, Vector
 from braid.kernels.adam import adam_step
-from braid.snapshot.blend import INPUTS, PERSONAL, Reranker
+from braid.model.blend import INPUTS, PERSONAL, Reranker
 
 # Near what served best on public sets thinned to one and four events a user.
 _UNTRAINED = {
@@ -55,7 +55,7 @@ def _by_input(weights: dict[str, float]) -> Vector:
     return np.array([weights.get(name, 0) for name in INPUTS], np.float32)
 
 
-def untrained(user_counts: Keys, linked: Mask) -> Reranker:
+def untrained(user_counts: Indices, linked: Mask) -> Reranker:
     """For data that is too thin to learn from, given each item's users and whether it has links.
 
     Links are made by people who know both items, so they stand in for the feedback that is missing.

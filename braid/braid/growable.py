@@ -1,0 +1,41 @@
+"""An array that grows at its end, at a cost in proportion to what is added."""
+
+import numpy as np
+
+from braid.arrays import Array
+
+
+class GrowableArray:
+    """`rows` is the filled part of a buffer with room to spare.
+
+    `GrowableArray(other.rows)` shares memory with `other` but has no room, so neither ever sees
+    what the other appends. That is a whole copy for an array whose rows are never overwritten.
+    """
+
+    def __init__(self, rows: Array) -> None:
+        self.rows = self._buffer = rows
+
+    @property
+    def room(self) -> int:
+        return len(self._buffer) - len(self.rows)
+
+    def append(self, rows: Array) -> None:
+        start = len(self.rows)
+        self._resize(start + len(rows))
+        self.rows[start:] = rows
+
+    def reach(self, length: int, fill: float) -> None:
+        """Add rows of `fill` until there are at least `length`."""
+        start = len(self.rows)
+        if length > start:
+            self._resize(length)
+            self.rows[start:] = fill
+
+    def copy(self) -> "GrowableArray":
+        return GrowableArray(self.rows.copy())
+
+    def _resize(self, length: int) -> None:
+        if length > len(self._buffer):
+            self._buffer = np.empty((length + length // 2, *self.rows.shape[1:]), self.rows.dtype)
+            self._buffer[: len(self.rows)] = self.rows
+        self.rows = self._buffer[:length]

@@ -1,0 +1,1 @@
+"""The records in memory. Nothing here knows a model."""

@@ -1,0 +1,1 @@
+"""What a trainer publishes, and how it scores the live records."""

@@ -1,0 +1,49 @@
+import pytest
+from pydantic import ValidationError
+
+from braid.lists.options import ListOptions, RecommendRequest
+from braid.records import describe
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        ("price<20", ("price", "<", ("20",))),
+        (" unit price >= -1.5 ", ("unit price", ">=", ("-1.5",))),
+        ("lang=de|fr", ("lang", "=", ("de", "fr"))),
+        ("stock!=0", ("stock", "!=", ("0",))),
+        ("url==a?b=<c>", ("url", "=", ("a?b=<c>",))),
+    ],
+)
+def test_a_condition_splits_at_its_first_operator(text, parts):
+    assert ListOptions(where=[text]).where == [parts]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"where": ["price"]}, "where.0: a condition looks like"),
+        ({"where": ["<5"]}, "where.0: a condition looks like"),
+        ({"where": [5]}, "where.0: a condition looks like"),
+        ({"where": ["price<cheap"]}, "where.0: < compares with one number"),
+        ({"where": ["price<1|2"]}, "where.0: < compares with one number"),
+        ({"where": ["price>nan"]}, "where.0: > compares with one number"),
+        ({"where": ["a=1"] * 51}, "where: List should have at most 50"),
+        ({"max_age": 48}, "max_age: a duration is"),
+        ({"n": 1001}, "n: "),
+        ({"diversity": float("nan")}, "diversity: "),
+        ({"limit": 5}, "limit: Extra inputs"),
+        ({"history": [{"item": "a", "stars": 5}]}, "history.0.stars: Extra inputs"),
+        ({"candidates": ["a"] * 10_001}, "candidates: List should have at most 10000"),
+    ],
+)
+def test_a_bad_option_is_refused_by_name(given, message):
+    with pytest.raises(ValidationError) as refusal:
+        RecommendRequest(**given)
+    assert describe(refusal.value).startswith(message)
+
+
+def test_a_history_takes_events_as_they_are_posted():
+    event = {"user": "u", "item": "a", "type": "like", "rating": 5, "weight": 2, "review": "Good."}
+    [taken] = RecommendRequest(history=[event]).history
+    assert taken.model_dump(exclude_none=True) == event

@@ -1,0 +1,59 @@
+import gc
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from random import Random
+
+from numba.core.dispatcher import Dispatcher
+
+from braid.lists.options import RecommendRequest
+from braid.lists.recommender import Recommender
+from braid.live.state import State
+from braid.model import format
+from braid_trainer import models
+from braid_trainer.executor import threads
+from braid_trainer.models.contract import Run
+from braid_trainer.training_set import TrainingSet
+from tests.ledger import Ledger, write_at_random
+
+
+def records():
+    random, ledger = Random(0), Ledger()
+    for _ in range(300):
+        write_at_random(ledger, random, 0, items=25)
+    return random, ledger
+
+
+def compiled():
+    kernels = (one for one in gc.get_objects() if type(one).__base__ is Dispatcher)
+    return {f"{kernel.__name__}{types}" for kernel in kernels for types in kernel.signatures}
+
+
+def serve(path):
+    """The kernels that were compiled after warming, and those before."""
+    random, ledger = records()
+    live = Recommender(State(ledger.training_data()))
+    live.activate("braid", 1, format.read(path))
+    live.warm()
+    warmed = compiled()
+    for step in range(60):
+        write_at_random(ledger, random, 0, users=14)
+        live.apply(ledger.changes())
+        user, item = f"u{step % 15}", random.choice(list(live.state.catalogue.keys))
+        for asked in [{}, {"history": [{"item": item}], "diversity": 1}, {"candidates": [item]}]:
+            live.recommend(user, RecommendRequest(explain=True, **asked))
+        live.similar(item, RecommendRequest())
+        live.predict(user, item)
+        live.audience(item, 2)
+    return compiled() - warmed, warmed
+
+
+def test_after_warming_no_write_or_request_compiles_anything(tmp_path):
+    data, path = TrainingSet.of(records()[1].training_data()), tmp_path / "snapshot"
+    with threads(1) as executor, path.open("wb") as file:
+        fitted = models.fit("braid", data, models.parse_settings("braid", {}), Run(executor, None))
+        format.write(fitted.snapshot, file)
+    # In a new process, where no other test has compiled anything.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        late, warmed = pool.submit(serve, path).result()
+    assert warmed
+    assert not late

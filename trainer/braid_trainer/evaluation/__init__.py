@@ -1,0 +1,1 @@
+"""Holding out data, and measuring a model on it."""

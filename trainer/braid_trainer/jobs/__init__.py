@@ -1,0 +1,1 @@
+"""The trainer process, which schedules jobs and runs them."""

@@ -1,0 +1,1 @@
+"""The models of the three papers, and what only they need."""
