@@ -18,6 +18,7 @@ _FOLDER = Path(__file__).parent
 
 
 def latest_revision() -> int:
+    """Return the number of the schema that this version of Braid uses."""
     return max(int(path.name[:4]) for path in _FOLDER.glob("versions/[0-9]*.py"))
 
 
@@ -31,20 +32,27 @@ def upgrade(store: Store) -> None:
     _migrate(store, may_upgrade=True)
 
 
+def run_migrations(connection: sa.Connection, revision: int) -> None:
+    """Bring the database up to the revision, within the connection's transaction."""
+    # Alembic is slow to import, and most starts have nothing for it to do.
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
+    command.upgrade(config, f"{revision:04}")
+
+
 def _migrate(store: Store, may_upgrade: bool) -> None:
     with store.database.reading() as connection:
         behind = _is_behind(connection, may_upgrade)
     store.database.enable_log()
-    if behind:
-        # Alembic is slow to import, and most starts have nothing for it to do.
-        from alembic import command
-        from alembic.config import Config
+    if not behind:
+        return
 
-        with store.database.writing(Lock.SCHEMA) as connection:
-            if _is_behind(connection, may_upgrade):  # another process may have come first
-                config = Config(attributes={"connection": connection})
-                config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
-                command.upgrade(config, "head")
+    with store.database.writing(Lock.SCHEMA) as connection:
+        if _is_behind(connection, may_upgrade):  # Another process may have come first.
+            run_migrations(connection, latest_revision())
 
 
 def _is_behind(connection: sa.Connection, may_upgrade: bool) -> bool:

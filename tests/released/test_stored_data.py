@@ -2,23 +2,56 @@ import json
 import lzma
 
 import pytest
+import sqlalchemy as sa
 
+from braid.store import Store
+from braid.store.database import Lock
+from braid_migrations import VERSION_TABLE, run_migrations
 from tests.command_line import CommandLine
 from tests.released.record import FOLDER, MODELS, answers
 
 VERSIONS = ["0.1.0"]
 
 
+def unpack(version, suffix):
+    return lzma.decompress((FOLDER / f"{version}.{suffix}.xz").read_bytes())
+
+
+def copy_to_postgres(sqlite_url, postgres_url):
+    """Store the same rows in PostgreSQL, under the same schema, as that release would have."""
+    with (
+        Store(sqlite_url) as released,
+        Store(postgres_url) as copy,
+        released.database.reading() as source,
+        copy.database.writing(Lock.SCHEMA) as target,
+    ):
+        revision = source.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
+        run_migrations(target, int(revision))
+
+        schema = sa.MetaData()
+        schema.reflect(source)
+        for table in schema.tables.values():
+            target.execute(table.delete())
+            if rows := source.execute(table.select()).mappings().all():
+                target.execute(table.insert(), rows)
+        for name in ("jobs", "snapshots"):
+            target.exec_driver_sql(f"SELECT setval('{name}_id_seq', max(id)) FROM {name}")
+
+
 @pytest.mark.parametrize("version", VERSIONS)
-def test_what_a_release_stored_opens_whole_and_scores_as_it_did(version, tmp_path):
-    database, kept = (
-        lzma.decompress((FOLDER / f"{version}.{suffix}.xz").read_bytes())
-        for suffix in ("db", "json")
-    )
-    (tmp_path / "braid.db").write_bytes(database)
-    braid = CommandLine(f"sqlite:///{tmp_path / 'braid.db'}", tmp_path)
+def test_what_a_release_stored_opens_whole_and_scores_as_it_did(
+    version, empty_database_url, tmp_path
+):
+    file = tmp_path / "braid.db"
+    file.write_bytes(unpack(version, "db"))
+    if empty_database_url.startswith("postgres"):
+        copy_to_postgres(f"sqlite:///{file}", empty_database_url)
+
+    braid = CommandLine(empty_database_url, tmp_path)
     braid.text("migrate")
-    found, expected = answers(braid), json.loads(kept)
+
+    found = answers(braid)
+    expected = json.loads(unpack(version, "json"))
     assert found["records"] == expected["records"]
     assert found["snapshots"] == expected["snapshots"]
     for model in MODELS:
