@@ -13,7 +13,7 @@ from benchmarks.cases import Case, load_case
 from benchmarks.peers.rating import MYFM_RANK, myfm_inputs
 from braid_trainer.executor import threads
 from braid_trainer.models.contract import Run
-from braid_trainer.models.default.rating import fit_rating
+from braid_trainer.models.default.rating.fit import fit_rating
 from braid_trainer.training_set import TrainingSet
 
 CASES = ["movielens-small", "ciao", "epinions"]

@@ -3,10 +3,10 @@
 import numpy as np
 
 from braid.arrays import CSRMatrix, Indices
-from braid.coclicks import ppmi
 from braid.feedback import Pairs, pairs
 from braid.live.state import State
 from braid.model.encoding import FEEDBACK, Encoding
+from braid.model.papers.coclicks import ppmi
 from braid.model.sources import Source
 from braid.text import tags_of, title_of, words_of
 

@@ -18,9 +18,9 @@ import numpy as np
 from braid.arrays import Array, CSRMatrix, Indices, Matrix, Vector
 from braid.model.blend import Blend
 from braid.model.outputs import Ordinal
+from braid.model.papers.network import Network
+from braid.model.papers.topics import Topics
 from braid.model.priors.linear import Linear
-from braid.model.priors.network import Network
-from braid.model.priors.topics import Topics
 from braid.model.sources import Source
 
 PINNED = 1e9

@@ -5,7 +5,7 @@ import numpy as np
 from braid.arrays import Vector
 from braid.errors import InvalidError
 from braid.model.features import ItemFeatures
-from braid.model.priors.topics import Topics
+from braid.model.papers.topics import Topics
 from braid.model.scorer import Scorer, Taste
 
 _WORDS = 10

@@ -8,9 +8,9 @@ from braid.changes import Review
 from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Fitted, Run
-from braid_trainer.models.default.rating import fit_rating
-from braid_trainer.models.default.rating_average import Compression
-from braid_trainer.models.default.rating_gains import rating_gains
+from braid_trainer.models.default.rating.average import Compression
+from braid_trainer.models.default.rating.fit import fit_rating
+from braid_trainer.models.default.rating.gains import rating_gains
 from braid_trainer.training_set import TrainingSet
 from tests.trainer.library import SUBJECTS, subject, words
 from tests.trainer.models.planted import catalogue, serve, shelf

@@ -1,77 +1,66 @@
-from itertools import count
-
 import numpy as np
 import pytest
 
-from braid.model.head import Head, Side
-from braid_trainer.evaluation.validation import hold_out
-from braid_trainer.executor import SERIAL
-from braid_trainer.models.contract import Run
-from braid_trainer.models.search import Knob, Recipe, fit_by_search
-from braid_trainer.models.settings import ModelSettings
-from braid_trainer.training_set import TrainingSet
-from tests.trainer.library import library, subject
+from braid_trainer.models.search import Margin, SearchRange, Trial, coordinate_search
 
-DATA = TrainingSet.of(library().training_data())
+TRIPLING = SearchRange(steps=(3,))
 
 
-class Settings(ModelSettings):
-    up: float | None = None
-    down: float | None = None
+def search(loss, start, coordinates, **limits):
+    """Return the hyperparameters that the search finds, and every candidate that it tried."""
+    tried = []
+
+    def evaluate(candidates):
+        tried.extend(candidates)
+        return [Trial(each, np.array([-loss(**each)])) for each in candidates]
+
+    best = coordinate_search(start, coordinates, evaluate, Margin(), **limits)
+    return best.hyperparameters, tried
 
 
-def search(validated=True, previous=None, **given):
-    """Fit a model whose error is least with up = 9, down = 1/2, its text, and 4 sweeps."""
-    starts, progress = [], []
-
-    def sweeps(data, values, without):
-        starts.append(data is DATA)
-        error = abs(np.log(values["up"] / 9)) + abs(np.log(values["down"] * 2)) + bool(without)
-        return (error + abs(sweep - 4) / 4 for sweep in count(1))
-
-    def publish(data, error):
-        users, items = (
-            np.eye(4)[subject(np.arange(n))] for n in (data.user_count, data.item_count)
-        )
-        users = 3 + (3 * users - 1.5) / (1 + error / 4)
-        sides = (Side(np.float32(rows), np.ones(4, np.float32), ()) for rows in (users, items))
-        return data.snapshot(rating=Head(*sides))
-
-    knobs = {"up": Knob(1, 3), "down": Knob(2, 2)}
-    recipe = Recipe(sweeps, publish, "rmse", knobs, ("text",), (1, 2, 4, 8), {"factors": 4}, ())
-    validation = hold_out(DATA, 0) if validated else None
-    run = Run(SERIAL, validation, lambda done, stage: progress.append(done), previous)
-    fitted = fit_by_search(recipe, DATA, Settings(**given), run)
-    assert progress == sorted(progress)
-    assert progress[-1] == pytest.approx(1)
-    return fitted, starts
+def log_distance(value, target):
+    return abs(np.log(value / target))
 
 
-def chosen(fitted):
-    return [fitted.settings[name] for name in ("up", "down", "iterations")]
+def test_coarse_and_then_fine_steps_reach_the_minimum():
+    def loss(weight, share):
+        return log_distance(weight, 13.5) + abs(share - 0.3)
+
+    coordinates = [
+        {"weight": SearchRange(steps=(3, 1.5))},
+        {"share": SearchRange(steps=(0.4, 0.1), additive=True)},
+    ]
+    found, _ = search(loss, {"weight": 1, "share": 0.8}, coordinates)
+    assert found == pytest.approx({"weight": 13.5, "share": 0.3})
 
 
-def test_the_best_settings_and_stop_are_found_and_only_the_last_fit_sees_all_the_data():
-    fitted, starts = search()
-    assert chosen(fitted) == [9, 0.5, 4]
-    assert fitted.help["rmse"]["text"] > 0.05
-    assert starts[-1]
-    assert not any(starts[:-1])
+def test_a_joint_coordinate_follows_a_ridge_that_single_ones_cannot():
+    def loss(a, b):
+        return 5 * log_distance(a, b) + log_distance(a, 9)
+
+    start = {"a": 1, "b": 1}
+    assert search(loss, start, [{"a": TRIPLING}, {"b": TRIPLING}])[0] == start
+    assert search(loss, start, [{"a": TRIPLING, "b": TRIPLING}])[0] == {"a": 9, "b": 9}
 
 
-def test_what_is_given_is_neither_tuned_nor_cut_short():
-    fitted, _ = search(up=2, iterations=11)
-    assert chosen(fitted) == [2, 0.5, 11]
-    assert np.array_equal(fitted.trial.rating.users.vectors, fitted.snapshot.rating.users.vectors)
+def test_the_search_keeps_to_its_range_and_its_limits():
+    def loss(a):
+        return -a
+
+    start = {"a": 1}
+    assert search(loss, start, [{"a": SearchRange(steps=(3,), high=5)}])[0] == {"a": 5}
+    assert search(loss, start, [{"a": TRIPLING}], max_steps=2)[0] == {"a": 9}
+
+    _, tried = search(loss, start, [{"a": TRIPLING}], max_trials=4)
+    assert len(tried) == 1 + 4
 
 
-def test_the_next_run_skips_the_search_unless_other_settings_are_open():
-    first, _ = search(up=2)
-    again, starts = search(previous=first.memory, up=2)
-    assert (chosen(again), again.help, starts) == (chosen(first), first.help, [False, True])
-    assert chosen(search(previous=first.memory)[0]) == [9, 0.5, 4]
+def test_a_gain_counts_only_beyond_both_margins():
+    baseline = Trial({}, np.ones(4))
+    steady = Trial({}, np.full(4, 1.1))
+    noisy = Trial({}, np.array([2.4, 0, 1, 1]))
 
-
-def test_without_validation_the_starting_values_apply():
-    fitted, starts = search(validated=False)
-    assert (chosen(fitted), fitted.trial, fitted.memory, starts) == ([1, 2, 2], None, {}, [True])
+    assert Margin(standard_errors=1).is_better(steady, baseline)
+    assert not Margin(standard_errors=1).is_better(noisy, baseline)
+    assert Margin(relative_gain=0.09).is_better(noisy, baseline)
+    assert not Margin(standard_errors=1, relative_gain=0.11).is_better(steady, baseline)

@@ -4,7 +4,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Weight = Annotated[float, Field(ge=1e-6, le=1e6)]
+MAX_WEIGHT = 1e6
+
+Weight = Annotated[float, Field(ge=1e-6, le=MAX_WEIGHT)]
 
 
 class ModelSettings(BaseModel):

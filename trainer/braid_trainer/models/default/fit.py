@@ -9,8 +9,8 @@ from braid.model.head import Head
 from braid_trainer.evaluation.validation import with_others
 from braid_trainer.models.contract import Fitted, Run
 from braid_trainer.models.default.ranking import fit_ranking
-from braid_trainer.models.default.rating import FACTORS, fit_rating, usual_sweeps
-from braid_trainer.models.default.rating_gains import rating_gains
+from braid_trainer.models.default.rating.fit import FACTORS, fit_rating, usual_sweeps
+from braid_trainer.models.default.rating.gains import rating_gains
 from braid_trainer.models.default.settings import DefaultSettings
 from braid_trainer.models.default.tuning import choose_contrast
 from braid_trainer.training_set import TrainingSet

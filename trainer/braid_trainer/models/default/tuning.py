@@ -2,25 +2,30 @@
 
 import numpy as np
 
-from braid.arrays import Array
 from braid_trainer.evaluation.validation import Validation
 from braid_trainer.executor import Executor
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default.factors import Recipe
 from braid_trainer.models.default.stack import Stack
 from braid_trainer.models.default.trials import Trials, marks_of
+from braid_trainer.models.search import (
+    Coordinate,
+    Hyperparameters,
+    Margin,
+    SearchRange,
+    Trial,
+    coordinate_search,
+)
 
-_STRIDES = (3.0, 1.5)
+_WEIGHT_RANGE = SearchRange(steps=(3.0, 1.5))
+_DAMPING_RANGE = SearchRange(steps=(0.2 * np.log(3), 0.2 * np.log(1.5)), high=1, additive=True)
+_MARGIN = Margin(standard_errors=1)
+_CONTRAST_MARGIN = Margin(standard_errors=2)
 _DAMPINGS = ("user_damping", "item_damping")
 _TOGETHER = ("confidence", "regularisation")  # the best of each rises with the other
 _ENTRIES_IN_ALL = 60e6  # of all trials together; bounds the search on large data
 _MOST_TRIALS = 50
 _FLAT = 0.5
-
-
-def _beats(marks: Array, others: Array, errors: int = 1) -> bool:
-    """By more than so many standard errors, so that a small data set is not tuned to its noise."""
-    return bool(marks.sum() - others.sum() > errors * np.linalg.norm(marks - others))
 
 
 def untuned(stack: Stack) -> Recipe:
@@ -43,54 +48,54 @@ def _distinct(parts: list[Validation]) -> list[Validation]:
 def choose_contrast(parts: list[Validation], given: Recipe, seed: int, executor: Executor) -> float:
     """Less than 1 where even a poor rating clearly foretells what its user will go on to like."""
 
-    def marks(contrast: float) -> Array:
+    def trial(contrast: float) -> Trial:
         trials = [Trials.of(part.with_contrast(contrast), seed) for part in _distinct(parts)]
-        return marks_of([{**untuned(trials[0].stack), **given}], trials, executor)
+        recipe = {**untuned(trials[0].stack), **given}
+        return Trial(recipe, marks_of([recipe], trials, executor)[0])
 
-    return _FLAT if _beats(marks(_FLAT), marks(1), errors=2) else 1
+    return _FLAT if _CONTRAST_MARGIN.is_better(trial(_FLAT), trial(1)) else 1
 
 
-def _moved(recipe: Recipe, names: tuple[str, ...], factor: float) -> Recipe:
-    moved = dict(recipe)
-    for name in names:
-        if name in _DAMPINGS:
-            moved[name] = float(np.clip(recipe[name] + 0.2 * np.log(factor), 0, 1))
-        else:
-            moved[name] = recipe[name] * factor
-    return moved
+def _coordinates(free: list[str]) -> list[Coordinate]:
+    """Return what the search may change, in the order in which it tries them."""
+    ranges = {name: _DAMPING_RANGE if name in _DAMPINGS else _WEIGHT_RANGE for name in free}
+    coordinates: list[Coordinate] = [{name: ranges[name]} for name in free]
+    if set(_TOGETHER) <= set(free):
+        coordinates.insert(len(_TOGETHER), {name: ranges[name] for name in _TOGETHER})
+    return coordinates
 
 
 def search(
     parts: list[Validation], recipe: Recipe, free: list[str], seed: int, run: Run
 ) -> tuple[Recipe, dict[str, float]]:
-    """Move one free setting at a time while that helps. Also gives what each source gains."""
-    first, executor = Trials.of(parts[0], seed), run.executor
-    fits = _ENTRIES_IN_ALL / max(first.stack.size, 1)
-    others = _distinct(parts)[1 : int(fits / _MOST_TRIALS)]
+    """Return the recipe with its `free` settings tuned, and the relative gain of each source."""
+    first = Trials.of(parts[0], seed)
+    affordable_fits = _ENTRIES_IN_ALL / max(first.stack.size, 1)
+    others = _distinct(parts)[1 : int(affordable_fits / _MOST_TRIALS)]
     trials = [first, *(Trials.of(part, seed) for part in others)]
-    allowed = budget = min(_MOST_TRIALS, fits)
-    [best] = marks_of([recipe], trials, executor)
-    directions: list[tuple[str, ...]] = [(name,) for name in free]
-    if set(_TOGETHER) <= set(free):
-        directions.insert(len(_TOGETHER), _TOGETHER)
-    for stride in _STRIDES:
-        for names in directions:
-            factors = [stride, 1 / stride]
-            while factors and budget > 0:
-                run.progress(1 - budget / allowed, "choosing settings")
-                budget -= len(factors)
-                tried = [_moved(recipe, names, factor) for factor in factors]
-                marks = marks_of(tried, trials, executor)
-                at = int(marks.sum(1).argmax())
-                if not _beats(marks[at], best):
-                    break
-                recipe, best = tried[at], marks[at]
-                factors = factors[at : at + 1]
-    if not (sources := first.stack.sources):
-        return recipe, {}
-    marks = marks_of([{**recipe, source: 0} for source in sources], trials, executor)
-    without = dict(zip(sources, marks, strict=True))
-    gains = {s: float((best.sum() + 1e-9) / (without[s].sum() + 1e-9) - 1) for s in sources}
-    # A source that does not help stays, faintly: it may be all that is known of a newcomer.
-    cuts = {s: 10 if _beats(without[s], best) else 3 for s in sources if s in free and gains[s] < 0}
-    return {**recipe, **{source: recipe[source] / cut for source, cut in cuts.items()}}, gains
+
+    def evaluate(candidates: list[Hyperparameters]) -> list[Trial]:
+        scores = marks_of([dict(each) for each in candidates], trials, run.executor)
+        return list(map(Trial, candidates, scores))
+
+    best = coordinate_search(
+        recipe,
+        _coordinates(free),
+        evaluate,
+        _MARGIN,
+        max_trials=min(_MOST_TRIALS, affordable_fits),
+        progress=lambda fraction: run.progress(fraction, "choosing settings"),
+    )
+    tuned = dict(best.hyperparameters)
+    sources = first.stack.sources
+    if not sources:
+        return tuned, {}
+
+    gains = {}
+    ablations = evaluate([{**tuned, source: 0} for source in sources])
+    for source, without in zip(sources, ablations, strict=True):
+        gains[source] = (best.score + 1e-9) / (without.score + 1e-9) - 1
+        # A source that does not help stays, faintly: it may be all that is known of a newcomer.
+        if source in free and gains[source] < 0:
+            tuned[source] /= 10 if _MARGIN.is_better(without, best) else 3
+    return tuned, gains

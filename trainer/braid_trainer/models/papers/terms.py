@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from braid.model.priors.bag import Bag
+from braid.model.papers.bag import Bag
 from braid.model.sources import Source
 from braid_trainer.training_set import TrainingSet
 

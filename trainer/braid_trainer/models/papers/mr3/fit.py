@@ -20,8 +20,9 @@ from braid_trainer.models.papers.mr3.settings import (
 )
 from braid_trainer.models.papers.mr3.social import Social, reputations
 from braid_trainer.models.papers.rated import noise_level, rating_run
+from braid_trainer.models.papers.sweep_search import SweepModel, Tunable, fit_by_search
 from braid_trainer.models.papers.terms import choose_bag
-from braid_trainer.models.search import Knob, Recipe, Values, fit_by_search
+from braid_trainer.models.search import Hyperparameters
 from braid_trainer.training_set import TrainingSet
 
 _FACTORS = 10
@@ -46,7 +47,7 @@ def fit(data: TrainingSet, settings: PmfSettings, run: Run) -> Fitted:
     trial = _inputs(run.validation.train, settings, size) if run.validation else whole
     knobs, sources, notes = _plan(data, whole, settings)
 
-    def sweeps(part: TrainingSet, values: Values, without: str | None) -> Iterator[Model]:
+    def sweeps(part: TrainingSet, values: Hyperparameters, without: str | None) -> Iterator[Model]:
         model = start(whole if part is data else trial, part.item_count, settings, values, without)
         while True:
             yield (model := model.swept())
@@ -54,12 +55,16 @@ def fit(data: TrainingSet, settings: PmfSettings, run: Run) -> Fitted:
     def publish(part: TrainingSet, model: Model) -> Snapshot:
         return part.snapshot(rating=model.head())
 
-    recipe = Recipe(sweeps, publish, "rmse", knobs, sources, _STOPS, {"factors": size}, notes)
+    recipe = SweepModel(sweeps, publish, "rmse", knobs, sources, _STOPS, {"factors": size}, notes)
     return fit_by_search(recipe, data, settings, run)
 
 
 def start(
-    inputs: Inputs, item_count: int, settings: PmfSettings, values: Values, without: str | None
+    inputs: Inputs,
+    item_count: int,
+    settings: PmfSettings,
+    values: Hyperparameters,
+    without: str | None,
 ) -> Model:
     weights = Weights(
         values["regularisation"],
@@ -108,23 +113,23 @@ def _inputs(data: TrainingSet, settings: PmfSettings, size: int) -> Inputs:
 
 def _plan(
     data: TrainingSet, inputs: Inputs, settings: PmfSettings
-) -> tuple[dict[str, Knob], tuple[str, ...], tuple[str, ...]]:
+) -> tuple[dict[str, Tunable], tuple[str, ...], tuple[str, ...]]:
     """The knobs, the sources whose help is measured, and notes on what is missing."""
     noise, sources, notes = noise_level(data), [], []
-    knobs = {"regularisation": Knob(noise, 1.7)}
-    knobs |= {"user_bias_regularisation": Knob(5, 2), "item_bias_regularisation": Knob(5, 2)}
+    knobs = {"regularisation": Tunable(noise, 1.7)}
+    knobs |= {"user_bias_regularisation": Tunable(5, 2), "item_bias_regularisation": Tunable(5, 2)}
     if isinstance(settings, SvdSettings):
-        knobs["implicit_regularisation"] = Knob(3 * noise, 3)
+        knobs["implicit_regularisation"] = Tunable(3 * noise, 3)
         sources.append("implicit")
     if inputs.reviews:
-        knobs["review_weight"] = Knob(0.02, 4)
+        knobs["review_weight"] = Tunable(0.02, 4)
         sources.append("reviews" if len(data.encoding.reviews.indices) else "text")
         if sources[-1] == "text":
             notes.append("There are no reviews, so topics come from the items' own text.")
     elif isinstance(settings, HftSettings):
         notes.append("No two items share a word of reviews or text, so topics are switched off.")
     if inputs.social:
-        knobs["trust_weight"] = Knob(3, 5)
+        knobs["trust_weight"] = Tunable(3, 5)
         sources.append("trust")
     elif isinstance(settings, LocabalSettings):
         notes.append("No user with ratings trusts another, so the trust terms are switched off.")

@@ -7,8 +7,8 @@ import numpy as np
 
 from braid.arrays import Matrix, Vector
 from braid.model.head import PINNED, Head, Side, Term
+from braid.model.papers.topics import Topics
 from braid.model.priors.linear import Linear, Reading
-from braid.model.priors.topics import Topics
 from braid_trainer.models.papers.mr3.descent import descend
 from braid_trainer.models.papers.mr3.objective import Objective, Parameters
 from braid_trainer.models.papers.mr3.reviews import Reviews

@@ -16,8 +16,8 @@ import numpy as np
 from scipy.special import expit
 
 from braid.arrays import Array, CSRMatrix, Matrix, Vector
-from braid.kernels.bilinear import squared_error
 from braid.kernels.lanes import padded
+from braid.kernels.papers.bilinear import squared_error
 from braid_trainer.models.papers.mr3.reviews import Reviews
 from braid_trainer.models.papers.mr3.social import Social
 

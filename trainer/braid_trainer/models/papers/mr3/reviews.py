@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from braid.arrays import CSRMatrix, Matrix
-from braid.kernels.topics import expected_counts
-from braid.model.priors.bag import Bag
+from braid.kernels.papers.topics import expected_counts
+from braid.model.papers.bag import Bag
 
 TERM_SMOOTHING = 0.02
 _FIRST_STEPS = 30

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from braid.arrays import Array, CSRMatrix, Vector
-from braid.kernels.bilinear import overlaps
+from braid.kernels.papers.bilinear import overlaps
 
 _DAMPING, _PAGERANK_STEPS = 0.85, 50
 

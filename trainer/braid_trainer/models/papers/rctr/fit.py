@@ -9,8 +9,9 @@ from braid_trainer.models.papers.rctr.links import Links
 from braid_trainer.models.papers.rctr.model import Feedback, Model, Weights
 from braid_trainer.models.papers.rctr.settings import CtrSettings, RctrSettings, WmfSettings
 from braid_trainer.models.papers.rctr.text import Text
+from braid_trainer.models.papers.sweep_search import SweepModel, Tunable, fit_by_search
 from braid_trainer.models.papers.terms import choose_bag
-from braid_trainer.models.search import Knob, Recipe, Values, fit_by_search
+from braid_trainer.models.search import Hyperparameters
 from braid_trainer.training_set import TrainingSet
 
 _MOST_FACTORS = 200
@@ -33,7 +34,7 @@ def fit(data: TrainingSet, settings: WmfSettings, run: Run) -> Fitted:
         else:
             notes.append("There are no links, so the link term is switched off.")
 
-    def sweeps(data: TrainingSet, values: Values, without: str | None) -> Iterator[Model]:
+    def sweeps(data: TrainingSet, values: Hyperparameters, without: str | None) -> Iterator[Model]:
         weights = Weights(
             values["unseen_confidence"],
             values["user_regularisation"],
@@ -51,7 +52,7 @@ def fit(data: TrainingSet, settings: WmfSettings, run: Run) -> Fitted:
         while True:
             yield (model := model.swept(run.executor))
 
-    recipe = Recipe(
+    recipe = SweepModel(
         sweeps,
         lambda data, model: data.snapshot(ranking=model.head(run.executor)),
         "ndcg",
@@ -64,13 +65,16 @@ def fit(data: TrainingSet, settings: WmfSettings, run: Run) -> Fitted:
     return fit_by_search(recipe, data, settings, run.part(0.15, 1))
 
 
-def _knobs(data: TrainingSet, text: bool, links: bool) -> dict[str, Knob]:
+def _knobs(data: TrainingSet, text: bool, links: bool) -> dict[str, Tunable]:
     # The fuller the matrix, the more an empty cell says.
     cells = data.user_count * int(np.count_nonzero(data.encoding.user_counts))
     unseen = float(np.clip(0.8 * np.sqrt(len(data.pairs) / max(cells, 1)), 0.005, 0.2))
-    knobs = {"user_regularisation": Knob(150 * unseen), "unseen_confidence": Knob(unseen, most=0.9)}
+    knobs = {
+        "user_regularisation": Tunable(150 * unseen),
+        "unseen_confidence": Tunable(unseen, high=0.9),
+    }
     if text:  # without topics to set the scale, only the product of the two regularisations counts
-        knobs["item_regularisation"] = Knob(_ITEM_REGULARISATION)
+        knobs["item_regularisation"] = Tunable(_ITEM_REGULARISATION)
     if links:
-        knobs["link_weight"] = Knob(0.3)
+        knobs["link_weight"] = Tunable(0.3)
     return knobs

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from braid.arrays import CSRMatrix, Matrix
-from braid.kernels.topics import expected_counts, sample_topics, tied_mixtures
-from braid.model.priors.bag import Bag
-from braid.model.priors.topics import Topics
+from braid.kernels.papers.topics import expected_counts, sample_topics, tied_mixtures
+from braid.model.papers.bag import Bag
+from braid.model.papers.topics import Topics
 from braid_trainer.executor import Executor, blocks
 from braid_trainer.models.contract import Run
 from braid_trainer.models.papers.rctr.settings import CtrSettings

@@ -17,7 +17,7 @@ from scipy import sparse
 
 from braid.arrays import Array, Matrix
 from braid.kernels.adam import adam_step
-from braid.model.priors.network import Inputs, Layer, activations
+from braid.model.papers.network import Inputs, Layer, activations
 
 _BATCH = 512
 _FEWEST_BATCHES = 16

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from braid.arrays import Array, BothWays, CSRMatrix, Indices
-from braid.coclicks import ppmi
+from braid.model.papers.coclicks import ppmi
 from braid_trainer.executor import Executor, blocks
 from braid_trainer.models.contract import Fitted, Run
 from braid_trainer.models.papers.rated import noise_level, rating_run
+from braid_trainer.models.papers.sweep_search import SweepModel, Tunable, fit_by_search
 from braid_trainer.models.papers.tcf.model import Model, Weights
 from braid_trainer.models.papers.tcf.settings import CdlSettings, EmbMfSettings, RatingSettings
 from braid_trainer.models.papers.tcf.text import Text
 from braid_trainer.models.papers.terms import choose_bag
-from braid_trainer.models.search import Knob, Recipe, Values, fit_by_search
+from braid_trainer.models.search import Hyperparameters
 from braid_trainer.training_set import TrainingSet
 
 _FACTORS = 32
@@ -24,24 +25,27 @@ def fit(data: TrainingSet, settings: RatingSettings, run: Run) -> Fitted:
     size, text, notes = settings.factors or _FACTORS, None, []
     noise = noise_level(data)
     user = settings.user_regularisation or round(noise, 1)
-    knobs = {"item_regularisation": Knob(noise / 2, 2.5), "user_bias_regularisation": Knob(4, 2)}
-    knobs["item_bias_regularisation"] = Knob(8, 2)
+    knobs = {
+        "item_regularisation": Tunable(noise / 2, 2.5),
+        "user_bias_regularisation": Tunable(4, 2),
+    }
+    knobs["item_bias_regularisation"] = Tunable(8, 2)
     if isinstance(settings, CdlSettings):
         if bag := choose_bag(data, ("words", "tags"), settings.vocabulary):
             # Texts are never held out, so every trial can share their start.
             text = Text.pretrained(data, bag, size, settings, run.part(0, 0.1))
-            knobs["reconstruction_weight"] = Knob(20, 4)
+            knobs["reconstruction_weight"] = Tunable(20, 4)
         else:
             notes.append("No two items share a word or a tag, so the autoencoder is switched off.")
     clicks, trial_clicks, context = None, None, 1.0
     if isinstance(settings, EmbMfSettings):
         if clicks := coclicks(data, run.executor):
             trial_clicks = coclicks(run.validation.train, run.executor) if run.validation else None
-            knobs["click_weight"], context = Knob(0.2), settings.context_regularisation
+            knobs["click_weight"], context = Tunable(0.2), settings.context_regularisation
         else:
             notes.append("No items go together in users' histories, so co-clicks are switched off.")
 
-    def sweeps(part: TrainingSet, values: Values, without: str | None) -> Iterator[Model]:
+    def sweeps(part: TrainingSet, values: Hyperparameters, without: str | None) -> Iterator[Model]:
         weights = Weights(
             user,
             values["item_regularisation"],
@@ -62,7 +66,7 @@ def fit(data: TrainingSet, settings: RatingSettings, run: Run) -> Fitted:
         while True:
             yield (model := model.swept(run.executor))
 
-    recipe = Recipe(
+    recipe = SweepModel(
         sweeps,
         lambda part, model: part.snapshot(rating=model.head(run.executor)),
         "rmse",

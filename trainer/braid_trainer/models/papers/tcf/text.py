@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from braid.arrays import Matrix
-from braid.model.priors.bag import Bag
-from braid.model.priors.network import Inputs, Layer, Network, activations
+from braid.model.papers.bag import Bag
+from braid.model.papers.network import Inputs, Layer, Network, activations
 from braid.text import inverse_frequency
 from braid_trainer.models.contract import Run
 from braid_trainer.models.papers.tcf.autoencoder import Autoencoder, Costs, Tie

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from braid.arrays import Matrix, Vector
-from braid.model.priors.bag import Bag
+from braid.model.papers.bag import Bag
 from braid.model.sources import Features
 from braid.text import Vocabulary
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from braid.arrays import Array, Matrix, Vector
 from braid_trainer.models.contract import Run
-from braid_trainer.models.default.rating_chain import Chain
-from braid_trainer.models.default.rating_regression import BIASES
+from braid_trainer.models.default.rating.chain import Chain
+from braid_trainer.models.default.rating.regression import BIASES
 
 _BURN_IN, _MOST_BURN_IN = 0.3, 40
 _STRETCH, _MOST_STRETCHES = 12, 8

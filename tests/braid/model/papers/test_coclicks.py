@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from braid import coclicks
 from braid.arrays import CSRMatrix
+from braid.model.papers import coclicks
 
 
 def ppmi(clicked, keys=None):

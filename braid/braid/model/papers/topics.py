@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from braid.arrays import CSRMatrix, Matrix
-from braid.kernels.topics import infer
-from braid.model.priors.bag import Bag
+from braid.kernels.papers.topics import infer
+from braid.model.papers.bag import Bag
 from braid.model.sources import Features
 
 _STEPS = 20

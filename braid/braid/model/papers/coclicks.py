@@ -8,7 +8,7 @@ many its user has, so a heavy user adds little to any pair.
 import numpy as np
 
 from braid.arrays import CSRMatrix, Indices
-from braid.kernels.coclicks import fill_ppmi
+from braid.kernels.papers.coclicks import fill_ppmi
 
 MOST_CONTEXTS = 50
 """An item keeps those that add most to its mutual information."""

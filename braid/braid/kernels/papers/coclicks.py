@@ -1,4 +1,4 @@
-"""Counting co-clicks; see `braid.coclicks`."""
+"""Counting co-clicks; see `braid.model.papers.coclicks`."""
 
 import numpy as np
 

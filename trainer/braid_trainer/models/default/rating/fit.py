@@ -18,9 +18,9 @@ from braid.model.outputs import Ordinal
 from braid.model.priors.linear import Linear, Reading
 from braid.model.sources import Features, Source
 from braid_trainer.models.contract import Run
-from braid_trainer.models.default.rating_average import Compression, Samples, Stretches
-from braid_trainer.models.default.rating_chain import Chain
-from braid_trainer.models.default.rating_regression import Group, Regression
+from braid_trainer.models.default.rating.average import Compression, Samples, Stretches
+from braid_trainer.models.default.rating.chain import Chain
+from braid_trainer.models.default.rating.regression import Group, Regression
 from braid_trainer.training_set import TrainingSet
 
 FACTORS = 14  # with the two biases, one vector register

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import gammaln
 
-from braid.kernels.topics import sample_topics, tied_mixtures
+from braid.kernels.papers.topics import sample_topics, tied_mixtures
 
 
 @pytest.mark.parametrize("precision", [1e-6, 1.0, 100.0, 1e6])

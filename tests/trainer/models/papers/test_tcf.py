@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from braid.model.entries import EXACT
-from braid.model.priors.network import Layer, activations
+from braid.model.papers.network import Layer, activations
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.papers.tcf.autoencoder import (
     Autoencoder,

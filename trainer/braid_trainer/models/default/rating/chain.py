@@ -11,7 +11,7 @@ from braid.kernels.gibbs import Draw, sample_rows
 from braid.kernels.lanes import padded
 from braid.model.encoding import FEEDBACK
 from braid_trainer.executor import Executor, blocks
-from braid_trainer.models.default.rating_regression import BIASES, Group, Regression
+from braid_trainer.models.default.rating.regression import BIASES, Group, Regression
 
 _BIAS_VARIANCE, _FACTOR_VARIANCE = 0.2, 0.05
 _GAIN_VARIANCE = 0.02  # of how strongly a user follows the items' biases

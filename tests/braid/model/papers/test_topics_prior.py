@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse, special
 
 from braid.arrays import CSRMatrix
-from braid.model.priors.bag import Bag
-from braid.model.priors.topics import Topics
+from braid.model.papers.bag import Bag
+from braid.model.papers.topics import Topics
 
 BAG = Bag(
     ("oven", "comet", "baking"),

@@ -1,0 +1,1 @@
+"""The kernels that only the papers' models use."""

@@ -1,0 +1,1 @@
+"""The rating head: Bayesian matrix factorisation with features, fitted by Gibbs sampling."""
