@@ -1,7 +1,6 @@
 """Records as the store hands them to the service and the trainer: keyed, and in columns.
 
-Keys count up from 0 without gaps and are never reused, so they index arrays. Times are
-microseconds since 1970.
+Keys count up from 0 and are never reused, so they index arrays. Times are microseconds since 1970.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,7 +24,7 @@ EVENT = np.dtype(
         ("weight", np.float32),
     ]
 )
-Events = NDArray[np.void]  # of EVENT, sorted by user, item, time and type
+Events = NDArray[np.void]  # of EVENT: one row for each user, item, time and type, in that order
 Edges = NDArray[np.int32]  # (n, 2), sorted: who declared it, and the other end
 
 Attribute = str | float | bool | list[str]
@@ -38,8 +37,10 @@ class EventType(NamedTuple):
 
 
 def strengths_by_key(event_types: Mapping[str, EventType]) -> Vector:
+    """Return the strength of each event type, at the index of its key."""
     by_key = dict(event_types.values())
-    return np.array([by_key.get(key, 0) for key in range(max(by_key, default=-1) + 1)], np.float32)
+    type_count = max(by_key, default=-1) + 1
+    return np.array([by_key.get(key, 0) for key in range(type_count)], np.float32)
 
 
 class StoredItem(NamedTuple):
@@ -53,6 +54,10 @@ class StoredItem(NamedTuple):
     hidden: bool = False
     published: int = 0
     expires: int | None = None
+    vector: bytes | None = None
+    """Little-endian float32 numbers. All the vectors that are stored together have one length."""
+    has_record: bool = True
+    """Whether an item record was ever stored for it, rather than only events or links."""
 
 
 class Review(NamedTuple):
@@ -68,13 +73,13 @@ def _no_edges() -> Edges:
 
 @dataclass(frozen=True)
 class Changes:
-    """What was written after some change number. Everything since 0 is a whole cut."""
+    """What was written after some change number. The changes since 0 are a full read."""
 
     number: int
     event_types: Mapping[str, EventType]
     """Every type, changed or not."""
     users: Mapping[int, str | None] = field(default_factory=dict)
-    """The id of each user who was touched; None for one who was erased or merged away."""
+    """The id of each user who was touched; None for one who was erased, merged or purged."""
     items: Sequence[StoredItem] = ()
     """Each item that was created or changed, or whose declared links changed."""
     events: Events = field(default_factory=lambda: np.empty(0, EVENT))
@@ -84,6 +89,8 @@ class Changes:
     links: Edges = field(default_factory=_no_edges)
     """All the links that `items` declare."""
     trust: Edges = field(default_factory=_no_edges)
-    """All the trust that the `reloaded` users declare; in a whole cut, everyone's."""
+    """All the trust that the `reloaded` users declare; in a full read, everyone's."""
     reviews: Sequence[Review] = ()
     """Read only for training."""
+    user_attributes: Mapping[int, Mapping[str, Attribute]] = field(default_factory=dict)
+    """All the attributes of each of `users`: an empty mapping for a user who has none."""

@@ -30,15 +30,15 @@ def parse_id(value: object) -> str:
         raise ValueError("an id cannot be empty")
     if "\0" in text:
         raise ValueError("an id cannot hold the NUL character")
-    if len(_encoded(text)) > limits.ID_BYTES:
-        raise ValueError(f"an id has at most {limits.ID_BYTES:,} bytes")
+    if len(_encoded(text)) > limits.MAX_ID_BYTES:
+        raise ValueError(f"an id has at most {limits.MAX_ID_BYTES:,} bytes")
     return text
 
 
 def parse_text(text: str) -> str:
     """NUL, which PostgreSQL cannot store, becomes a space. Raises ValueError."""
-    if len(text) > limits.TEXT:
-        raise ValueError(f"text has at most {limits.TEXT:,} characters")
+    if len(text) > limits.MAX_TEXT_LENGTH:
+        raise ValueError(f"text has at most {limits.MAX_TEXT_LENGTH:,} characters")
     _encoded(text)
     return text.replace("\0", " ")
 
@@ -64,11 +64,11 @@ def _parse_attribute(value: object) -> Attribute:
             return parse_text(value)
         case int() | float() if abs(value) < (2**63 if isinstance(value, int) else float("inf")):
             return value
-        case list() if len(value) <= limits.TAGS and all(isinstance(one, str) for one in value):
+        case list() if len(value) <= limits.MAX_TAGS and all(isinstance(one, str) for one in value):
             return [parse_text(one) for one in value]
     raise ValueError(
         "an attribute is a string, a finite number, a boolean, "
-        f"or a list of at most {limits.TAGS:,} strings"
+        f"or a list of at most {limits.MAX_TAGS:,} strings"
     )
 
 
@@ -104,21 +104,21 @@ Time = Annotated[
 ]
 ItemTime = Annotated[Time, AfterValidator(_not_a_year)]
 Duration = Annotated[int, PlainValidator(parse_duration, json_schema_input_type=str)]
-Title = Annotated[str, Field(max_length=limits.TITLE), _Clean]
-Text = Annotated[str, Field(max_length=limits.TEXT), _Clean]
-Label = Annotated[str, Field(max_length=limits.LABEL), _Clean]
+Title = Annotated[str, Field(max_length=limits.MAX_TITLE_LENGTH), _Clean]
+Text = Annotated[str, Field(max_length=limits.MAX_TEXT_LENGTH), _Clean]
+Label = Annotated[str, Field(max_length=limits.MAX_LABEL_LENGTH), _Clean]
 Tags = Annotated[
-    list[Label], Field(max_length=limits.TAGS, fail_fast=True), AfterValidator(_distinct)
+    list[Label], Field(max_length=limits.MAX_TAGS, fail_fast=True), AfterValidator(_distinct)
 ]
-Links = Annotated[list[Id], Field(max_length=limits.LINKS, fail_fast=True)]
+Links = Annotated[list[Id], Field(max_length=limits.MAX_LINKS, fail_fast=True)]
 AttributeValue = Annotated[
     Attribute, PlainValidator(_parse_attribute, json_schema_input_type=Attribute)
 ]
-Attributes = Annotated[dict[Label, AttributeValue | None], Field(max_length=limits.ATTRIBUTES)]
-TypeName = Annotated[str, Field(min_length=1, max_length=limits.TYPE_NAME), _Clean]
-Strength = Annotated[float, _number(-limits.STRENGTH, limits.STRENGTH), _Numeric]
-Rating = Annotated[float, _number(-limits.RATING, limits.RATING), _Numeric]
-Weight = Annotated[float, _number(limits.SMALLEST_WEIGHT, limits.WEIGHT), _Numeric]
+Attributes = Annotated[dict[Label, AttributeValue | None], Field(max_length=limits.MAX_ATTRIBUTES)]
+TypeName = Annotated[str, Field(min_length=1, max_length=limits.MAX_TYPE_NAME_LENGTH), _Clean]
+Strength = Annotated[float, _number(-limits.MAX_STRENGTH, limits.MAX_STRENGTH), _Numeric]
+Rating = Annotated[float, _number(-limits.MAX_RATING, limits.MAX_RATING), _Numeric]
+Weight = Annotated[float, _number(limits.MIN_WEIGHT, limits.MAX_WEIGHT), _Numeric]
 
 
 class _Record(BaseModel):

@@ -51,9 +51,9 @@ def test_a_bad_event_field_is_named(field, value):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"text": "x" * (limits.TEXT + 1)},
-        {"tags": ["t"] * (limits.TAGS + 1)},
-        {"attributes": dict.fromkeys(map(str, range(limits.ATTRIBUTES + 1)), 1)},
+        {"text": "x" * (limits.MAX_TEXT_LENGTH + 1)},
+        {"tags": ["t"] * (limits.MAX_TAGS + 1)},
+        {"attributes": dict.fromkeys(map(str, range(limits.MAX_ATTRIBUTES + 1)), 1)},
         {"attributes": {"a": {"nested": 1}}},
         {"attributes": {"a": [1]}},
         {"attributes": {"a": float("nan")}},

@@ -87,10 +87,10 @@ def test_a_wrong_method_is_told_all_the_right_ones(server):
 @pytest.mark.parametrize(
     ("header", "start", "status"),
     [
-        (f"Content-Length: {limits.BODY_BYTES + 1}", b"", b"413"),
+        (f"Content-Length: {limits.MAX_BODY_BYTES + 1}", b"", b"413"),
         ("Content-Length: 1000000", b"[" * 17, b"422"),
         ("Content-Length: 30000000", b"[" + b"0," * 2_000_001, b"413"),
-        ("Transfer-Encoding: chunked", b"fffffff\r\n" + b" " * (limits.BODY_BYTES + 1), b"413"),
+        ("Transfer-Encoding: chunked", b"fffffff\r\n" + b" " * (limits.MAX_BODY_BYTES + 1), b"413"),
     ],
     ids=["declared size", "nesting", "values", "streamed size"],
 )

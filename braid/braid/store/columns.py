@@ -82,7 +82,7 @@ class EventColumns:
         review = events.review
         return replace(
             events.take(starts),
-            weight=np.add.reduceat(events.weight, starts).clip(max=limits.WEIGHT),
+            weight=np.add.reduceat(events.weight, starts).clip(max=limits.MAX_WEIGHT),
             rating=_last(events.rating, ~np.isnan(events.rating), starts),
             review=None if review is None else _last(review, review.astype(bool), starts),
         )

@@ -25,8 +25,8 @@ def declare_types(transaction: Transaction, strengths: Mapping[str, float]) -> i
     strengths = parse_strengths(strengths)
     stored = read_types(transaction.connection)
     names = [*stored, *(name for name in strengths if name not in stored)]
-    if len(names) > limits.EVENT_TYPES:
-        raise InvalidError(f"there can be at most {limits.EVENT_TYPES:,} event types")
+    if len(names) > limits.MAX_EVENT_TYPES:
+        raise InvalidError(f"there can be at most {limits.MAX_EVENT_TYPES:,} event types")
     rows = [
         (key, name, strengths[name])
         for key, name in enumerate(names)

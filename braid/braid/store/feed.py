@@ -56,7 +56,9 @@ _ACTIVE = sa.select(*(snapshots.c[name] for name in ActiveSnapshot._fields)).whe
     snapshots.c.active
 )
 _USERS = sa.select(users.c.key, users.c.id, users.c.last_reload).where(users.c.change > _SINCE)
-_ITEMS = sa.select(*(items.c[name] for name in StoredItem._fields)).where(items.c.change > _SINCE)
+_ITEMS = sa.select(*(items.c[name] for name in StoredItem._fields[:-2])).where(
+    items.c.change > _SINCE
+)
 _EVENTS = _joined(
     *(events.c[name] for name in ("user_key", "item_key", "time", "type_key")),
     sa.func.coalesce(sa.cast(events.c.rating, sa.Text), "nan"),

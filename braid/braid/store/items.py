@@ -57,9 +57,9 @@ class _Content(NamedTuple):
             {} if record.attributes is None else orjson.loads(self.attributes) | record.attributes
         )
         merged = {name: value for name, value in both.items() if value is not None}
-        if len(merged) > limits.ATTRIBUTES:
+        if len(merged) > limits.MAX_ATTRIBUTES:
             raise InvalidError(
-                f"attributes: the item {record.id!r} would have more than {limits.ATTRIBUTES:,}"
+                f"attributes: the item {record.id!r} would have more than {limits.MAX_ATTRIBUTES:,}"
             )
         return orjson.dumps(merged).decode()
 

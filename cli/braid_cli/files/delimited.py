@@ -15,7 +15,7 @@ _HEAD_LINES = 100
 def read_delimited(
     lines: Iterator[str], kind: Kind, dialect: Dialect, findings: Findings
 ) -> Iterator[Batch]:
-    csv.field_size_limit(limits.BODY_BYTES)
+    csv.field_size_limit(limits.MAX_BODY_BYTES)
     head = _head(lines, dialect.quotes)
     layout = find_layout(head, kind, dialect)
     names = [name or fields.SKIPPED for name in layout.names]

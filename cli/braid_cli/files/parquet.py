@@ -47,7 +47,7 @@ def write_parquet(json_lines: IO[bytes], types: Mapping[str, str], target: IO[by
             _path(json_lines),
             columns=dict(types),
             format="newline_delimited",
-            maximum_object_size=limits.BODY_BYTES,
+            maximum_object_size=limits.MAX_BODY_BYTES,
         ).write_parquet(_path(target), compression="zstd", use_tmp_file=False)
 
 

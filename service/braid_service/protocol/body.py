@@ -65,5 +65,5 @@ async def read_body(request: Request) -> bytes:
 
 
 def _check_size(size: int) -> None:
-    if size > limits.BODY_BYTES:
-        raise TooLargeError(f"{limits.BODY_BYTES >> 20} MiB")
+    if size > limits.MAX_BODY_BYTES:
+        raise TooLargeError(f"{limits.MAX_BODY_BYTES >> 20} MiB")

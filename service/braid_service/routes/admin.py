@@ -25,7 +25,7 @@ router = APIRouter(prefix="/admin", route_class=LeanRoute, tags=["Admin"])
 
 EventTypes = Annotated[
     dict[TypeName, Strength],
-    Field(max_length=limits.EVENT_TYPES),
+    Field(max_length=limits.MAX_EVENT_TYPES),
     Body(examples=[{"wishlist": 2, "skip": -1}]),
 ]
 _TIMES = ("created", "started", "finished")

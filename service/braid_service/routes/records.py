@@ -21,7 +21,9 @@ router = APIRouter(route_class=LeanRoute, tags=["Records"])
 _Record = TypeVar("_Record")
 OneOrMany = Annotated[
     Annotated[_Record, Tag("record")]
-    | Annotated[list[_Record], Field(max_length=limits.BATCH, fail_fast=True), Tag("records")],
+    | Annotated[
+        list[_Record], Field(max_length=limits.MAX_BATCH_SIZE, fail_fast=True), Tag("records")
+    ],
     Discriminator(lambda body: "records" if isinstance(body, list) else "record"),
 ]
 
@@ -37,7 +39,9 @@ class Search(Strict):
 
 
 class Latest(Strict):
-    n: int = Field(1_000, ge=1, le=limits.BATCH, description="How many of the latest events.")
+    n: int = Field(
+        1_000, ge=1, le=limits.MAX_BATCH_SIZE, description="How many of the latest events."
+    )
 
 
 class WhichEvents(Strict):

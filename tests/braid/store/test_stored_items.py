@@ -94,7 +94,7 @@ def test_a_whole_catalogue_hides_what_it_lacks_until_it_returns(store):
 
 
 def test_attributes_cannot_grow_past_the_limit_by_merging(store):
-    put(store, attributes=dict.fromkeys(map(str, range(limits.ATTRIBUTES)), 1))
+    put(store, attributes=dict.fromkeys(map(str, range(limits.MAX_ATTRIBUTES)), 1))
     [outcome] = store.commit([PutItems([Item(id="b"), Item(id="a", attributes={"x": 1})])]).outcomes
     assert isinstance(outcome, InvalidError)
     assert list(catalogue(store)) == ["a"]
