@@ -1,0 +1,55 @@
+"""Users' histories as flat arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from braid.arrays import Array, Indices, Mask, distinct, packed
+
+
+class Sequences(NamedTuple):
+    """Each user's positive events, oldest first and with repeats. Times are in microseconds."""
+
+    indptr: Array
+    items: Indices
+    event_types: Indices
+    times: Array
+
+    @property
+    def lengths(self) -> Array:
+        """The number of each user's events."""
+        return np.diff(self.indptr)
+
+    @property
+    def users(self) -> Indices:
+        """The user of each event."""
+        return np.arange(len(self.indptr) - 1, dtype=np.int32).repeat(self.lengths)
+
+    @property
+    def transitions(self) -> int:
+        """The number of events that follow another of the same user."""
+        return len(self.items) - int(np.count_nonzero(self.lengths))
+
+    @property
+    def repeat_share(self) -> float:
+        """The share of transitions that lead to an item which the user already had."""
+        repeats = len(self.items) - len(distinct(packed(self.users, self.items)))
+        return repeats / max(self.transitions, 1)
+
+    def where(self, keep: Mask) -> "Sequences":
+        """Return the same users with only the marked events."""
+        kept = np.flatnonzero(keep)
+        indptr = kept.searchsorted(self.indptr)
+        return Sequences(indptr, self.items[kept], self.event_types[kept], self.times[kept])
+
+    def latest(self, count: int) -> "Sequences":
+        """Return the same users with only the `count` latest events of all."""
+        surplus = len(self.items) - count
+        if surplus <= 0:
+            return self
+
+        cutoff = np.partition(self.times, surplus)[surplus]
+        keep = self.times > cutoff
+        tied = np.flatnonzero(self.times == cutoff)
+        keep[tied[: count - np.count_nonzero(keep)]] = True
+        return self.where(keep)
