@@ -17,13 +17,16 @@ DATABASES = ["sqlite", "postgres"]
 
 
 @contextmanager
-def postgres_database() -> Iterator[str]:
+def postgres_database(encoding: str = "UTF8") -> Iterator[str]:
     server = os.environ.get("BRAID_TEST_POSTGRES")
     if not server:
         pytest.skip("BRAID_TEST_POSTGRES does not name a PostgreSQL server")
     name = f"braid_test_{secrets.token_hex(6)}"
     with psycopg.connect(server, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
+        locale = "" if encoding == "UTF8" else "LOCALE 'C'"
+        connection.execute(
+            f"CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}' {locale}"
+        )
     try:
         yield sa.make_url(server).set(database=name).render_as_string(hide_password=False)
     finally:

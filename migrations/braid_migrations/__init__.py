@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from braid.errors import ConflictError
 from braid.store import Store
-from braid.store.database import Lock
+from braid.store.database import Database, Lock
 from braid.store.schema import metadata, state
 
 VERSION_TABLE = "alembic_version"
@@ -24,12 +24,52 @@ def latest_revision() -> int:
 
 def prepare(store: Store) -> None:
     """Set up an empty database, and refuse one of any version but this."""
-    _migrate(store, may_upgrade=False)
+    migrate(store.database, may_upgrade=False)
 
 
 def upgrade(store: Store) -> None:
     """Set up an empty database or upgrade an older one, and refuse a newer one."""
-    _migrate(store, may_upgrade=True)
+    migrate(store.database, may_upgrade=True)
+
+
+def migrate(database: Database, may_upgrade: bool) -> None:
+    """Bring the database to the latest schema if it is empty, or older and `may_upgrade` is set."""
+    with database.reading() as connection:
+        revision = read_revision(database, connection)
+    if revision is not None and revision < latest_revision() and not may_upgrade:
+        raise ConflictError(
+            "the database is from an older Braid; run `braid backup FILE` and `braid migrate`"
+        )
+
+    database.set_up()
+    if revision == latest_revision():
+        return
+
+    with database.writing(Lock.SCHEMA) as connection:
+        # Another process may have come first.
+        if read_revision(database, connection) != latest_revision():
+            database.prepare_migration(connection)
+            run_migrations(connection, latest_revision())
+
+
+def read_revision(database: Database, connection: sa.Connection) -> int | None:
+    """Return the number of the database's schema, or None if Braid has not set it up.
+
+    A database of a newer Braid, or of another application with the same table names, is refused.
+    """
+    tables = database.table_names(connection)
+    if not {VERSION_TABLE, state.name} <= tables:
+        if taken := sorted({VERSION_TABLE, *metadata.tables} & tables):
+            raise ConflictError(
+                f"the database has a table {taken[0]!r} that is not Braid's; "
+                "point BRAID_DATABASE_URL at a database of its own"
+            )
+        return None
+
+    found = str(connection.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}")))
+    if not found.isdecimal() or int(found) > latest_revision():
+        raise ConflictError(f"the database is from a newer Braid (schema {found}); upgrade Braid")
+    return int(found)
 
 
 def run_migrations(connection: sa.Connection, revision: int) -> None:
@@ -41,34 +81,3 @@ def run_migrations(connection: sa.Connection, revision: int) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
     command.upgrade(config, f"{revision:04}")
-
-
-def _migrate(store: Store, may_upgrade: bool) -> None:
-    with store.database.reading() as connection:
-        behind = _is_behind(connection, may_upgrade)
-    store.database.enable_log()
-    if not behind:
-        return
-
-    with store.database.writing(Lock.SCHEMA) as connection:
-        if _is_behind(connection, may_upgrade):  # Another process may have come first.
-            run_migrations(connection, latest_revision())
-
-
-def _is_behind(connection: sa.Connection, may_upgrade: bool) -> bool:
-    tables = set(sa.inspect(connection).get_table_names())
-    if not {VERSION_TABLE, state.name} <= tables:
-        if taken := sorted({VERSION_TABLE, *metadata.tables} & tables):
-            raise ConflictError(
-                f"the database has a table {taken[0]!r} that is not Braid's; "
-                "point BRAID_DATABASE_URL at a database of its own"
-            )
-        return True
-    found = str(connection.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}")))
-    if not found.isdecimal() or int(found) > latest_revision():
-        raise ConflictError(f"the database is from a newer Braid (schema {found}); upgrade Braid")
-    if int(found) < latest_revision() and not may_upgrade:
-        raise ConflictError(
-            "the database is from an older Braid; back it up and run `braid migrate`"
-        )
-    return int(found) < latest_revision()

@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
+import psycopg
 import sqlalchemy as sa
 
 from braid.store import Store
@@ -134,6 +135,23 @@ def full_disk(server: Server) -> Iterator[None]:
         process.rlimit(psutil.RLIMIT_FSIZE, usual)
         if not sqlite_file(url):
             execute(url, sa.text("DROP FUNCTION no_space CASCADE"))
+
+
+@contextmanager
+def read_only(url: str) -> Iterator[None]:
+    """As in a failover, PostgreSQL's sessions end, and those that start now stay read-only."""
+    name = sa.make_url(url).database
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+        try:
+            connection.execute(
+                "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity "
+                "WHERE pid <> pg_backend_pid() AND datname = current_database() "
+                "AND backend_type = 'client backend'"
+            )
+            yield
+        finally:
+            connection.execute(f"ALTER DATABASE {name} RESET default_transaction_read_only")
 
 
 def back_up(url: str, backup: Path) -> None:

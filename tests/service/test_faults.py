@@ -50,15 +50,30 @@ def test_while_the_database_is_away_reads_go_on_and_writes_are_refused(rig):
     assert server.delete("/events", user="patient") == {"deleted": 1}
 
 
+@pytest.mark.parametrize("rig", ["postgres"], indirect=True)
+def test_a_read_only_database_is_reported_and_writes_resume_after_it(rig):
+    server = rig.server
+    before = answer(server)
+    with faults.read_only(rig.url):
+        eventually(lambda: "read-only" in server.client.post("/events", json=CLICK).text)
+        assert server.metric("braid_database_up") == 0
+        assert answer(server) == before
+
+    eventually(lambda: server.metric("braid_database_up") == 1)
+    server.post("/events", CLICK)
+    assert server.delete("/events", user="patient") == {"deleted": 1}
+
+
 def test_a_full_disk_refuses_writes_and_keeps_the_last_snapshot_until_there_is_room(rig):
     server, before = rig.server, answer(rig.server)
+    failures = server.metric("braid_write_failures_total")
     with faults.full_disk(server):
         assert server.client.post("/events", json=CLICK).status_code == 503
         newer = publish(rig.url, seed=1)
         eventually(lambda: f"Could not load snapshot {newer}" in server.log())
         assert answer(server) == before
     assert "Could not store a write" in server.log()
-    assert server.metric("braid_write_failures_total") == 1
+    assert server.metric("braid_write_failures_total") == failures + 1
     server.post("/events", CLICK)
     assert server.delete("/events", user="patient") == {"deleted": 1}
     eventually(lambda: answer(server)["snapshot"] == newer)

@@ -21,5 +21,6 @@ def add_aliases(transaction: Transaction, pairs: Iterable[tuple[int, str]]) -> i
 
 
 def pop_aliases(transaction: Transaction, key: int) -> list[str]:
-    removal = aliases.delete().filter_by(user_key=key).returning(aliases.c.id)
-    return list(transaction.connection.scalars(removal))
+    ids = list(transaction.connection.scalars(sa.select(aliases.c.id).filter_by(user_key=key)))
+    transaction.connection.execute(aliases.delete().filter_by(user_key=key))
+    return ids

@@ -11,20 +11,21 @@ from pathlib import Path
 
 from braid.errors import UnavailableError
 
-GRACE_SECONDS = 60  # long enough to open a file; once mapped, it outlives its name
+GRACE_SECONDS = 60  # This is long enough to open a file. Once mapped, it outlives its name.
 _SUFFIX = ".braid-snapshot"
 
 
 class Cache:
     def __init__(self, folder: Path | None) -> None:
-        self._chosen = folder
+        self._configured_folder = folder
 
     def find(self, checksum: str) -> Path | None:
-        """The file with this SHA-256, if there is an intact one."""
+        """Return the file with this SHA-256 if it is intact, and remove it if it is not."""
         with self._folder() as folder, suppress(FileNotFoundError):
             path = _path(folder, checksum)
             with path.open("rb") as file:
                 intact = hashlib.file_digest(file, "sha256").hexdigest() == checksum
+
             if intact:
                 os.utime(path)
                 return path
@@ -32,7 +33,7 @@ class Cache:
         return None
 
     def add(self, checksum: str, chunks: Iterable[bytes]) -> Path | None:
-        """Write the file, unless the chunks do not match the checksum."""
+        """Write the chunks to a file and return it, or None if they do not match the checksum."""
         digest = hashlib.sha256()
         with self._folder() as folder:
             descriptor, name = tempfile.mkstemp(_SUFFIX, dir=folder)
@@ -43,25 +44,28 @@ class Cache:
                         file.write(chunk)
                 if digest.hexdigest() != checksum:
                     return None
+
                 path = _path(folder, checksum)
                 return path if path.exists() else Path(name).replace(path)
             finally:
                 Path(name).unlink(missing_ok=True)
 
     def prune(self, kept: Container[str]) -> None:
-        """Remove the files that nobody has asked for lately, but those with a `kept` checksum."""
+        """Remove the files that nobody has used lately, except those with a `kept` checksum."""
+        cutoff = time.time() - GRACE_SECONDS
         with self._folder() as folder:
             for path in folder.glob(f"*{_SUFFIX}"):
                 with suppress(FileNotFoundError):
-                    if path.stem not in kept and path.stat().st_mtime < time.time() - GRACE_SECONDS:
+                    if path.stem not in kept and path.stat().st_mtime < cutoff:
                         path.unlink()
 
     @contextmanager
     def _folder(self) -> Iterator[Path]:
+        """Create the folder, and turn any failure to use it into an UnavailableError."""
         try:
-            folder = self._chosen or Path(tempfile.gettempdir(), f"braid-{os.getuid()}")
+            folder = self._configured_folder or Path(tempfile.gettempdir(), f"braid-{os.getuid()}")
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not self._chosen and not _is_private(folder):
+            if not self._configured_folder and not _is_private(folder):
                 raise PermissionError(f"other users can change {folder}")
             yield folder
         except OSError as error:
@@ -75,7 +79,7 @@ def _path(folder: Path, checksum: str) -> Path:
 
 
 def _is_private(folder: Path) -> bool:
+    """Return whether this is a real folder, not a link, that only the current user can use."""
     status = folder.lstat()
-    return (
-        stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o77
-    )
+    is_ours = stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid()
+    return is_ours and not status.st_mode & (stat.S_IRWXG | stat.S_IRWXO)

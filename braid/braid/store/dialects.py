@@ -1,5 +1,6 @@
 """The few things that SQLite and PostgreSQL spell differently, or do fastest in their own way."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -14,11 +15,12 @@ T = TypeVar("T")
 Row = tuple[Any, ...]
 Query = sa.Select[*Row]
 
-_ROWS_PER_STATEMENT = 256
+_SQLITE_ROWS_PER_STATEMENT = 256
+_POSTGRESQL_ROWS_PER_STATEMENT = 10_000
 
 
 class Clock(FunctionElement[int]):
-    """The database's time, which all machines agree on."""
+    """The database's time in microseconds, on which all machines agree."""
 
     type = sa.BigInteger()
     inherit_cache = True
@@ -45,6 +47,8 @@ class _List(sa.TypeDecorator[Sequence[Any]]):
 
 
 class _Elements(FunctionElement[Any]):
+    """A table with a row for each element of a JSON array."""
+
     inherit_cache = True
     name = "elements"
 
@@ -60,59 +64,85 @@ def _postgresql_elements(element: _Elements, compiler: SQLCompiler, **options: A
 
 
 def listed(parameter: str, kind: sa.types.TypeEngine[T]) -> sa.ColumnElement[T]:
-    """A column of the values in the list that is passed as `parameter`."""
+    """Return a column of the values in the list that is passed as `parameter`."""
     values = _Elements(sa.bindparam(parameter, type_=_List())).table_valued("value")
     return sa.cast(values.c.value, kind)
 
 
 def among(column: sa.ColumnElement[Any], parameter: str) -> sa.ColumnElement[bool]:
-    """Whether the column's value is in the list that is passed as `parameter`."""
+    """Return the condition that the column's value is in the list passed as `parameter`."""
     return column.in_(sa.select(listed(parameter, column.type)))
 
 
 def slices(values: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Split the values into lists of this size, of which the last may be shorter."""
     rest = iter(values)
-    return iter(lambda: list(islice(rest, size)), [])
+    while batch := list(islice(rest, size)):
+        yield batch
+
+
+def insert_numbered(connection: sa.Connection, statement: sa.Insert) -> int:
+    """Insert one row and return its new id, without the RETURNING that SQLite got in 3.35."""
+    primary_key: Any = connection.execute(statement).inserted_primary_key
+    return int(primary_key[0])
 
 
 def insert(connection: sa.Connection, table: sa.Table, rows: Iterable[Row]) -> None:
-    """Add new rows, which give every column in the table's order."""
+    """Add new rows, each with a value for every column in the order of `table.c`."""
     if connection.dialect.name == "sqlite":
-        _write_values(connection, "INSERT", table, rows)
+        _write_to_sqlite(connection, "INSERT", table, rows)
     elif rows:
-        driver: Any = connection.connection.driver_connection
-        with driver.cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN BINARY") as copy:
+        statement = f"COPY {table.name} ({_column_names(table)}) FROM STDIN BINARY"
+        with _driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
             copy.set_types(_type_names(connection, table))
             for row in rows:
                 copy.write_row(row)
 
 
 def replace(connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
-    """Like `insert`, but a row takes the place of one that has its primary key."""
+    """Add rows as `insert` does, but let each take the place of one with its primary key."""
     if connection.dialect.name == "sqlite":
-        _write_values(connection, "REPLACE", table, rows)
+        _write_to_sqlite(connection, "REPLACE", table, rows)
         return
+
     arrays = ", ".join(f"CAST(%s AS {name}[])" for name in _type_names(connection, table))
-    values = ", ".join(f"{c.name} = excluded.{c.name}" for c in table.c if not c.primary_key)
-    for some in slices(rows, 10_000):
-        connection.exec_driver_sql(
-            f"INSERT INTO {table} SELECT * FROM unnest({arrays}) "
-            f"ON CONFLICT ON CONSTRAINT {table}_pkey DO UPDATE SET {values}",
-            [tuple(map(list, zip(*some, strict=True)))],
-        )
+    assignments = ", ".join(
+        f'"{column.name}" = excluded."{column.name}"'
+        for column in table.c
+        if not column.primary_key
+    )
+    statement = (
+        f"INSERT INTO {table.name} ({_column_names(table)}) SELECT * FROM unnest({arrays}) "
+        f"ON CONFLICT ON CONSTRAINT {table.name}_pkey DO UPDATE SET {assignments}"
+    )
+    for batch in slices(rows, _POSTGRESQL_ROWS_PER_STATEMENT):
+        columns = tuple(list(column) for column in zip(*batch, strict=True))
+        connection.exec_driver_sql(statement, [columns])
 
 
-def _write_values(
+def _write_to_sqlite(
     connection: sa.Connection, verb: str, table: sa.Table, rows: Iterable[Row]
 ) -> None:
-    """Many rows a statement: `executemany` would wait for the interpreter's lock after each."""
-    driver: Any = connection.connection.driver_connection
-    marks = f"({','.join('?' * len(table.c))})"
-    for some in slices(rows, _ROWS_PER_STATEMENT):
-        statement = f"{verb} INTO {table.name} VALUES {','.join([marks] * len(some))}"
-        driver.execute(statement, list(chain.from_iterable(some)))
+    """Write many rows with each statement, since `executemany` waits for the GIL after each."""
+    driver = _driver(connection)
+    max_rows = driver.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // len(table.c)
+    start = f"{verb} INTO {table.name} ({_column_names(table)}) VALUES "
+    placeholders = f"({','.join('?' * len(table.c))})"
+
+    for batch in slices(rows, min(max_rows, _SQLITE_ROWS_PER_STATEMENT)):
+        statement = start + ",".join([placeholders] * len(batch))
+        driver.execute(statement, list(chain.from_iterable(batch)))
+
+
+def _driver(connection: sa.Connection) -> Any:
+    return connection.connection.driver_connection
+
+
+def _column_names(table: sa.Table) -> str:
+    return ", ".join(f'"{column.name}"' for column in table.c)
 
 
 def _type_names(connection: sa.Connection, table: sa.Table) -> list[str]:
+    """Return the columns' types as psycopg names them."""
     names = (column.type.compile(connection.dialect).lower() for column in table.c)
     return [name.partition(" collate")[0] for name in names]

@@ -36,8 +36,9 @@ def replace_edges(
 def remove_edges(
     transaction: Transaction, table: sa.Table, chosen: sa.ColumnElement[bool]
 ) -> list[Edge]:
-    removal = table.delete().where(chosen).returning(table.c.source, table.c.target)
-    removed = [(source, target) for source, target in transaction.connection.execute(removal)]
+    query = sa.select(table.c.source, table.c.target).where(chosen)
+    removed = [(source, target) for source, target in transaction.connection.execute(query)]
+    transaction.connection.execute(table.delete().where(chosen))
     _stamp(transaction, table, (source for source, _ in removed))
     return removed
 

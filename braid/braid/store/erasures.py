@@ -13,7 +13,7 @@ from braid.times import DAY, MINUTE
 
 _CLOCK_SKEW = 5 * MINUTE
 _ZONE_SKEW = DAY  # local times that are sent without their zone run ahead of UTC
-REWRITTEN_EVENTS = 5_000_000  # rewriting more would keep writers waiting too long
+TABLES_TO_SCRUB = (users, aliases, events)  # Their pages may hold an erased id or review.
 _FIND = sa.select(erasures).where(among(erasures.c.digest, "digests"))
 
 
@@ -43,11 +43,6 @@ def happened_since(transaction: Transaction, time: Any, erased: Any) -> Any:
     A time in the future proves nothing, since the erased events may have held it too.
     """
     return (time > erased) & (time <= transaction.now + _CLOCK_SKEW)
-
-
-def stained_tables(event_count: int) -> list[sa.Table]:
-    """Those to rewrite after an erasure, since their pages held the user's ids or reviews."""
-    return [users, aliases, *([events] if event_count <= REWRITTEN_EVENTS else [])]
 
 
 def _digest(transaction: Transaction, id: str) -> str:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from braid.errors import ConflictError, NotFoundError
 from braid.store.database import Database, Lock
-from braid.store.dialects import Clock
+from braid.store.dialects import Clock, insert_numbered
 from braid.store.schema import jobs
 from braid.times import SECOND
 
@@ -75,7 +75,7 @@ class Jobs:
         )
         with self._database.writing(Lock.TRAINING) as connection:
             row = connection.execute(equal).first()
-            job = Job(*(row or connection.execute(new.returning(*_COLUMNS)).one()))
+            job = Job(*row) if row else _get(connection, insert_numbered(connection, new))
             old = (jobs.c.id <= job.id - KEPT) & jobs.c.finished.is_not(None)
             connection.execute(jobs.delete().where(old))
         return job

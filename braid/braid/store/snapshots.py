@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from braid.errors import BraidError, ConflictError, NotFoundError, UnavailableError
 from braid.store.cache import Cache
 from braid.store.database import Database, Lock
-from braid.store.dialects import Clock
-from braid.store.erasures import stained_tables
+from braid.store.dialects import Clock, insert_numbered
+from braid.store.erasures import TABLES_TO_SCRUB
 from braid.store.feed import ActiveSnapshot, read_status, was_undone
 from braid.store.jobs import Claim, Job, finish_job, has_id
 from braid.store.schema import chunks, snapshots
@@ -73,9 +73,9 @@ class Snapshots:
             **given, size=0, created=Clock(), active=False, held=False
         )
         with self._database.writing(Lock.TRAINING) as connection:
-            id = connection.execute(empty.returning(snapshots.c.id)).scalar_one()
+            id = insert_numbered(connection, empty)
         unfinished = (snapshots.c.id == id) & (snapshots.c.cut == cut) & ~_COMPLETE
-        stained: list[sa.Table] = []
+        needs_scrubbing = False
         try:
             checksum = self._upload(stream, id, unfinished)
             with self._database.writing(Lock.TRAINING) as connection:
@@ -89,15 +89,14 @@ class Snapshots:
                     _activate(connection, model, id, held=False)
                 published = _get(connection, id)
                 _prune(connection, model, id)
-                pulse = read_status(connection, 0)
-                if pulse.last_erasure > (current.cut if current else 0):
-                    stained = stained_tables(pulse.events)
+                last_erasure = read_status(connection, 0).last_erasure
+                needs_scrubbing = last_erasure > (current.cut if current else 0)
             return published
         finally:
             with suppress(UnavailableError):  # the next publication will sweep instead
                 self._sweep(unfinished)
-                if stained:
-                    self._database.rewrite(stained)
+                if needs_scrubbing or self._database.is_scrub_unfinished():
+                    self._database.scrub(TABLES_TO_SCRUB)
 
     def all(self) -> list[SnapshotInfo]:
         """Newest first."""

@@ -14,7 +14,7 @@ from braid.records import Item
 from braid.store import feed, readback
 from braid.store.cache import Cache
 from braid.store.columns import EventColumns
-from braid.store.database import Database, Lock
+from braid.store.database import Lock
 from braid.store.deletions import Deletion, put_deletions, read_deletions
 from braid.store.event_types import read_types
 from braid.store.events import put_columns
@@ -23,6 +23,7 @@ from braid.store.jobs import Jobs
 from braid.store.schema import state
 from braid.store.snapshots import Snapshots
 from braid.store.transaction import Tally, Transaction
+from braid.store.urls import open_database
 from braid.store.users import put_trust
 from braid.store.writes import Write, apply_all
 
@@ -35,7 +36,7 @@ class Committed(NamedTuple):
 
 class Store:
     def __init__(self, url: str, cache_dir: Path | None = None) -> None:
-        self.database = Database(url)
+        self.database = open_database(url)
         self.jobs = Jobs(self.database)
         self.snapshots = Snapshots(self.database, Cache(cache_dir))
 
@@ -75,7 +76,7 @@ class Store:
             number = transaction.finish()
         if transaction.last_erasure == transaction.number:
             with suppress(UnavailableError):  # the erasure itself is done
-                self.database.empty_log()
+                self.database.truncate_log()
         return Committed(number, outcomes)
 
     def write(self, write: Write) -> int:

@@ -35,9 +35,9 @@ async def ready(service: CurrentService) -> Answer:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(service: CurrentService) -> Response:
     """Prometheus text, for all the server's workers."""
-    up = service.follower.trouble is None
+    up = service.follower.trouble is None and not service.store.database.read_only
     gauges: list[Metric] = [
-        GaugeMetricFamily("braid_database_up", "Whether the database can be followed.", up)
+        GaugeMetricFamily("braid_database_up", "Whether the database answers and takes writes.", up)
     ]
     with suppress(UnavailableError):  # the rest matters most when something is wrong
         gauges += await _snapshot_gauges(service)

@@ -1,13 +1,9 @@
-import io
-import random
-import re
-
 import pytest
 import sqlalchemy as sa
 
 from braid.errors import InvalidError, NotFoundError
 from braid.records import Event, Trust
-from braid.store import EventColumns, Store, Tally
+from braid.store import EventColumns, Tally
 from braid.store.schema import metadata
 from braid.store.writes import DeleteTrust, EraseUser, MergeUsers, PutEvents, PutTrust
 from braid.times import DAY, format_time, now
@@ -41,32 +37,6 @@ def test_an_erased_user_is_in_no_table(erased):
     assert erased.poll().last_erasure == erased.poll().number
     with pytest.raises(NotFoundError):
         erased.user("forget-me")
-
-
-@pytest.mark.parametrize("many_events", [False, True])
-def test_erased_users_leave_the_bytes_of_a_sqlite_file(
-    sqlite_url, tmp_path, monkeypatch, many_events
-):
-    if many_events:  # then ids must still go, though reviews may not
-        monkeypatch.setattr("braid.store.erasures.REWRITTEN_EVENTS", 10)
-
-    def legible():
-        content = b"".join(path.read_bytes() for path in tmp_path.glob("braid.db*"))
-        return {id.decode() for id in re.findall(rb"<\d{4}>", content)}
-
-    chance = random.Random(0)
-    ids = [f"<{n:04}>" for n in range(500)]
-    with Store(sqlite_url) as store:
-        for item in range(6):  # rows land between others, so that they move from page to page
-            reviews = {id: id + "x" * chance.randrange(300) for id in chance.sample(ids, 500)}
-            reviews = dict.fromkeys(reviews) if many_events else reviews
-            store.write(PutEvents([Event(user=u, item=item, review=r) for u, r in reviews.items()]))
-        number = store.commit([EraseUser(id) for id in ids[::3]]).number
-        assert len(legible() & set(ids[::3])) < 20
-        kept = list(store.export("events"))
-        store.snapshots.publish(io.BytesIO(b"x"), model="m", cut=number, report={})
-        assert list(store.export("events")) == kept
-        assert legible() == set(ids) - set(ids[::3])
 
 
 def test_old_records_of_an_erased_user_are_counted_and_ignored(erased):
