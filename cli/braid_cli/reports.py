@@ -1,13 +1,9 @@
 """Training reports, comparisons and snapshots as tables."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from braid.times import format_time
 from braid_cli.terminal import print_line, print_table
-
-if TYPE_CHECKING:
-    from braid.store import SnapshotInfo
 
 Result = Mapping[str, Any]
 
@@ -44,18 +40,6 @@ def print_comparison(comparison: Result) -> None:
     )
     _print_metrics(comparison["results"])
     _print_notes(comparison)
-
-
-def describe_snapshot(snapshot: "SnapshotInfo") -> Result:
-    return {
-        "id": snapshot.id,
-        "model": snapshot.model,
-        "active": snapshot.active,
-        "held": snapshot.held,
-        "created": format_time(snapshot.created),
-        "size": snapshot.size,
-        "report": snapshot.report,
-    }
 
 
 def print_snapshots(snapshots: Sequence[Result]) -> None:

@@ -1,4 +1,4 @@
-"""Closes every route that is not listed here as open."""
+"""Who may call which route. Every route that is not listed here as public needs an API key."""
 
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -6,32 +6,40 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from braid_service.auth import ApiKeys
 from braid_service.protocol.problems import problem
 
-_OPEN_PATHS = frozenset({"/", "/docs", "/openapi.json"})
-_OPEN_FOLDERS = ("/health/", "/console/", "/docs/")
+_PUBLIC_PATHS = frozenset({"/", "/docs", "/openapi.json"})
+_PUBLIC_PREFIXES = ("/health/", "/console/", "/docs/")
 
 
-def is_open(path: str) -> bool:
-    return path in _OPEN_PATHS or path.startswith(_OPEN_FOLDERS)
+def is_public(path: str) -> bool:
+    return path in _PUBLIC_PATHS or path.startswith(_PUBLIC_PREFIXES)
 
 
-class RequireKey:
-    def __init__(self, app: ASGIApp, keys: ApiKeys) -> None:
+class RequireApiKey:
+    """Middleware that refuses a request unless its API key opens the route."""
+
+    def __init__(self, app: ASGIApp, api_keys: ApiKeys) -> None:
         self._app = app
-        self._keys = keys
+        self._api_keys = api_keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None if scope["type"] == "lifespan" else self._refusal(scope)
-        await (refusal or self._app)(scope, receive, send)
+        respond = refusal or self._app
+        await respond(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Response | None:
-        if is_open(scope["path"]):
+        """Return the response that refuses the request, or None if it is allowed."""
+        path = scope["path"]
+        if is_public(path):
             return None
-        scheme, _, key = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
+
+        authorization = dict(scope["headers"]).get(b"authorization", b"")
+        scheme, _, api_key = authorization.partition(b" ")
         if scheme.lower() != b"bearer":
             return problem(401, "Authorization: send a key, as in `Authorization: Bearer KEY`")
-        role = self._keys.role(key.strip())
+
+        role = self._api_keys.role(api_key.strip())
         if role is None:
             return problem(401, "Authorization: this key is not known")
-        if role != "admin" and scope["path"].startswith("/admin"):
+        if role != "admin" and path.startswith("/admin"):
             return problem(403, "Authorization: /admin needs the admin key")
         return None

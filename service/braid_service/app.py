@@ -1,4 +1,4 @@
-"""Puts the service together."""
+"""Assembles the ASGI application from its routes, middleware and background tasks."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -11,65 +11,69 @@ from fastapi_offline import FastAPIOffline
 from braid.errors import UnavailableError
 from braid.settings import Settings
 from braid.store import Store
-from braid_service import description
-from braid_service.access import RequireKey
+from braid_service import openapi
+from braid_service.access import RequireApiKey
 from braid_service.auth import ApiKeys
 from braid_service.following.follower import Follower
 from braid_service.following.writer import Writer
 from braid_service.metrics import TimeRequests
+from braid_service.model_registry import ModelRegistry
 from braid_service.protocol.origins import SameOrigin
-from braid_service.protocol.problems import report_problems
+from braid_service.protocol.problems import add_error_handlers
 from braid_service.routes import admin, console, monitoring, recommendations, records
-from braid_service.service import Models, Service
+from braid_service.service import Service
+
+# The busiest come first, because the routes are searched in order on every request.
+_ROUTERS = (recommendations.router, records.router, admin.router, monitoring.router, console.router)
+_ADMIN_KEY_REFRESH_SECONDS = 1
 
 
 def create_app(
-    settings: Settings, store: Store, follower: Follower, models: Models, demo: bool = False
+    settings: Settings, store: Store, follower: Follower, models: ModelRegistry, demo: bool = False
 ) -> FastAPI:
-    service = Service(settings, store, follower, Writer(store, follower), models, demo)
-    keys = ApiKeys(settings, store)
+    writer = Writer(store, follower)
+    api_keys = ApiKeys(settings, store)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        chores = [follower.run(), service.writer.run(), _watch_admin_key(keys)]
-        tasks = [asyncio.create_task(chore) for chore in chores]
-        if follower.loaded:  # before a fork, which for a restarted worker was long ago
+        loops = [follower.run(), writer.run(), _keep_refreshing(api_keys)]
+        tasks = [asyncio.create_task(loop) for loop in loops]
+        if follower.loaded:  # it loaded before the fork, which for a restarted worker was long ago
             with suppress(UnavailableError):
-                await follower.settle()
+                await follower.wait_for_snapshots()
+
         yield
+
         for task in tasks:
             task.cancel()
 
     app = FastAPIOffline(
         title="Braid",
         version=version("braidrec"),
-        description=description.INTRODUCTION,
+        description=openapi.INTRODUCTION,
         lifespan=lifespan,
-        # One flat list, the busiest first: it is searched in order on every request.
-        routes=[
-            route
-            for module in (recommendations, records, admin, monitoring, console)
-            for route in module.router.routes
-        ],
+        routes=[route for router in _ROUTERS for route in router.routes],
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # even idle, it takes time
         redoc_url=None,
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},  # it would call another host
     )
-    app.state.service = service
-    report_problems(app)
+    app.state.service = Service(settings, store, follower, writer, models, demo)
+
+    add_error_handlers(app)
     if settings.auth:
-        app.add_middleware(RequireKey, keys=keys)
+        app.add_middleware(RequireApiKey, api_keys=api_keys)
     else:
-        app.add_middleware(SameOrigin, loopback=demo)
+        app.add_middleware(SameOrigin, loopback_only=demo)
     app.add_middleware(TimeRequests)
-    description.complete(app.openapi(), keyed=settings.auth)
+
+    openapi.complete(app.openapi(), auth=settings.auth)
     return app
 
 
-async def _watch_admin_key(keys: ApiKeys) -> None:
+async def _keep_refreshing(api_keys: ApiKeys) -> None:
     while True:
-        await asyncio.sleep(1)
+        await asyncio.sleep(_ADMIN_KEY_REFRESH_SECONDS)
         with suppress(UnavailableError):
-            await asyncio.to_thread(keys.refresh)
+            await asyncio.to_thread(api_keys.refresh)

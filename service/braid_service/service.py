@@ -1,9 +1,9 @@
-"""All that the routes work with."""
+"""The object that gives a route its settings, its store and the recommender."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
@@ -11,17 +11,10 @@ from braid.settings import Settings
 from braid.store import Store
 from braid_service.following.follower import Follower
 from braid_service.following.writer import Writer
+from braid_service.model_registry import ModelRegistry
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
-
-
-class Models(NamedTuple):
-    """What the trainer can train. It is passed in, as the service never imports the trainer."""
-
-    names: Sequence[str]
-    check: Callable[[str, Mapping[str, Any]], object]
-    """Raises InvalidError for an unknown name or settings that the model does not take."""
 
 
 @dataclass(frozen=True)
@@ -30,22 +23,22 @@ class Service:
     store: Store
     follower: Follower
     writer: Writer
-    models: Models
+    models: ModelRegistry
     demo: bool
 
     async def ask(
         self,
-        call: Callable[_Arguments, _Result],
+        method: Callable[_Arguments, _Result],
         *args: _Arguments.args,
         **kwargs: _Arguments.kwargs,
     ) -> _Result:
-        """Call the store off the event loop, or fail at once if the database is away."""
+        """Call a method of the store in a thread, or fail at once if the database is down."""
         self.follower.require_database()
-        return await asyncio.to_thread(call, *args, **kwargs)
+        return await asyncio.to_thread(method, *args, **kwargs)
 
 
-async def _service(request: Request) -> Any:
+async def _current_service(request: Request) -> Any:
     return request.app.state.service
 
 
-CurrentService = Annotated[Service, Depends(_service)]
+CurrentService = Annotated[Service, Depends(_current_service)]

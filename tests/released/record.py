@@ -25,7 +25,7 @@ MODELS = ("braid", "rctr", "mr3++", "tcf")
 def answers(braid: CommandLine) -> dict:
     """Records and reports, and each model's scores for trained and for live users and items."""
     with Store(braid.database_url, braid.folder / "cache") as store:
-        recommender = Replica.of(store, "braid").recommender
+        recommender = Replica.read(store, "braid").recommender
     pairs = [(user, item) for user in ("u1", "late", "nobody") for item in ("i1", "i61", "fresh")]
     scores = {}
     for model in MODELS:

@@ -16,7 +16,7 @@ from braid_service.app import create_app
 from braid_service.auth import issue_admin_key
 from braid_service.following.follower import Follower
 from braid_service.following.watermarks import Watermarks
-from braid_service.service import Models
+from braid_service.model_registry import ModelRegistry
 from tests.servers import Command, eventually, serve
 
 OPEN = {"/", "/console/1", "/docs", "/docs/assets/1", "/openapi.json"}
@@ -33,7 +33,7 @@ def every_route(url):
     """From the app itself, as the API description leaves some out."""
     with Store(url) as store:
         follower = Follower(store, "braid", Watermarks())
-        app = create_app(Settings(), store, follower, Models([], print))
+        app = create_app(Settings(), store, follower, ModelRegistry([], print))
     for route in app.routes:
         for method in getattr(route, "methods", ["GET"]):
             yield method, re.sub(r"\{.*?\}", "1", route.path_format)

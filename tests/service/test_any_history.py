@@ -78,4 +78,4 @@ def test_live_answers_equal_those_of_a_fresh_start(database_url, store):
                 older = chance.choice(store.snapshots.all()).id
                 chosen = planted.publish(database_url) if step == "retrain" else older
                 server.post(f"/admin/snapshots/{chosen}/activate")
-            compare(server, Replica.of(store, "braid").recommender)
+            compare(server, Replica.read(store, "braid").recommender)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from braid.errors import InvalidError
-from braid_service.protocol.body import NESTING, Outline
+from braid_service.protocol.body import MAX_DEPTH, JsonLimits
 
 AWKWARD = st.text('"\\[]{},a', max_size=6)
 
@@ -18,14 +18,14 @@ def nested(depth, label):
 
 
 def feed(text, size):
-    outline = Outline()
+    json_limits = JsonLimits()
     for start in range(0, len(text), size):
-        outline.add(text[start : start + size])
+        json_limits.check(text[start : start + size])
 
 
 @settings(derandomize=True, deadline=None, database=None)
 @given(AWKWARD, st.integers(1, 9))
-def test_depth_is_exact_whatever_strings_hold_and_wherever_pieces_end(label, size):
-    feed(nested(NESTING, label), size)
+def test_depth_is_exact_whatever_strings_hold_and_wherever_chunks_end(label, size):
+    feed(nested(MAX_DEPTH, label), size)
     with pytest.raises(InvalidError, match="nested"):
-        feed(nested(NESTING + 1, label), size)
+        feed(nested(MAX_DEPTH + 1, label), size)

@@ -12,7 +12,7 @@ from braid.store import Store
 from braid_service.app import create_app
 from braid_service.following.follower import Follower
 from braid_service.following.watermarks import Watermarks
-from braid_service.service import Models
+from braid_service.model_registry import ModelRegistry
 from tests.service import planted
 
 
@@ -26,7 +26,7 @@ def store(sqlite_url):
 
 def test_the_service_is_live_at_once_but_ready_only_when_loaded(store):
     follower = Follower(store, "braid", Watermarks())
-    app = create_app(Settings(auth=False), store, follower, Models([], print))
+    app = create_app(Settings(auth=False), store, follower, ModelRegistry([], print))
 
     async def statuses():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
@@ -46,7 +46,7 @@ def test_a_replaced_recommender_is_freed_although_the_collector_is_frozen(store,
     async def swap():
         first = weakref.ref((await follower.current()).state)
         following = asyncio.create_task(follower.run())
-        await follower.settle()
+        await follower.wait_for_snapshots()
         assert (await follower.current()).snapshots == {"braid": newer}
         following.cancel()
         return first

@@ -58,10 +58,13 @@ def evaluate(
 @snapshots.callback(invoke_without_command=True)
 def list_snapshots(context: typer.Context, as_json: AsJson = False) -> None:
     """List snapshots, or activate one."""
+    from braid.store.training_answers import describe_snapshot
+
     if context.invoked_subcommand:
         return
+
     with connect() as (store, _):
-        listed = [reports.describe_snapshot(one) for one in store.snapshots.all()]
+        listed = [describe_snapshot(one) for one in store.snapshots.all()]
     if as_json:
         print_json({"snapshots": listed})
     else:
@@ -75,11 +78,13 @@ def activate(
     as_json: AsJson = False,
 ) -> None:
     """Serve this snapshot. An older one holds until someone retrains by hand."""
+    from braid.store.training_answers import describe_snapshot
+
     with connect() as (store, _):
         store.snapshots.download(store.snapshots.get(snapshot))  # refuses a corrupt one
         active = store.snapshots.activate(snapshot)
     if as_json or (context.parent and context.parent.params["as_json"]):
-        print_json(reports.describe_snapshot(active))
+        print_json(describe_snapshot(active))
     else:
         held = " Scheduled retraining will not replace it." if active.held else ""
         print_line(f"Snapshot {active.id} of {active.model} is active.{held}")

@@ -1,10 +1,21 @@
 """The commands that keep running."""
 
-from typing import Annotated
+import logging
+import subprocess
+import sys
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from braid.errors import BraidError
 from braid_cli.commands.invocation import connect
+
+if TYPE_CHECKING:
+    from braid.store import Store
+
+log = logging.getLogger(__name__)
+
+_BRAID_COMMAND = (sys.executable, "-P", "-m", "braid_cli")  # -P ignores the working directory
 
 
 def serve(
@@ -19,14 +30,42 @@ def serve(
     ] = False,
 ) -> None:
     """Serve HTTP, and start a trainer."""
-    from braid_cli.serve import serve
+    from braid_cli.demo import suggestions
+    from braid_migrations import upgrade
+    from braid_service.model_registry import ModelRegistry
+    from braid_service.server import launcher
+    from braid_trainer.models import NAMES, parse_settings
 
-    serve(host=host, port=port, workers=workers, trainer=not no_trainer, demo=demo)
+    _configure_logging()
+    launcher.serve(
+        host,
+        port,
+        worker_count=workers,
+        models=ModelRegistry(NAMES, parse_settings),
+        migrate=upgrade,
+        trainer_command=None if no_trainer else [*_BRAID_COMMAND, "trainer"],
+        demo=launcher.Demo(_populate_demo, suggestions) if demo else None,
+    )
 
 
 def trainer() -> None:
     """Take retrain jobs and retrain on schedule."""
     from braid_trainer.jobs.loop import run
 
+    _configure_logging()
     with connect(upgrade=True) as (store, settings):
         run(store, settings)
+
+
+def _configure_logging() -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("alembic").setLevel(logging.WARNING)
+
+
+def _populate_demo(store: "Store") -> None:
+    from braid_cli.demo import seed
+
+    log.info("Training the demo. The first run also compiles the kernels, which takes a while")
+    seed(store)
+    if subprocess.run([*_BRAID_COMMAND, "train"], stdout=subprocess.DEVNULL).returncode:
+        raise BraidError("the demo could not be trained")

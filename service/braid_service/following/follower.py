@@ -1,7 +1,8 @@
 """Follows the database, so that every read is answered from memory.
 
 The recommender that answers is read and changed on the event loop only. Slow work (a snapshot, a
-bulk import, a restored database) is done on another one in a thread, which then takes its place.
+bulk import, a restored database) is done on a copy in a thread, and the copy then takes its place.
+All times here are readings of `time.monotonic`.
 """
 
 import asyncio
@@ -16,16 +17,17 @@ from braid.errors import UnavailableError
 from braid.lists.recommender import Recommender
 from braid.live.state import State
 from braid.store import DatabaseStatus, RestoredError, Store
-from braid_service.following.replica import Active, Replica
+from braid_service.following.replica import ActiveSnapshots, Replica
 from braid_service.following.watermarks import Watermarks
 
 log = logging.getLogger(__name__)
 
-_POLL_EVERY = 0.1  # seconds
-_SILENCE = 3.0  # seconds without an answer to a poll, after which the database counts as away
-_LONGEST_SETTLING = 60.0  # seconds
-_LATELY = 1.0  # seconds
-_BULK = 128  # records; each may have an item solved afresh, so more would hold up the loop
+_POLL_SECONDS = 0.1
+_POLL_TIMEOUT_SECONDS = 3.0  # after this long without an answer, the database counts as down
+_SNAPSHOT_TIMEOUT_SECONDS = 60.0
+_RECENT_SECONDS = 1.0
+# Each changed record may need an item's vector solved again, so more would block the event loop.
+_MIN_BULK_RECORDS = 128
 
 
 class Follower:
@@ -33,21 +35,24 @@ class Follower:
         self._store = store
         self._default_model = default_model
         self._watermarks = watermarks
+
         self._replica: Replica | None = None
-        self._successor: asyncio.Task[Replica] | None = None
-        self._followed = 0.0  # all that was in the database at this moment is in memory
-        self._last_read = 0.0
-        self._poller = ThreadPoolExecutor(1)  # its own, or a queue could pass for silence
-        self._hurry = asyncio.Event()
-        self._progress = asyncio.Event()
-        self.active: Active = {}
-        """The snapshots that the database last named."""
-        self.trouble: str | None = None
-        """Why the database cannot be followed, if so."""
+        self._next_replica: asyncio.Task[Replica] | None = None  # while snapshots are loading
+        self._synced_at = 0.0  # all that was in the database at this time is in memory
+        self._last_read_at = 0.0
+
+        self._poll_thread = ThreadPoolExecutor(1)  # in a shared pool, queueing would time it out
+        self._sync_requested = asyncio.Event()
+        self._sync_ended = asyncio.Event()
+
+        self.active: ActiveSnapshots = {}
+        """The snapshots that were active at the last poll."""
+        self.outage: str | None = None
+        """Why the database cannot be followed, or None while it can."""
 
     def load(self) -> None:
-        """Read everything. Blocks; `run` does it in a thread unless it has been done."""
-        replica = Replica.of(self._store, self._default_model)
+        """Read all records and the active snapshots. This blocks, so `run` calls it in a thread."""
+        replica = Replica.read(self._store, self._default_model)
         if self._replica is None:
             # A collection would walk all these objects, pausing requests and copying the pages
             # that forked workers share.
@@ -59,123 +64,151 @@ class Follower:
         return self._replica is not None
 
     async def current(self) -> Recommender:
-        """A recommender that reflects every write that this server has acknowledged."""
+        """Return a recommender that reflects every write that this server has acknowledged."""
         if self._replica is None:
             raise UnavailableError("the service is still loading its data")
-        self._last_read = monotonic()
-        if (written := self._watermarks.last_written()) > self._followed:
-            await self._reach(written)
+
+        self._last_read_at = monotonic()
+        last_written = self._watermarks.last_written()
+        if last_written > self._synced_at:
+            await self._wait_for_sync(last_written)
         return self._replica.recommender
 
     def require_database(self) -> None:
-        if self.trouble:
-            raise UnavailableError(self.trouble)
+        """Raise UnavailableError during an outage, so that a request need not wait to fail."""
+        if self.outage:
+            raise UnavailableError(self.outage)
 
     async def announce_write(self) -> None:
-        """Call between a commit and its acknowledgement.
+        """Make later reads reflect a write. Call this between its commit and its acknowledgement.
 
         The writer waits for memory to catch up, so that readers need not. In a stream of writes
         that nobody is reading, nobody waits, and catching up is done in larger, cheaper steps.
         """
-        moment = monotonic()
-        if not self._last_read < moment - _LATELY < self._watermarks.last_written():
-            await self._reach(moment)
-        self._watermarks.wrote(moment)
+        now = monotonic()
+        recently = now - _RECENT_SECONDS
+        is_being_read = self._last_read_at >= recently
+        is_in_stream = self._watermarks.last_written() > recently
+        if is_being_read or not is_in_stream:
+            await self._wait_for_sync(now)
+        self._watermarks.mark_written(now)
 
-    async def settle(self) -> None:
+    async def wait_for_snapshots(self) -> None:
         """Wait until every worker answers from the snapshots that are active now."""
-        moment = monotonic()
-        await self._reach(moment)
-        while self._watermarks.all_settled() < moment and not self.trouble:
-            if monotonic() > moment + _LONGEST_SETTLING:
+        start = monotonic()
+        await self._wait_for_sync(start)
+        while self._watermarks.snapshots_loaded() < start and not self.outage:
+            if monotonic() > start + _SNAPSHOT_TIMEOUT_SECONDS:
                 raise UnavailableError("the active snapshot is still loading")
-            await asyncio.sleep(_POLL_EVERY / 5)
+            await asyncio.sleep(_POLL_SECONDS / 5)
 
     async def run(self) -> None:
+        """Keep memory in step with the database until this task is cancelled."""
         while True:
-            self._hurry.clear()
-            began = monotonic()
+            self._sync_requested.clear()
+            start = monotonic()
             try:
-                await self._follow(began)
+                await self._sync(start)
             except Exception as error:  # reads go on from what is in memory
-                self._note_trouble(error)
+                self._record_outage(error)
             else:
-                if self.trouble:
-                    log.info("The database is back")
-                self._followed, self.trouble = began, None
-                self._wake_readers()
+                self._record_sync(start)
+
             with suppress(TimeoutError):
-                async with asyncio.timeout(_POLL_EVERY):
-                    await self._hurry.wait()
+                async with asyncio.timeout(_POLL_SECONDS):
+                    await self._sync_requested.wait()
 
-    async def _reach(self, moment: float) -> None:
-        while self._followed < moment and not self.trouble:
-            self._hurry.set()
-            await self._progress.wait()
+    async def _wait_for_sync(self, time: float) -> None:
+        """Wait until memory holds all that was in the database at `time`, or until an outage."""
+        while self._synced_at < time and not self.outage:
+            self._sync_requested.set()
+            await self._sync_ended.wait()
 
-    async def _follow(self, began: float) -> None:
+    async def _sync(self, start: float) -> None:
         if self._replica is None:
-            return await asyncio.to_thread(self.load)
+            await asyncio.to_thread(self.load)
+            return
+
         try:
-            pulse = await self._poll(self._replica.recommender.state.number)
-            self._replica = await self._caught_up(self._successor_or(self._replica), pulse)
+            status = await self._poll(self._replica.recommender.state.number)
+            newest = self._take_next_replica() or self._replica
+            self._replica = await self._catch_up(newest, status)
         except RestoredError:
             log.warning("The database was restored or replaced; loading it afresh")
-            self._successor = None
-            return await asyncio.to_thread(self.load)
-        self.active = pulse.active
-        settled = self._replica.has_tried(pulse.active)
-        if settled:
-            self._watermarks.settled(began)
-        if self._successor is None and (not settled or self._replica.wants_retry()):
-            loading = asyncio.to_thread(self._replica.copy().load, self._store, pulse.active)
-            self._successor = asyncio.create_task(loading)
-            self._successor.add_done_callback(lambda _: self._hurry.set())
-        return None
+            self._next_replica = None
+            await asyncio.to_thread(self.load)
+            return
 
-    def _successor_or(self, replica: Replica) -> Replica:
-        successor = self._successor
-        if successor is None or not successor.done():
-            return replica
-        self._successor = None
-        return successor.result()
+        self.active = status.active
+        is_up_to_date = self._replica.has_attempted(status.active)
+        if is_up_to_date:
+            self._watermarks.mark_snapshots_loaded(start)
+        if not is_up_to_date or self._replica.is_retry_due():
+            self._start_loading_snapshots(self._replica, status.active)
 
     async def _poll(self, since: int) -> DatabaseStatus:
-        silence = UnavailableError("the database does not answer")
+        """Return the database's status. A slow answer counts as an outage until it arrives."""
         loop = asyncio.get_running_loop()
-        alarm = loop.call_later(_SILENCE, self._note_trouble, silence)
+        no_answer = UnavailableError("the database does not answer")
+        timeout = loop.call_later(_POLL_TIMEOUT_SECONDS, self._record_outage, no_answer)
         try:
-            pulse = await loop.run_in_executor(self._poller, self._store.poll, since)
+            status = await loop.run_in_executor(self._poll_thread, self._store.poll, since)
         finally:
-            alarm.cancel()
-        if pulse.restored:
-            raise RestoredError
-        return pulse
+            timeout.cancel()
 
-    async def _caught_up(self, replica: Replica, pulse: DatabaseStatus) -> Replica:
-        number = replica.recommender.state.number
-        if number >= pulse.number:
+        if status.restored:
+            raise RestoredError
+        return status
+
+    async def _catch_up(self, replica: Replica, status: DatabaseStatus) -> Replica:
+        """Apply the new records and return the replica, which is a copy if they were many."""
+        change_number = replica.recommender.state.number
+        if change_number >= status.number:
             return replica
-        changes = await asyncio.to_thread(self._store.changes, number)
-        if not _is_bulk(changes, replica.recommender.state):
+
+        changes = await asyncio.to_thread(self._store.changes, change_number)
+        if _is_bulk(changes, replica.recommender.state):
+            replica = replica.copy()
+            await asyncio.to_thread(replica.recommender.apply, changes)
+        else:
             replica.recommender.apply(changes)
-            return replica
-        replica = replica.copy()
-        await asyncio.to_thread(replica.recommender.apply, changes)
         return replica
 
-    def _note_trouble(self, error: Exception) -> None:
-        expected = isinstance(error, UnavailableError)
-        if not self.trouble:
-            log.error("Cannot follow the database: %s", error, exc_info=not expected)
-        self.trouble = str(error) if expected else "the service cannot follow the database"
-        self._wake_readers()
+    def _start_loading_snapshots(self, replica: Replica, active: ActiveSnapshots) -> None:
+        if self._next_replica is None:
+            loading = asyncio.to_thread(replica.copy().load_snapshots, self._store, active)
+            self._next_replica = asyncio.create_task(loading)
+            self._next_replica.add_done_callback(lambda _: self._sync_requested.set())
 
-    def _wake_readers(self) -> None:
-        self._progress.set()
-        self._progress.clear()
+    def _take_next_replica(self) -> Replica | None:
+        """Return the replica that was loading snapshots, if it has finished."""
+        loading = self._next_replica
+        if loading is None or not loading.done():
+            return None
+        self._next_replica = None
+        return loading.result()
+
+    def _record_sync(self, start: float) -> None:
+        if self.outage:
+            log.info("The database is back")
+        self.outage = None
+        self._synced_at = start
+        self._wake_waiters()
+
+    def _record_outage(self, error: Exception) -> None:
+        is_expected = isinstance(error, UnavailableError)
+        if not self.outage:
+            log.error("Cannot follow the database: %s", error, exc_info=not is_expected)
+        self.outage = str(error) if is_expected else "the service cannot follow the database"
+        self._wake_waiters()
+
+    def _wake_waiters(self) -> None:
+        self._sync_ended.set()
+        self._sync_ended.clear()
 
 
 def _is_bulk(changes: Changes, state: State) -> bool:
-    records = changes.events, changes.items, changes.links, changes.trust, changes.reloaded
-    return sum(map(len, records)) >= _BULK or changes.event_types != state.event_types
+    """Return whether applying these changes would take too long for the event loop."""
+    records = (changes.events, changes.items, changes.links, changes.trust, changes.reloaded)
+    record_count = sum(map(len, records))
+    return record_count >= _MIN_BULK_RECORDS or changes.event_types != state.event_types

@@ -14,73 +14,91 @@ from braid_service.metrics import SNAPSHOT_FAILURES
 
 log = logging.getLogger(__name__)
 
-Active = Mapping[str, ActiveSnapshot]
-_LONGEST_PAUSE = 60.0  # seconds between attempts: a full disk may get cleared
+ActiveSnapshots = Mapping[str, ActiveSnapshot]
+"""The active snapshot of each model, by the model's name."""
+
+_MAX_BACKOFF_SECONDS = 60.0  # a failed load is tried again, since a full disk may get cleared
 
 
 @dataclass(frozen=True)
 class Replica:
-    """A recommender, and which snapshots have been tried for it."""
+    """A worker's copy of the database: a recommender, and the snapshots that it tried to load."""
 
     recommender: Recommender
-    tried: Mapping[str, tuple[int, str]] = field(default_factory=dict)
-    """The id and checksum for each model: ids repeat after a restore."""
-    pause: float = 0.0
-    """Seconds from the last attempt to the next; 0 if nothing failed."""
-    loaded_at: float = 0.0
+    attempted: Mapping[str, tuple[int, str]] = field(default_factory=dict)
+    """The snapshot's id and checksum for each model. An id alone can repeat after a restore."""
+    attempted_at: float = 0.0
+    backoff: float = 0.0
+    """The seconds from the last attempt to the next, or 0 if nothing failed."""
 
     @classmethod
-    def of(cls, store: Store, default_model: str) -> Self:
-        """Reads everything."""
+    def read(cls, store: Store, default_model: str) -> Self:
+        """Read all records and the active snapshots from the database."""
         active = store.poll().active  # first, so that the records cover the snapshots' keys
-        return cls(Recommender(State(store.changes()), default_model)).load(store, active)
+        recommender = Recommender(State(store.changes()), default_model)
+        return cls(recommender).load_snapshots(store, active)
 
     def copy(self) -> Self:
         return replace(self, recommender=self.recommender.copy())
 
-    def has_tried(self, active: Active) -> bool:
-        return self.tried == _identities(active)
+    def has_attempted(self, active: ActiveSnapshots) -> bool:
+        return self.attempted == _identities(active)
 
-    def wants_retry(self) -> bool:
-        return 0 < self.pause < monotonic() - self.loaded_at
+    def is_retry_due(self) -> bool:
+        return self.backoff > 0 and monotonic() > self.attempted_at + self.backoff
 
-    def load(self, store: Store, active: Active) -> Self:
-        """Slow, and changes the recommender: call it on a copy."""
-        recommender, wanted, pause = self.recommender, _identities(active), 0.0
+    def load_snapshots(self, store: Store, active: ActiveSnapshots) -> Self:
+        """Return a replica that answers from these snapshots, as far as they can be loaded.
+
+        This is slow and changes the recommender, so call it on a copy.
+        """
+        recommender = self.recommender
         for model in recommender.snapshots.keys() - active.keys():
             recommender.deactivate(model)
+
+        identities = _identities(active)
+        backoff = 0.0
         for model, snapshot in active.items():
             serving = recommender.snapshots.get(model)
-            if serving == snapshot.id and self.tried.get(model) == wanted[model]:
+            if serving == snapshot.id and self.attempted.get(model) == identities[model]:
                 continue
-            if not _activate(store, recommender, snapshot):
-                pause = min(2 * self.pause + 1, _LONGEST_PAUSE)
+            if not _try_to_load(store, recommender, snapshot):
+                backoff = min(2 * self.backoff + 1, _MAX_BACKOFF_SECONDS)
                 if serving is None:
-                    _fall_back(store, recommender, snapshot)
+                    _load_earlier_snapshot(store, recommender, snapshot)
+
         recommender.warm()
-        return replace(self, tried=wanted, pause=pause, loaded_at=monotonic())
+        return replace(self, attempted=identities, attempted_at=monotonic(), backoff=backoff)
 
 
-def _identities(active: Active) -> dict[str, tuple[int, str]]:
+def _identities(active: ActiveSnapshots) -> dict[str, tuple[int, str]]:
     return {model: (snapshot.id, snapshot.checksum) for model, snapshot in active.items()}
 
 
-def _fall_back(store: Store, recommender: Recommender, broken: ActiveSnapshot) -> None:
+def _load_earlier_snapshot(store: Store, recommender: Recommender, broken: ActiveSnapshot) -> None:
+    """Load the latest usable snapshot from before one that cannot be loaded."""
     rejected = {job.snapshot for job in store.jobs.recent(jobs.KEPT) if job.status == "failed"}
-    for other in store.snapshots.all():
-        earlier = other.model == broken.model and other.id < broken.id and other.id not in rejected
-        if earlier and _activate(store, recommender, other):
+    for snapshot in store.snapshots.all():
+        is_earlier = snapshot.model == broken.model and snapshot.id < broken.id
+        if (
+            is_earlier
+            and snapshot.id not in rejected
+            and _try_to_load(store, recommender, snapshot)
+        ):
             return
 
 
-def _activate(
+def _try_to_load(
     store: Store, recommender: Recommender, snapshot: ActiveSnapshot | SnapshotInfo
 ) -> bool:
+    """Make the recommender answer from this snapshot, and return whether that worked."""
     try:
-        recommender.activate(snapshot.model, snapshot.id, read(store.snapshots.download(snapshot)))
+        path = store.snapshots.download(snapshot)
+        recommender.activate(snapshot.model, snapshot.id, read(path))
     except Exception as error:  # whatever is wrong with one snapshot, the others must serve
         SNAPSHOT_FAILURES.inc()
         log.error("Could not load snapshot %d of %s: %s", snapshot.id, snapshot.model, error)
         return False
+
     log.info("Loaded snapshot %d of %s", snapshot.id, snapshot.model)
     return True

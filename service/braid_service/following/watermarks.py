@@ -1,31 +1,37 @@
-"""What the workers of one server tell each other, through memory that survives a fork."""
+"""The progress of one server's workers, in memory that they share across a fork."""
 
 import mmap
 
+_FLOAT_BYTES = 8
+
 
 class Watermarks:
-    """Each worker alone writes its own places, so there is no lock.
+    """Two times for each worker. A worker writes only its own, so no lock is needed.
 
-    The values are readings of `time.monotonic`, which all processes share. Unlike change numbers,
+    The times are readings of `time.monotonic`, which all processes share. Unlike change numbers,
     they never go back when a database is restored.
     """
 
-    def __init__(self, size: int = 1) -> None:
-        places = memoryview(mmap.mmap(-1, 2 * size * 8)).cast("d")
-        self._written, self._settled = places[:size], places[size:]
-        self.member = 0
-        """Which worker this process is."""
+    def __init__(self, worker_count: int = 1) -> None:
+        self._written = _shared_floats(worker_count)
+        self._snapshots_loaded = _shared_floats(worker_count)
+        self.worker = 0
+        """The index of the worker that this process is."""
 
-    def wrote(self, moment: float) -> None:
-        self._written[self.member] = max(self._written[self.member], moment)
+    def mark_written(self, time: float) -> None:
+        self._written[self.worker] = max(self._written[self.worker], time)
 
     def last_written(self) -> float:
-        """Every acknowledged write was in the database by this moment."""
+        """Return a time by which every acknowledged write was in the database."""
         return max(self._written)
 
-    def settled(self, moment: float) -> None:
-        self._settled[self.member] = moment
+    def mark_snapshots_loaded(self, time: float) -> None:
+        self._snapshots_loaded[self.worker] = time
 
-    def all_settled(self) -> float:
-        """Every worker has loaded, or failed to load, the snapshots active at this moment."""
-        return min(self._settled)
+    def snapshots_loaded(self) -> float:
+        """Return a time whose active snapshots every worker has loaded, or failed to load."""
+        return min(self._snapshots_loaded)
+
+
+def _shared_floats(count: int) -> "memoryview[float]":
+    return memoryview(mmap.mmap(-1, count * _FLOAT_BYTES)).cast("d")

@@ -7,61 +7,73 @@ from starlette.requests import ClientDisconnect, Request
 from braid import limits
 from braid.errors import BraidError, InvalidError
 
-NESTING = 16
-VALUES = 2_000_000  # parsed, a value takes far more memory than the two bytes it can be sent in
+MAX_DEPTH = 16
+MAX_VALUES = 2_000_000  # once parsed, a value takes far more memory than its two bytes of text
 
-_STEPS = dict.fromkeys(b"[{", 1) | dict.fromkeys(b"]}", -1)
-_NOT_BRACKETS = bytes(set(range(256)) - set(_STEPS))
+_DEPTH_CHANGE = dict.fromkeys(b"[{", 1) | dict.fromkeys(b"]}", -1)
+_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(_DEPTH_CHANGE))
 
 
 class TooLargeError(BraidError):
     status = 413
 
-    def __init__(self, most: str) -> None:
-        super().__init__(f"body: at most {most} in one request; send it in parts")
+    def __init__(self, limit: str) -> None:
+        super().__init__(f"body: at most {limit} in one request; send it in parts")
 
 
-class Outline:
-    """Measures JSON piece by piece, without parsing it."""
+class JsonLimits:
+    """Measures the size, values and depth of JSON chunk by chunk, without parsing it."""
 
     def __init__(self) -> None:
-        self._size = self._values = self._depth = 0
+        self._size = 0
+        self._values = 0
+        self._depth = 0
         self._in_string = False
-        self._open_escape = b""
+        self._pending_backslash = b""
 
-    def add(self, piece: bytes) -> None:
-        """Raises once the text so far is past a limit."""
-        self._size += len(piece)
+    def check(self, chunk: bytes) -> None:
+        """Take the next chunk, and raise if the text so far is past a limit."""
+        self._size += len(chunk)
         _check_size(self._size)
-        structure = self._outside_strings(piece)
-        brackets = structure.translate(None, _NOT_BRACKETS)
+
+        structure = self._without_strings(chunk)
+        brackets = structure.translate(None, _ALL_BUT_BRACKETS)
         self._values += structure.count(b",") + len(brackets) // 2
-        if self._values > VALUES:
-            raise TooLargeError(f"{VALUES:,} values")
-        depths = list(accumulate(map(_STEPS.__getitem__, brackets), initial=self._depth))
-        if max(depths) > NESTING:
-            raise InvalidError(f"body: nested more than {NESTING} deep")
+        if self._values > MAX_VALUES:
+            raise TooLargeError(f"{MAX_VALUES:,} values")
+
+        depths = list(accumulate(map(_DEPTH_CHANGE.__getitem__, brackets), initial=self._depth))
+        if max(depths) > MAX_DEPTH:
+            raise InvalidError(f"body: nested more than {MAX_DEPTH} deep")
         self._depth = depths[-1]
 
-    def _outside_strings(self, piece: bytes) -> bytes:
-        plain = (self._open_escape + piece).replace(b"\\\\", b"").replace(b'\\"', b"")
-        self._open_escape = b"\\" if plain.endswith(b"\\") else b""
-        parts = plain.split(b'"')
-        outside = b"".join(parts[self._in_string :: 2])
-        self._in_string ^= len(parts) % 2 == 0
-        return outside
+    def _without_strings(self, chunk: bytes) -> bytes:
+        """Return the bytes of the chunk that lie outside JSON strings."""
+        unescaped = (self._pending_backslash + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
+        self._pending_backslash = b"\\" if unescaped.endswith(b"\\") else b""
+
+        # Between the quotes that remain, the parts lie inside and outside strings by turns.
+        parts = unescaped.split(b'"')
+        first_outside = 1 if self._in_string else 0
+        quote_count = len(parts) - 1
+        if quote_count % 2:
+            self._in_string = not self._in_string
+        return b"".join(parts[first_outside::2])
 
 
 async def read_body(request: Request) -> bytes:
+    """Return the request's body, or raise as soon as it passes a limit."""
     _check_size(int(request.headers.get("content-length", 0)))
-    outline, pieces = Outline(), []
+
+    json_limits = JsonLimits()
+    chunks = []
     try:
-        async for piece in request.stream():
-            outline.add(piece)
-            pieces.append(piece)
+        async for chunk in request.stream():
+            json_limits.check(chunk)
+            chunks.append(chunk)
     except ClientDisconnect:
         raise InvalidError("body: the connection closed before its end") from None
-    return b"".join(pieces)
+    return b"".join(chunks)
 
 
 def _check_size(size: int) -> None:

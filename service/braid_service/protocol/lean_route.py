@@ -2,7 +2,8 @@
 
 FastAPI's solving of each parameter and its check of the response cost more than a top-10 list
 does. Here the whole query is validated in one call, the body in another, and the answer is written
-as it is. The endpoint's signature still gives the API description. Its parameters go by name:
+as it is. The endpoint's signature, with its return type, still gives the API description.
+Its parameters go by name:
 
 - `query`: a pydantic model of the query string. Without one, any option is refused.
 - `body`: the JSON body; optional if it has a default.
@@ -30,8 +31,9 @@ from braid.errors import InvalidError
 from braid.records import describe
 from braid_service.protocol.body import read_body
 
-_LONG_BODY = 32_768  # bytes; validating more would hold up other requests
-_PARSER = ThreadPoolExecutor(1)  # more would only share the interpreter and multiply the memory
+_CACHED_QUERIES = 64  # a site repeats a few sets of options
+_MAX_INLINE_BODY_BYTES = 32_768  # validating more on the event loop would delay other requests
+_PARSER_THREAD = ThreadPoolExecutor(1)  # more would only share the GIL and multiply the memory
 
 
 class Strict(BaseModel):
@@ -54,44 +56,53 @@ def json_response(answer: object, status: int = 200, **headers: str) -> Response
 class LeanRoute(APIRoute):
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         super().__init__(path, endpoint, **options)
+        self.app = self._handle
+
         hints = get_type_hints(endpoint, include_extras=True)
         self._parameters = dict(signature(endpoint).parameters)
-        self._parts = {name: TypeAdapter(hints[name]) for name in self.param_convertors}
-        self._body = TypeAdapter(hints["body"]) if "body" in hints else None
-        self._query: type[BaseModel] = get_type_hints(endpoint).get("query", Strict)
-        self._repeatable = {
+        self._path_adapters = {name: TypeAdapter(hints[name]) for name in self.param_convertors}
+        self._body_adapter = TypeAdapter(hints["body"]) if "body" in hints else None
+
+        self._query_model: type[BaseModel] = get_type_hints(endpoint).get("query", Strict)
+        self._list_options = {
             name
-            for name, field in self._query.model_fields.items()
+            for name, field in self._query_model.model_fields.items()
             if get_origin(field.annotation) is list
         }
-        self._read_query = lru_cache(64)(self._parse_query)  # a site repeats a few sets of options
-        self.app = self._answer
+        self._parse_query_cached = lru_cache(_CACHED_QUERIES)(self._parse_query)
 
-    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            arguments = self._read_address(scope)
-            if self._body:
-                arguments["body"] = await self._read_body(self._body, Request(scope, receive))
+            arguments = self._read_url(scope)
+            if self._body_adapter:
+                arguments["body"] = await self._read_body(
+                    self._body_adapter, Request(scope, receive)
+                )
         except ValidationError as error:
             raise InvalidError(describe(error)) from None
         except UnicodeDecodeError:
             raise InvalidError("address: not valid UTF-8") from None
+
         if "service" in self._parameters:
             arguments["service"] = scope["app"].state.service
         answer = await self.endpoint(**arguments)
+
         response = answer if isinstance(answer, Response) else json_response(answer)
         await response(scope, receive, send)
 
-    def _read_address(self, scope: Scope) -> dict[str, Any]:
-        if "\N{REPLACEMENT CHARACTER}" in scope["path"]:  # the server may have put it there
-            _decoded(scope["raw_path"])
+    def _read_url(self, scope: Scope) -> dict[str, Any]:
+        """Return the endpoint's arguments that come from the path and the query string."""
+        if "\N{REPLACEMENT CHARACTER}" in scope["path"]:
+            _percent_decode(scope["raw_path"])  # raises if uvicorn put it in place of bad bytes
+
         arguments = {}
-        for name, part in self._parts.items():
+        for name, adapter in self._path_adapters.items():
             try:
-                arguments[name] = part.validate_python(scope["path_params"][name])
+                arguments[name] = adapter.validate_python(scope["path_params"][name])
             except ValidationError as error:
                 raise InvalidError(f"{name}: {describe(error)}") from None
-        query = self._read_query(scope["query_string"])
+
+        query = self._parse_query_cached(scope["query_string"])
         if "query" in self._parameters:
             arguments["query"] = query
         return arguments
@@ -99,32 +110,34 @@ class LeanRoute(APIRoute):
     def _parse_query(self, query: bytes) -> BaseModel:
         options: dict[str, Any] = {}
         for pair in filter(None, query.replace(b"+", b" ").split(b"&")):
-            name, _, value = map(_decoded, pair.partition(b"="))
-            if name in self._repeatable:
+            name, _, value = map(_percent_decode, pair.partition(b"="))
+            if name in self._list_options:
                 options.setdefault(name, []).append(value)
             elif name in options:
                 raise InvalidError(f"{name[:80]}: given more than once")
             else:
                 options[name] = value
-        return self._query.model_validate(options)
+        return self._query_model.model_validate(options)
 
-    async def _read_body(self, shape: TypeAdapter[Any], request: Request) -> Any:
+    async def _read_body(self, adapter: TypeAdapter[Any], request: Request) -> Any:
         text = await read_body(request)
         default = self._parameters["body"].default
         if not text and default is not Parameter.empty:
             return default
-        if len(text) > _LONG_BODY:
-            return await asyncio.get_running_loop().run_in_executor(_PARSER, _parsed, shape, text)
-        return _parsed(shape, text)
+
+        if len(text) > _MAX_INLINE_BODY_BYTES:
+            loop = asyncio.get_running_loop()
+            return await loop.run_in_executor(_PARSER_THREAD, _parse_body, adapter, text)
+        return _parse_body(adapter, text)
 
 
-def _decoded(text: bytes) -> str:
+def _percent_decode(text: bytes) -> str:
     return (unquote_to_bytes(text) if b"%" in text else text).decode()
 
 
-def _parsed(shape: TypeAdapter[Any], text: bytes) -> Any:
+def _parse_body(adapter: TypeAdapter[Any], text: bytes) -> Any:
     try:
         value = from_json(text)
     except ValueError as error:
         raise InvalidError(f"body: not valid JSON: {error}") from None
-    return shape.validate_python(value)
+    return adapter.validate_python(value)

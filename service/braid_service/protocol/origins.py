@@ -1,8 +1,9 @@
-"""Keeps other sites' pages from driving a service that asks for no key."""
+"""Keeps other sites' pages from driving a service that asks for no API key."""
 
 from ipaddress import ip_address
 
 from starlette.datastructures import Headers
+from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from braid_service.protocol.problems import problem
@@ -16,20 +17,26 @@ def is_loopback(host: str) -> bool:
 
 
 class SameOrigin:
-    """With `loopback`, it also refuses a page whose own name was pointed at this machine."""
+    """Middleware that refuses cross-origin requests.
 
-    def __init__(self, app: ASGIApp, loopback: bool) -> None:
+    With `loopback_only`, it also refuses a `Host` that is not loopback, which stops DNS rebinding.
+    """
+
+    def __init__(self, app: ASGIApp, loopback_only: bool) -> None:
         self._app = app
-        self._loopback = loopback
+        self._loopback_only = loopback_only
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        cause = self._objection(Headers(scope=scope)) if scope["type"] == "http" else None
-        await (problem(403, cause) if cause else self._app)(scope, receive, send)
+        refusal = self._refusal(Headers(scope=scope)) if scope["type"] == "http" else None
+        respond = refusal or self._app
+        await respond(scope, receive, send)
 
-    def _objection(self, headers: Headers) -> str | None:
+    def _refusal(self, headers: Headers) -> Response | None:
         host = headers.get("host", "")
         if "origin" in headers and headers["origin"].partition("://")[2] != host:
-            return "Origin: pages of other sites may not call this service"
-        if self._loopback and not (is_loopback(host) or is_loopback(host.rpartition(":")[0])):
-            return "Host: the demo answers only at localhost"
+            return problem(403, "Origin: pages of other sites may not call this service")
+
+        without_port = host.rpartition(":")[0]
+        if self._loopback_only and not (is_loopback(host) or is_loopback(without_port)):
+            return problem(403, "Host: the demo answers only at localhost")
         return None

@@ -9,9 +9,11 @@ from braid.errors import NotFoundError
 
 router = APIRouter(include_in_schema=False)
 
-_FOLDER = Path(__file__).parents[1] / "console"
+_CONSOLE_FOLDER = Path(__file__).parents[1] / "console"
 _FILES = {
-    path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*") if path.is_file()
+    path.relative_to(_CONSOLE_FOLDER).as_posix(): path
+    for path in _CONSOLE_FOLDER.rglob("*")
+    if path.is_file()
 }
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "

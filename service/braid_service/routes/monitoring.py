@@ -3,30 +3,36 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Literal
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, Metric
 from prometheus_client.core import GaugeMetricFamily
+from typing_extensions import TypedDict
 
 from braid.errors import UnavailableError
-from braid.lists.answers import Answer
-from braid_service.metrics import exposition
+from braid_service.metrics import render_metrics
 from braid_service.protocol.lean_route import LeanRoute
-from braid_service.routes import shapes
 from braid_service.service import CurrentService, Service
 
 router = APIRouter(route_class=LeanRoute, tags=["Monitoring"])
 
+_JOBS_EXAMINED = 100
 
-@router.get("/health/live", response_model=shapes.Health)
-async def live() -> Answer:
+
+class Health(TypedDict):
+    status: Literal["ok"]
+
+
+@router.get("/health/live")
+async def live() -> Health:
     """The process answers."""
     return {"status": "ok"}
 
 
-@router.get("/health/ready", response_model=shapes.Health)
-async def ready(service: CurrentService) -> Answer:
+@router.get("/health/ready")
+async def ready(service: CurrentService) -> Health:
     """The data and the active snapshots are loaded. It stays ready while the database is away."""
     await service.follower.current()
     return {"status": "ok"}
@@ -35,27 +41,29 @@ async def ready(service: CurrentService) -> Answer:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(service: CurrentService) -> Response:
     """Prometheus text, for all the server's workers."""
-    up = service.follower.trouble is None and not service.store.database.read_only
+    up = service.follower.outage is None and not service.store.database.read_only
     gauges: list[Metric] = [
         GaugeMetricFamily("braid_database_up", "Whether the database answers and takes writes.", up)
     ]
     with suppress(UnavailableError):  # the rest matters most when something is wrong
         gauges += await _snapshot_gauges(service)
         gauges += await _training_gauges(service)
-    return Response(await asyncio.to_thread(exposition, gauges), media_type=CONTENT_TYPE_LATEST)
+
+    text = await asyncio.to_thread(render_metrics, gauges)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 
 async def _snapshot_gauges(service: Service) -> list[Metric]:
     serving = (await service.follower.current()).snapshots
     active = service.follower.active.items()
     return [
-        _by_model("braid_snapshot", "The snapshot that answers.", serving),
-        _by_model(
+        _gauge_by_model("braid_snapshot", "The snapshot that answers.", serving),
+        _gauge_by_model(
             "braid_snapshot_behind",
             "Whether the active snapshot is still loading or could not be loaded.",
             {model: serving.get(model) != snapshot.id for model, snapshot in active},
         ),
-        _by_model(
+        _gauge_by_model(
             "braid_rollback_held",
             "Whether a rollback holds against scheduled retraining.",
             {model: snapshot.held for model, snapshot in active},
@@ -64,10 +72,10 @@ async def _snapshot_gauges(service: Service) -> list[Metric]:
 
 
 async def _training_gauges(service: Service) -> list[Metric]:
-    jobs = await service.ask(service.store.jobs.recent, 100)
+    jobs = await service.ask(service.store.jobs.recent, _JOBS_EXAMINED)
     ended = [job for job in reversed(jobs) if job.status in ("succeeded", "failed")]
     return [
-        _by_model(
+        _gauge_by_model(
             "braid_training_failed",
             "Whether the latest training failed.",
             {job.model: job.status == "failed" for job in ended},
@@ -80,8 +88,8 @@ async def _training_gauges(service: Service) -> list[Metric]:
     ]
 
 
-def _by_model(name: str, meaning: str, values: Mapping[str, float]) -> Metric:
-    gauge = GaugeMetricFamily(name, meaning, labels=["model"])
+def _gauge_by_model(name: str, description: str, values: Mapping[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(name, description, labels=["model"])
     for model, value in values.items():
         gauge.add_metric([model], value)
     return gauge

@@ -1,6 +1,6 @@
 """The shapes of answers, for the API description. Tests hold the routes to them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -8,7 +8,6 @@ from braid.changes import Attribute
 
 ItemId = Annotated[str, Field(examples=["sourdough"])]
 UserId = Annotated[str, Field(examples=["reader-7"])]
-ModelName = Annotated[str, Field(examples=["braid"])]
 Title = Annotated[str | None, Field(examples=["Sourdough at Home"])]
 Moment = Annotated[str, Field(examples=["2026-01-15T09:30:00Z"])]
 SnapshotId = Annotated[int, Field(description="The snapshot that answered.", examples=[12])]
@@ -144,52 +143,3 @@ class UserRecord(FoundUser):
     event_count: int
     events: list[UserEvent] = Field(description="Newest first.")
     trusts: list[UserId]
-
-
-class Job(_Shape):
-    id: int
-    model: ModelName
-    settings: dict[str, Any]
-    force: bool
-    scheduled: bool
-    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
-    progress: float = Field(description="From 0 to 1.")
-    stage: str | None
-    snapshot: int | None
-    error: str | None
-    attempts: int
-    created: Moment
-    started: Moment | None
-    finished: Moment | None
-
-
-class Jobs(_Shape):
-    jobs: list[Job]
-
-
-class Snapshot(_Shape):
-    id: int
-    model: ModelName
-    active: bool
-    held: bool = Field(description="Rolled back to: scheduled retraining leaves it active.")
-    created: Moment
-    size: int = Field(description="In bytes.")
-    report: dict[str, Any]
-
-
-class Snapshots(_Shape):
-    snapshots: list[Snapshot]
-
-
-class Overview(_Shape):
-    counts: dict[str, int] = Field(description="Of users, items, events, links and trust.")
-    model: ModelName
-    models: list[ModelName]
-    active: dict[str, int] = Field(description="The snapshot that answers, for each model.")
-    held: list[ModelName]
-    demo: bool
-    auth: bool
-
-
-class Health(_Shape):
-    status: Literal["ok"]

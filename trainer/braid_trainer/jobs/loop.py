@@ -23,7 +23,6 @@ _SCHEDULE = 1.0
 
 def run(store: Store, config: Settings) -> None:
     """Until SIGTERM or SIGINT, which put a running job back in the queue."""
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     models.parse_settings(config.model, {})
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -1,0 +1,43 @@
+"""The parts of the OpenAPI document that hold for all routes."""
+
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from braid_service.access import is_public
+from braid_service.protocol.problems import MEDIA_TYPE, Problem
+
+INTRODUCTION = """
+Send items and events; ask for predictions and lists. A write counts on the next request.
+
+An API key goes in `Authorization: Bearer KEY`. An error is `application/problem+json`, and its
+`detail` names the field and the cause. In a path, percent-encode an id.
+"""
+
+_ERROR_RESPONSES = {
+    "4XX": "The request was refused: 401 or 403 for its API key, 404 for something unknown, "
+    "409 for the present state, 413 for its size, 422 for a field or an option.",
+    "503": "Not possible now. Try again after `Retry-After` seconds.",
+}
+_ERROR_CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+
+
+def complete(document: dict[str, Any], auth: bool) -> None:
+    """Add the authentication and the errors, which FastAPI cannot see in the routes' signatures."""
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+
+    schemas = document["components"]["schemas"]
+    schemas["Problem"] = TypeAdapter(Problem).json_schema()
+    del schemas["HTTPValidationError"]
+    del schemas["ValidationError"]
+
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["operationId"] = operation["summary"].lower().replace(" ", "_")
+            if auth and not is_public(path):
+                operation["security"] = [{"key": []}]
+
+            responses = operation["responses"]
+            responses.pop("422", None)
+            for status, description in _ERROR_RESPONSES.items():
+                responses[status] = {"description": description, "content": _ERROR_CONTENT}

@@ -1,0 +1,1 @@
+"""The processes of `braid serve`: the launcher, its HTTP workers and their supervisor."""
