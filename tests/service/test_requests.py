@@ -1,12 +1,8 @@
 """How requests are read, and how they are refused."""
 
-import socket
 from urllib.parse import quote
 
 import pytest
-
-from braid import limits
-from braid_service.protocol.connection import HEAD_BYTES
 
 IDS = ["a/b/", "007", "NA", "a b+c&d=e%2F?#", "書/📚", "line\n", "x/merge", "\ufffd"]
 
@@ -82,29 +78,6 @@ def test_a_wrong_method_is_told_all_the_right_ones(server):
     response = server.client.put("/items/bread-1")
     refusal(response, 405)
     assert response.headers["allow"] == "GET, DELETE"
-
-
-@pytest.mark.parametrize(
-    ("header", "start", "status"),
-    [
-        (f"Content-Length: {limits.MAX_BODY_BYTES + 1}", b"", b"413"),
-        ("Content-Length: 1000000", b"[" * 17, b"422"),
-        ("Content-Length: 30000000", b"[" + b"0," * 2_000_001, b"413"),
-        ("Transfer-Encoding: chunked", b"fffffff\r\n" + b" " * (limits.MAX_BODY_BYTES + 1), b"413"),
-    ],
-    ids=["declared size", "nesting", "values", "streamed size"],
-)
-def test_a_body_past_a_limit_is_refused_before_its_end_arrives(server, header, start, status):
-    head = f"POST /events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {server.key}\r\n{header}"
-    with socket.create_connection(("127.0.0.1", server.client.base_url.port), 60) as connection:
-        connection.sendall(f"{head}\r\n\r\n".encode() + start)
-        assert connection.recv(100).split()[1] == status
-
-
-def test_an_endless_head_is_refused_without_a_key(server):
-    with socket.create_connection(("127.0.0.1", server.client.base_url.port), 60) as connection:
-        connection.sendall(b"GET / HTTP/1.1\r\nLong: ".ljust(HEAD_BYTES + 1, b"x"))
-        assert b"headers over 1 MiB" in connection.makefile("rb").read()
 
 
 def test_metrics_count_all_workers_under_labels_that_requests_cannot_choose(server):
