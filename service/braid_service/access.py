@@ -4,6 +4,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from braid_service.auth import ApiKeys
+from braid_service.protocol.paths import route_path
 from braid_service.protocol.problems import problem
 
 _PUBLIC_PATHS = frozenset({"/", "/docs", "/openapi.json"})
@@ -28,7 +29,7 @@ class RequireApiKey:
 
     def _refusal(self, scope: Scope) -> Response | None:
         """Return the response that refuses the request, or None if it is allowed."""
-        path = scope["path"]
+        path = route_path(scope)
         if is_public(path):
             return None
 

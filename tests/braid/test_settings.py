@@ -32,7 +32,15 @@ def test_variables_are_read_as_documented(settings_from):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("AUTH", "perhaps"), ("RETRAIN_EVERY", "60"), ("RETRAIN_EVERY", "0s"), ("THREADS", "0")],
+    [
+        ("AUTH", "perhaps"),
+        ("RETRAIN_EVERY", "60"),
+        ("RETRAIN_EVERY", "0s"),
+        ("THREADS", "0"),
+        ("ROOT_PATH", "braid"),
+        ("ROOT_PATH", "//elsewhere.example"),
+        ("ROOT_PATH", '/"><b>'),
+    ],
 )
 def test_a_bad_variable_is_named(settings_from, name, value):
     with pytest.raises(InvalidError, match=f"^BRAID_{name}: "):

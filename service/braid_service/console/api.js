@@ -1,6 +1,8 @@
 // Requests to the service. The admin key lives as long as the browser tab does.
 
 const KEY = "braid-admin-key";
+// A proxy may serve Braid under a prefix.
+const ROOT = new URL("..", import.meta.url);
 
 export class Problem extends Error {
   constructor(message, status) {
@@ -24,7 +26,8 @@ async function request(method, path, body) {
   const headers = {};
   if (body) headers["Content-Type"] = "application/json";
   if (hasKey()) headers.Authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
-  const response = await fetch(path, { method, headers, body: JSON.stringify(body) }).catch(() => {
+  const options = { method, headers, body: JSON.stringify(body) };
+  const response = await fetch(new URL(path, ROOT), options).catch(() => {
     throw new Problem("The service does not answer. Is it still running?");
   });
   // A proxy's error page is not JSON.

@@ -12,10 +12,15 @@ from starlette.routing import Match
 from typing_extensions import TypedDict
 
 from braid.errors import BraidError
+from braid_service.protocol.paths import route_path
 
 MEDIA_TYPE = "application/problem+json"
 
-_HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS_BY_STATUS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    413: {"Connection": "close"},
+    503: {"Retry-After": "1"},
+}
 _METHODS = ("GET", "POST", "PUT", "DELETE")
 
 
@@ -62,7 +67,7 @@ def _allowed_methods(request: Request) -> list[str]:
         return ["GET"]
 
     def is_allowed(method: str) -> bool:
-        scope = {"type": "http", "path": request.scope["path"], "method": method}
+        scope = {"type": "http", "path": route_path(request.scope), "method": method}
         return any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
 
     return [method for method in _METHODS if is_allowed(method)]

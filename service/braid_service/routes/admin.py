@@ -70,7 +70,8 @@ async def retrain(
     service.models.validate(model, body.settings)
 
     job = await service.ask(service.store.jobs.enqueue, model, body.settings, body.force)
-    return json_response(describe_job(job), 202, location=f"/admin/jobs/{job.id}")
+    location = f"{service.settings.root_path}/admin/jobs/{job.id}"
+    return json_response(describe_job(job), 202, location=location)
 
 
 class JobsQuery(Strict):

@@ -1,11 +1,13 @@
 """The console's files, under a policy that lets them load nothing else."""
 
+import re
 from pathlib import Path
 
 from fastapi import APIRouter, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, HTMLResponse
 
 from braid.errors import NotFoundError
+from braid_service.service import CurrentService
 
 router = APIRouter(include_in_schema=False)
 
@@ -15,6 +17,7 @@ _FILES = {
     for path in _CONSOLE_FOLDER.rglob("*")
     if path.is_file()
 }
+_RELATIVE_LINK = re.compile(r'(?<==")(?=console/|docs")')
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "connect-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
@@ -26,8 +29,10 @@ _HEADERS = {
 
 
 @router.get("/")
-async def page() -> Response:
-    return await file("index.html")
+async def page(service: CurrentService) -> Response:
+    # Relative links would leave the prefix if the page were opened without a final slash.
+    html = _RELATIVE_LINK.sub(f"{service.settings.root_path}/", _FILES["index.html"].read_text())
+    return HTMLResponse(html, headers=_HEADERS)
 
 
 @router.get("/console/{name:path}")

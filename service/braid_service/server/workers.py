@@ -64,6 +64,7 @@ class Workers:
         self._watermarks.worker = worker
         config = uvicorn.Config(
             self._app,
+            root_path=self._settings.root_path,
             log_config=None,
             log_level="warning",
             access_log=False,  # it would cost as much as the answer, and hold users' ids
