@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from braid.amounts import parse_price
 from braid.arrays import Array, Mask
 from braid.changes import Attribute
 
@@ -37,6 +38,8 @@ def entries(item: int, revision: int, value: Attribute) -> list[Entry]:
         value = str(value)  # a long id, which must not equal its neighbours
     if isinstance(value, int | float):
         return [(item, revision, _NO_TEXT, value)]
+    if isinstance(value, str) and (price := parse_price(value)) is not None:
+        return [(item, revision, hash(value), math.nan), (item, revision, _NO_TEXT, price)]
     texts = [value] if isinstance(value, str) else value
     return [(item, revision, hash(text), as_number(text)) for text in texts]
 
