@@ -12,7 +12,8 @@ _PIPE_WIDTH = 1_000  # a pipe has no edge to wrap at
 
 
 def printable(text: str) -> str:
-    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
+    """Return the text with each control character written as its escape sequence."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def print_line(text: str = "") -> None:
@@ -24,28 +25,32 @@ def print_json(result: object) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> None:
-    """The first `labels` columns hold words; the others hold figures and align to the right."""
+    """Print a table whose first `labels` columns hold words, and whose others hold figures."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for place, heading in enumerate(headings):
+    for position, heading in enumerate(headings):
         table.add_column(
-            Text(printable(heading)), justify="left" if place < labels else "right", overflow="fold"
+            Text(printable(heading)),
+            justify="left" if position < labels else "right",
+            overflow="fold",
         )
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
+
     Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on standard error, if that is a terminal."""
+    """Show a bar on standard error, if that is a terminal, and yield what updates it."""
     if not sys.stderr.isatty():
         yield lambda fraction, stage: None
         return
+
     from rich import progress
     from rich.console import Console
 

@@ -15,14 +15,41 @@ KINDS = ("event-types", "items", "events", "trust", "deleted", "links")
 TEXTS = [
     *("=1+1", "+SUM(A1)", "-2+3", "@x", "\t=1", " =1", "'=1", "''@x", "'plain", "-5"),
     *("007", "1.50", "1,234", "1.234", "1e5", "true", "NA", "null", "2024-01-15", "01/02/2024"),
-    *("a|b", '["a"]', "['a']", "[]", " padded ", 'say "so"', "a,b;c", "a\r\nb\nc\r", "\ufeff書😀"),
+    *(
+        "a|b",
+        '["a"]',
+        "['a']",
+        "[]",
+        " padded ",
+        'say "so"',
+        "a,b;c",
+        "a, b",
+        "a\r\nb\nc\r",
+        "\ufeff書😀",
+    ),
 ]
-VALUES = [*TEXTS, "", " ", 0, -3, 1.234, 1e-7, 2**62, True, [], ["a"], ["a", "b"], ["a|b", ""]]
+PRICES = ["9.00 USD", "1.299 €", "-$5"]
+VALUES = [
+    *TEXTS,
+    *PRICES,
+    "",
+    " ",
+    0,
+    -3,
+    1.234,
+    1e-7,
+    2**62,
+    True,
+    [],
+    ["a"],
+    ["a", "b"],
+    ["a|b", ""],
+]
 ITEMS = [
     *({"id": text, "title": text, "text": text, "tags": [text]} for text in TEXTS),
     *(
-        {"id": f"v{place}", "attributes": {"value": value, "Title": 1, "=x": 2, "genres": "g"}}
-        for place, value in enumerate(VALUES)
+        {"id": f"v{position}", "attributes": {"value": value, "Title": 1, "=x": 2, "genres": "g"}}
+        for position, value in enumerate(VALUES)
     ),
     {"id": "empty", "title": "", "text": " ", "tags": ["a|b", "c"]},
     {"id": "old", "hidden": True, "published": 1.5, "expires": "2031-01-01T00:00:00.000001Z"},
@@ -54,25 +81,29 @@ def source(tmp_path_factory):
     return braid
 
 
-def everything(braid):
+def all_records(braid):
     return {
         kind: sorted(json.dumps(record, sort_keys=True) for record in braid.stored(kind))
         for kind in KINDS
     }
 
 
-def move(source, target, suffix):
+def copy_records(source, target, suffix):
+    """Export and import every kind through files with this suffix, and return the tallies."""
+    tallies = {}
     for kind in KINDS:
         path = target.folder / f"{kind}.{suffix}"
         source.text("export", kind, path)
-        yield kind, target.json("import", kind, path)
+        tallies[kind] = target.json("import", kind, path)
+    return tallies
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv.gz", "jsonl", "json", "parquet"])
 def test_an_export_imports_back_unchanged(source, braid, suffix):
-    dict(move(source, braid, suffix))
-    assert everything(braid) == everything(source)
-    for kind, tally in move(source, source, suffix):
+    copy_records(source, braid, suffix)
+    assert all_records(braid) == all_records(source)
+
+    for kind, tally in copy_records(source, source, suffix).items():
         assert (kind, tally["added"], tally["changed"]) == (kind, 0, 0)
 
 
@@ -95,18 +126,21 @@ def test_random_awkward_text_survives_a_spreadsheet_file(braid, tmp_path, suffix
     ]
     braid.load("items", items)
     braid.load("links", [{"item": text(), "related": text()} for _ in range(1_000)])
+
     copy = CommandLine(f"sqlite:///{tmp_path}/copy.db", tmp_path)
-    dict(move(braid, copy, suffix))
-    assert everything(copy) == everything(braid)
+    copy_records(braid, copy, suffix)
+    assert all_records(copy) == all_records(braid)
 
 
 def test_json_lines_move_every_record_to_postgresql(source, postgres_url, tmp_path):
     target = CommandLine(postgres_url, tmp_path)
-    dict(move(source, target, "jsonl"))
-    assert everything(target) == everything(source)
+    copy_records(source, target, "jsonl")
+    assert all_records(target) == all_records(source)
+
     listed = {item["id"] for item in target.stored("items")}
     assert not listed & {"withdrawn", "only cited"}
     assert target.load("events", EVENTS[-1:])["ignored"] == 1
+
     with Store(postgres_url) as store:
         store.write(writes.EraseUser("u"))
     assert target.load("events", EVENTS[-2:-1])["ignored"] == 1
@@ -132,8 +166,8 @@ def test_no_cell_of_text_is_a_formula(source, tmp_path):
 
 
 def test_an_erased_user_is_in_no_export(source):
-    assert "erased" not in str(everything(source))
-    assert "a secret" not in str(everything(source))
+    assert "erased" not in str(all_records(source))
+    assert "a secret" not in str(all_records(source))
 
 
 def test_plain_attributes_have_columns_of_their_own(braid):
@@ -158,7 +192,7 @@ def test_a_failed_export_leaves_the_old_file(tmp_path):
     path.write_text("old")
     with pytest.raises(KeyboardInterrupt):
         write_rows(path, "csv", {"id": "VARCHAR"}, rows())
-    assert [(one.name, one.read_text()) for one in tmp_path.iterdir()] == [("items.csv", "old")]
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("items.csv", "old")]
 
 
 def test_an_unknown_ending_or_folder_is_refused(braid, tmp_path):

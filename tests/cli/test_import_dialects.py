@@ -36,7 +36,7 @@ def dated(first, second):
     return CLEAN.replace("2024-01-25T09:30:00Z", first).replace("2024-02-03T00:00:00Z", second)
 
 
-SAME = {
+EQUIVALENT_FILES = {
     "clean": (CLEAN,),
     "byte-order mark": ("\ufeff" + CLEAN,),
     "mixed line ends": (HEADER + "\r\n" + BODY[:-1] + "\r",),
@@ -66,13 +66,13 @@ SAME = {
 }
 
 
-@pytest.mark.parametrize("name", SAME)
+@pytest.mark.parametrize("name", EQUIVALENT_FILES)
 def test_a_file_gives_the_same_events_however_it_was_saved(braid, name):
-    braid.load("events", *SAME[name])
+    braid.load("events", *EQUIVALENT_FILES[name])
     assert braid.stored("events") == EXPECTED
 
 
-UNCLEAR = {
+UNCLEAR_FILES = {
     "day or month": ("user,item,date\nu,i,01/02/2024\n", "line 2", "'01/02/2024'", "--dates dmy"),
     "both orders": (
         "user,item,date\nu,i,25/01/2024\nu,i,01/25/2024\nu,i,01/02/2024\n",
@@ -92,14 +92,15 @@ UNCLEAR = {
     "open quote": ('user,item\nu,"i\nv,j\nw,k\n', "line 2", "--no-quotes"),
     "day numbers": ("user,item,date\nu,i,45316.4\nu,j,45317\n", "line 2", "45316.4", "2024-01-15"),
     "workbook": (b"PK\x03\x04....", "workbook", "CSV"),
+    "xml": ('<?xml version="1.0"?>\n<rss>\n<item>a</item>\n</rss>\n', "XML", "not read"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-9], "cut short"),
     "cut array": ('[{"user":1,"item":2},\n{"user"', "line 2", "not JSON"),
 }
 
 
-@pytest.mark.parametrize("name", UNCLEAR)
+@pytest.mark.parametrize("name", UNCLEAR_FILES)
 def test_an_unclear_file_is_refused_with_the_way_out_even_with_skip_bad(braid, name):
-    content, *parts = UNCLEAR[name]
+    content, *parts = UNCLEAR_FILES[name]
     message = braid.failure("import", "events", braid.file(content), "--skip-bad")
     assert [part for part in parts if part not in message] == []
     assert braid.stored("events") == []
@@ -116,13 +117,13 @@ def test_an_unclear_file_is_refused_with_the_way_out_even_with_skip_bad(braid, n
     ],
 )
 def test_the_decimal_mark_comes_from_the_option_or_the_column(braid, cells, options, weights):
-    rows = "".join(f"u;{place};{cell}\n" for place, cell in enumerate(cells))
+    rows = "".join(f"u;{position};{cell}\n" for position, cell in enumerate(cells))
     braid.load("events", "user;item;weight\n" + rows, *options)
     assert [event["weight"] for event in braid.stored("events")] == weights
 
 
 def test_a_later_batch_cannot_overturn_the_order_of_dates(braid, monkeypatch):
-    monkeypatch.setattr("braid_cli.files.table.FIRST_ROWS", 2)
+    monkeypatch.setattr("braid_cli.files.table.FIRST_BATCH_SIZE", 2)
     file = braid.file("user,item,date\nu,i,25/01/2024\nu,i,01/02/2024\nu,i,01/25/2024\n")
     assert "line 4" in braid.failure("import", "events", file)
 
@@ -142,6 +143,14 @@ def test_a_later_batch_cannot_overturn_the_order_of_dates(braid, monkeypatch):
 def test_a_header_over_ids_is_told_from_a_record(braid, content, options, users):
     braid.load("trust", content, "--columns", "user,trusts", *options)
     assert [trust["user"] for trust in braid.stored("trust")] == users
+
+
+@pytest.mark.parametrize(
+    "content", ["1\ta, b\n2\tc, d\n", "1;a, b\n2;c, d\n", "1::a, b\n2::c, d\n"]
+)
+def test_commas_in_every_row_are_not_taken_for_the_separator(braid, content):
+    braid.load("items", content, "--columns", "id,title")
+    assert [item["title"] for item in braid.stored("items")] == ["a, b", "c, d"]
 
 
 def test_a_first_row_that_may_be_either_is_not_guessed(braid):
@@ -180,9 +189,27 @@ def test_parquet_keeps_its_types(braid, tmp_path):
         "SELECT 7 AS userId, 12::DECIMAL(38, 0) AS item, 4.1::FLOAT AS rating, "
         "2.5::DECIMAL(4, 1) AS weight, TIMESTAMPTZ '2024-01-25 10:30:00+01' AS time"
     ).write_parquet(str(tmp_path / "events"))
-    braid.text("import", "events", (tmp_path / "events").rename(tmp_path / "[a]*.parquet"))
+    path = (tmp_path / "events").rename(tmp_path / "[a]*.parquet")
+    braid.text("import", "events", path)
+
     event = {"user": "7", "item": "12", "type": "rating", "rating": 4.1, "weight": 2.5}
     assert braid.stored("events") == [event | {"timestamp": "2024-01-25T09:30:00Z"}]
+
+
+def test_parquet_lists_stay_lists(braid, tmp_path):
+    duckdb.sql(
+        "SELECT 'a' AS id, ['One.', 'Two.'] AS description, "
+        "[DATE '2024-01-25', DATE '2024-02-03'] AS shows, "
+        "[TIMESTAMPTZ '2024-01-25 10:30:00+01'] AS starts"
+    ).write_parquet(str(tmp_path / "items"))
+    braid.text("import", "items", tmp_path / "items")
+
+    [item] = braid.stored("items")
+    assert item["text"] == "One.\n\nTwo."
+    assert item["attributes"] == {
+        "shows": ["2024-01-25", "2024-02-03"],
+        "starts": ["2024-01-25 09:30:00"],
+    }
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from braid.store import Store, writes
 from braid.times import format_time, parse_time
 
-BAD = (
+BAD_ROWS = (
     "user,item,rating,timestamp,review\n"
     'u,good,4,,"two\nlines"\n'
     "\n"
@@ -29,6 +29,7 @@ def test_rows_are_counted_and_a_second_import_changes_nothing(braid):
         {"user": "u", "item": "i", "type": "play", "weight": 5},
         {"user": "u", "item": "j", "type": "play", "weight": 1},
     ]
+
     printed = braid.text("import", "events", braid.file("userId,item,type\nu,i,play\n"))
     assert "0 added, 1 changed, 0 combined, 0 already present" in printed
     assert "userId as user" in printed
@@ -45,14 +46,14 @@ def test_a_dry_run_counts_and_stores_nothing(braid):
 
 
 def test_one_bad_row_stops_the_import(braid):
-    message = braid.failure("import", "events", braid.file(BAD))
+    message = braid.failure("import", "events", braid.file(BAD_ROWS))
     assert "line 5, column rating: 'lots' is not a number" in message
     assert "6, 7, 8, 9" in message
     assert braid.stored("events") == []
 
 
 def test_skipped_rows_are_listed_and_leave_no_trace(braid):
-    tally = braid.load("events", BAD, "--skip-bad")
+    tally = braid.load("events", BAD_ROWS, "--skip-bad")
     assert (tally["added"], tally["skipped"]) == (1, 5)
     assert [(row["line"], row["column"]) for row in tally["bad_rows"]] == [
         (5, "rating"),
@@ -106,10 +107,12 @@ def test_an_undeclared_type_is_refused_until_it_is_declared(braid):
     assert braid.json("import", "events", file)["added"] == 1
 
 
-def test_ids_are_kept_exactly_and_odd_ones_are_pointed_out(braid):
+def test_ids_are_kept_exactly_and_suspect_ones_are_pointed_out(braid):
     tally = braid.load("events", "user,item\n7,1.0\n007,1.0\n7 ,1.0\n")
     assert [event["user"] for event in braid.stored("events")] == ["7", "007", "7 "]
-    assert ["'7 '" in tally["notes"][0], "'1.0'" in tally["notes"][1]] == [True, True]
+    user_note, item_note = tally["notes"]
+    assert "'7 '" in user_note
+    assert "'1.0'" in item_note
 
 
 def test_other_columns_of_items_are_attributes_with_types(braid):
@@ -119,8 +122,11 @@ def test_other_columns_of_items_are_attributes_with_types(braid):
         "a;Mug;x | y;no;1.299,50;3;01234;TRUE;S|M;red\n"
         "b;Cup;['p', 'q'];;n/a;;;;;\n",
     )
+
     mug, cup = braid.stored("items")
-    assert (mug["title"], mug["tags"], cup["tags"]) == ("Mug", ["x", "y"], ["p", "q"])
+    assert mug["title"] == "Mug"
+    assert mug["tags"] == ["x", "y"]
+    assert cup["tags"] == ["p", "q"]
     assert mug["attributes"] == {
         "price": 1299.5,
         "stock": 3,
@@ -159,10 +165,10 @@ def test_a_year_is_not_taken_for_unix_seconds(braid):
     assert "a year" in braid.failure("import", "items", braid.file("id,published\na,1995\n"))
 
 
-def test_hide_missing_hides_only_what_a_sound_file_lacks(braid):
+def test_hide_missing_hides_only_what_a_valid_file_lacks(braid):
     braid.load("items", "id\na\nb\n")
-    for unsound in ("id\n", "id,hidden\na,no\nb,perhaps\n"):
-        file = braid.file(unsound)
+    for invalid in ("id\n", "id,hidden\na,no\nb,perhaps\n"):
+        file = braid.file(invalid)
         assert "hid" in braid.failure("import", "items", file, "--hide-missing", "--skip-bad")
     assert braid.load("items", "id\nb\n", "--hide-missing")["hidden"] == 1
     assert [item["hidden"] for item in braid.stored("items")] == [True, False]

@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 import typer
 
 from braid.errors import InvalidError
 from braid_cli.commands.invocation import AsJson, connect
-from braid_cli.files.table import STANDARD_STREAM, Format, Kind
+from braid_cli.files.kinds import KINDS, RecordKind
+from braid_cli.files.table import STANDARD_STREAM, Format
 from braid_cli.terminal import print_json, print_line, progress_bar
 
 app = typer.Typer(help="Write records, or a list for each user, to a file.")
@@ -26,21 +27,23 @@ GivenFormat = Annotated[
 ]
 
 
-def _exporter(kind: Kind) -> Callable[..., None]:
-    def export(file: File, form: GivenFormat = None, as_json: AsJson = False) -> None:
+def _export_command(kind: RecordKind) -> Callable[..., None]:
+    def export(file: File, file_format: GivenFormat = None, as_json: AsJson = False) -> None:
         from braid_cli.files.exporting import export_records
         from braid_cli.files.target import format_of
 
-        form = format_of(file, form)
+        file_format = format_of(file, file_format)
         with connect() as (store, _), progress_bar() as progress:
-            count = export_records(store, kind, file, form, progress)
+            count = export_records(store, kind, file, file_format, progress)
         _print_written(count, file, as_json)
 
     return export
 
 
-for _kind in get_args(Kind):
-    app.command(_kind, help=f"Write what `braid import {_kind}` reads back.")(_exporter(_kind))
+for _name, _kind in KINDS.items():
+    app.command(_name, help=f"Write what `braid import {_name}` reads back.")(
+        _export_command(_kind)
+    )
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -71,7 +74,7 @@ def recommendations(
     diversity: Annotated[float, _option("0..1", "Relevance to give up for variety.")] = 0.0,
     details: Annotated[bool, typer.Option("--details", help="Add tags and attributes.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add the reasons.")] = False,
-    form: GivenFormat = None,
+    file_format: GivenFormat = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a list for each user, as GET /recommend gives it."""
@@ -82,7 +85,7 @@ def recommendations(
     from braid_cli.files.recommendations import export_recommendations, load_recommender, read_users
     from braid_cli.files.target import format_of
 
-    form = format_of(file, form)
+    file_format = format_of(file, file_format)
     given = {name: context.params.get(name) for name in RecommendOptions.model_fields}
     try:
         options = RecommendOptions.model_validate(
@@ -90,11 +93,15 @@ def recommendations(
         )
     except ValidationError as error:
         raise InvalidError(describe(error)) from None
-    chosen = read_users(users) if users else None
+
+    user_ids = read_users(users) if users else None
     with connect() as (store, settings), progress_bar() as progress:
         progress(None, "Loading")
         recommender = load_recommender(store, settings.model, model)
-        written = export_recommendations(recommender, chosen, options, file, form, progress)
+        written = export_recommendations(
+            recommender, user_ids, options, file, file_format, progress
+        )
+
     if not recommender.snapshots:
         print("No model is trained yet, so every list is of popular items.", file=sys.stderr)
     if unknown := written.unknown_users:
@@ -105,6 +112,7 @@ def recommendations(
 def _print_written(count: int, file: Path, as_json: bool) -> None:
     if file == STANDARD_STREAM:
         return
+
     if as_json:
         print_json({"rows": count, "file": str(file)})
     else:

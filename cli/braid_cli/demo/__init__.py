@@ -27,8 +27,10 @@ Open the console at {url} or try these:
 
 
 def seed(store: Store) -> None:
-    """Fills an empty database with a bookshop whose history ends today."""
-    site = simulate(datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0))
+    """Fill an empty database with a bookshop whose history ends today."""
+    midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    site = simulate(end=midnight)
+
     store.write(writes.PutItems([Item(**item) for item in site.items]))
     store.write(writes.PutEvents([Event(**event) for event in site.events]))
     store.write(writes.PutTrust([Trust(**pair) for pair in site.trust]))

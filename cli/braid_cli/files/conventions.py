@@ -1,123 +1,116 @@
-"""Numbers and dates as people write them. Where two readings differ, nothing is guessed."""
+"""Finds how a column writes numbers, dates or tags. Where it does not show, nothing is guessed."""
 
-import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from datetime import date, datetime
-from functools import lru_cache
 from typing import Generic, TypeVar
 
+from braid.amounts import DECIMAL_MARKS, parse_number
+from braid_cli.files import cells
+from braid_cli.files.dates import DATE_ORDERS, to_iso_time
 from braid_cli.files.table import quoted
 
 Value = TypeVar("Value")
 
 
-class AmbiguousError(ValueError):
-    """Only the user can say how the cell is meant."""
+class ColumnError(ValueError):
+    """Only the user can say how the column is meant, so skipping the row would not help."""
 
 
 class Convention(Generic[Value]):
-    """Reads one column by one of several conventions: the one that some cell of it needs."""
+    """Parses a column by the one of several conventions that some cell of it needs.
+
+    For example, `25/01/2024` shows that `01/02/2024` in the same column has its day first.
+    """
 
     def __init__(
-        self, read: Callable[[str, str], Value | None], choices: Sequence[str], advice: str
+        self, parse: Callable[[str, str], Value | None], choices: Sequence[str], advice: str
     ) -> None:
-        self._read, self._choices, self._advice = read, choices, advice
-        self._shown: set[str] = set()
-        self._used: str | None = None
-        self._unseen: Iterable[str] = ()
+        self._parse = parse
+        self._choices = choices
+        self._advice = advice
+        self._needed_choices: set[str] = set()
+        self._applied_choice: str | None = None
+        self._upcoming_cells: Iterable[str] = ()
 
-    def consider(self, cells: Iterable[str]) -> None:
-        """Gives the cells that come next. They are searched only if a doubt arises."""
-        self._unseen = cells
+    def look_ahead(self, upcoming_cells: Iterable[str]) -> None:
+        """Take the cells that will be parsed next. They are searched only if one is ambiguous."""
+        self._upcoming_cells = upcoming_cells
 
-    def read(self, cell: str, presumed: str | None = None) -> Value | None:
-        """None if the cell fits no convention. `presumed` holds where the column shows none."""
+    def parse(self, cell: str, default_choice: str | None = None) -> Value | None:
+        """Return the cell's value, or None if it fits no convention. Raises ColumnError."""
         readings = self._readings(cell)
         if len(set(readings.values())) > 1:
-            for other in set(self._unseen):
-                self._readings(other)
-            self._unseen = ()
-            choice = next(iter(self._shown), presumed)
-            if len(self._shown) > 1 or choice is None or choice not in readings:
-                raise AmbiguousError(f"{quoted(cell)} can be read in two ways; {self._advice}")
-            self._used = choice
-            return readings[choice]
-        if readings and self._used and self._used not in readings:
-            raise AmbiguousError(f"{quoted(cell)} is unlike the rows above; {self._advice}")
+            return readings[self._choose(cell, readings, default_choice)]
+
+        if readings and self._applied_choice and self._applied_choice not in readings:
+            raise ColumnError(f"{quoted(cell)} is unlike the rows above; {self._advice}")
         return next(iter(readings.values()), None)
 
+    def _choose(self, cell: str, readings: dict[str, Value], default_choice: str | None) -> str:
+        for upcoming in set(self._upcoming_cells):
+            self._readings(upcoming)
+        self._upcoming_cells = ()
+
+        choice = next(iter(self._needed_choices), default_choice)
+        if len(self._needed_choices) > 1 or choice is None or choice not in readings:
+            raise ColumnError(f"{quoted(cell)} can be read in two ways; {self._advice}")
+        self._applied_choice = choice
+        return choice
+
     def _readings(self, cell: str) -> dict[str, Value]:
+        """Return the cell's value by each convention that it fits, and note a sole one."""
         readings = {
             choice: value
             for choice in self._choices
-            if (value := self._read(cell, choice)) is not None
+            if (value := self._parse(cell, choice)) is not None
         }
         if len(readings) == 1:
-            self._shown.update(readings)
+            self._needed_choices.update(readings)
         return readings
 
 
-def numbers(mark: str | None) -> Convention[float]:
+def numbers(decimal_mark: str | None) -> Convention[float]:
     advice = "name the decimal mark with --decimal . or --decimal ,"
-    return Convention(_number, [mark] if mark else list(_NUMBERS), advice)
+    return Convention(parse_number, [decimal_mark] if decimal_mark else DECIMAL_MARKS, advice)
 
 
 def dates(order: str | None) -> Convention[str]:
-    """Rewrites dates in ISO 8601, for `parse_time` to judge."""
     advice = "give the order of day, month and year with --dates dmy, --dates mdy or --dates ymd"
-    return Convention(_iso_time, [order] if order else ["dmy", "mdy", "ymd"], advice)
+    return Convention(to_iso_time, [order] if order else DATE_ORDERS, advice)
 
 
-_GROUPING = " \u00a0\u202f'\u2019"
-_NUMBERS = {
-    mark: re.compile(
-        rf"[+-]?(?=\{mark}?\d)(\d*|[1-9]\d{{0,2}}([{_GROUPING}{other}])\d{{3}}(\2\d{{3}})*)"
-        rf"(\{mark}\d*)?([eE][+-]?\d+)?",
-        re.ASCII,
-    )
-    for mark, other in (".,", ",.")
-}
+class TagConvention:
+    """Splits a column of tags at bars, or at commas if it has neither bars nor semicolons."""
 
+    def __init__(self, separator: str | None) -> None:
+        self._given_separator = separator
+        self._cell_counts: Counter[str] = Counter()
+        self._has_split_at_commas = False
 
-def _number(cell: str, mark: str) -> float | None:
-    text = cell.strip().replace("\u2212", "-")
-    if not (match := _NUMBERS[mark].fullmatch(text)):
-        return None
-    text = (text.replace(match[2], "") if match[2] else text).replace(",", ".")
-    return float(text) if match[4] or match[5] else int(text)
+    def look_ahead(self, upcoming_cells: Iterable[str]) -> None:
+        """Count the cells that will be parsed next, each under its strongest separator."""
+        for cell in upcoming_cells:
+            separators = [separator for separator in cells.TAG_SEPARATORS if separator in cell]
+            if separators and cells.parse_bracketed_list(cell) is None:
+                self._cell_counts[separators[0]] += 1
 
+    def parse(self, cell: str) -> list[str]:
+        """Return the cell's tags. Raises ColumnError."""
+        if self._given_separator:
+            return cells.parse_list(cell, self._given_separator)
+        if (tags := cells.parse_bracketed_list(cell)) is not None:
+            return tags
+        if not any(separator in cell for separator in cells.TAG_SEPARATORS):
+            return cells.parse_list(cell)
 
-_TIME = re.compile(
-    r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>.{6,20}?)"
-    r"((, | |t| at )(?P<hour>\d\d?)(?P<rest>(:\d\d){1,2}([.,]\d+)?) ?((?P<half>[ap])\.?m\.?)?"
-    r" ?(utc|gmt|z)? ?(?P<zone>[+-]\d\d(:?\d\d)?)?)?"
-)
-_NUMERIC_DATE = re.compile(r"(\d{1,4})[-/. ]+(\d\d?)[-/. ]+(\d{1,4})")
-_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%d %b %y")
+        if self._cell_counts.keys() == {","}:
+            self._has_split_at_commas = True
+            return cells.parse_list(cell, ",")
 
-
-def _iso_time(cell: str, order: str) -> str | None:
-    match = _TIME.fullmatch(" ".join(cell.lower().split()))
-    if not match or not (day := _date(match["date"], order)):
-        return None
-    hour = int(match["hour"] or 0)
-    if match["half"] and hour <= 12:
-        hour = hour % 12 + (12 if match["half"] == "p" else 0)
-    return f"{day}T{hour:02}{match['rest'] or ':00'}{match['zone'] or ''}"
-
-
-@lru_cache(maxsize=100_000)
-def _date(text: str, order: str) -> date | None:
-    if match := _NUMERIC_DATE.fullmatch(text):
-        year_first = len(match[1]) == 4  # which nobody follows with the day
-        parts = dict(zip("ymd" if year_first else order, match.groups(), strict=True))
-        spelled = f"{parts['y']} {parts['m']} {parts['d']}"
-        forms: Sequence[str] = ("%Y %m %d", "%y %m %d")
-    else:
-        spelled = re.sub(r"(?<=\d)(st|nd|rd|th)|(?<=sep)t\b", "", re.sub(r"[-/., ]+", " ", text))
-        forms = _NAMED_MONTHS
-    for form in forms:
-        with suppress(ValueError):
-            return datetime.strptime(spelled, form).date()
-    return None
+        mostly_bars = self._cell_counts["|"] == max(self._cell_counts.values(), default=0)
+        if mostly_bars and not self._has_split_at_commas:
+            return cells.parse_list(cell)
+        raise ColumnError(
+            f"{quoted(cell)} can be split in several ways; name what separates tags, "
+            "as in --tag-sep ';', --tag-sep , or --tag-sep '|'"
+        )

@@ -5,106 +5,126 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from braid import limits
+from braid.errors import InvalidError
 from braid_cli.files import fields
-from braid_cli.files.layout import Layout, find_layout, is_blank, split
-from braid_cli.files.table import Batch, Dialect, Findings, Kind, in_batches, quoted
+from braid_cli.files.kinds import RecordKind
+from braid_cli.files.layout import Layout, find_layout, is_blank, split_rows
+from braid_cli.files.table import Batch, Dialect, ReadReport, in_batches, quoted
 
-_HEAD_LINES = 100
+_SAMPLE_LINES = 100
+_SAMPLE_LINES_IN_QUOTES = 10_000
 
 
 def read_delimited(
-    lines: Iterator[str], kind: Kind, dialect: Dialect, findings: Findings
+    lines: Iterator[str], kind: RecordKind, dialect: Dialect, report: ReadReport
 ) -> Iterator[Batch]:
     csv.field_size_limit(limits.MAX_BODY_BYTES)
-    head = _head(lines, dialect.quotes)
-    layout = find_layout(head, kind, dialect)
+    sample = _sample(lines, dialect.has_quotes)
+    layout = find_layout(sample, kind, dialect)
     names = [name or fields.SKIPPED for name in layout.names]
-    filled = fields.of_header(kind, names, dialect.rename, findings)
-    _note_header(layout, dialect, findings)
-    above = layout.header.last_line if layout.header else 0
-    rows = _rows(chain(head[above:], lines), above, layout, dialect.quotes, findings)
+    column_fields = fields.assign_header(kind, names, dialect, report)
+    _check_header(layout, column_fields, dialect, report)
+
+    header_end = layout.header.last_line if layout.header else 0
+    rows = _rows(chain(sample[header_end:], lines), header_end, layout, dialect.has_quotes, report)
     for batch in in_batches(rows):
-        starts, cells = zip(*batch, strict=True)
-        columns = {}
-        for place, column in enumerate(zip(*cells, strict=True)):
-            if not layout.names[place]:
-                _check_unused(place, starts, column, findings)
-            elif filled[place] != fields.SKIPPED:
-                columns[filled[place]] = list(map(str.strip, column)) if layout.padded else column
-        yield Batch(starts, columns, layout.separator)
+        first_lines, cells = zip(*batch, strict=True)
+        columns: dict[str, Sequence[str]] = {}
+        for position, column in enumerate(zip(*cells, strict=True)):
+            field = column_fields[position]
+            if field != fields.SKIPPED:
+                columns[field] = list(map(str.strip, column)) if layout.is_padded else column
+            elif not layout.names[position] and not dialect.skip_rest:
+                _check_unnamed_is_empty(position, first_lines, column, report)
+        yield Batch(first_lines, columns, layout.separator)
 
 
-def _head(lines: Iterator[str], quotes: bool) -> list[str]:
-    """Enough lines to show the layout, even where the first row holds a long quoted text."""
-    head = list(islice(lines, _HEAD_LINES))
-    if quotes and "".join(head).count('"') % 2:
-        head += islice(lines, 100 * _HEAD_LINES)
-    return head
+def _sample(lines: Iterator[str], has_quotes: bool) -> list[str]:
+    """Return enough lines to show the layout, even where a row holds a long quoted text."""
+    sample = list(islice(lines, _SAMPLE_LINES))
+    if has_quotes and "".join(sample).count('"') % 2:
+        sample += islice(lines, _SAMPLE_LINES_IN_QUOTES)
+    return sample
 
 
-def _note_header(layout: Layout, dialect: Dialect, findings: Findings) -> None:
-    for row in layout.strays:
-        findings.reject(row.first_line, None, "this looks like a record, but is above the header")
-    if header := layout.header:
-        if header.first_line > 1:
-            findings.note(
-                "header", f"The header is line {header.first_line}; all above it is left out."
-            )
-        elif dialect.columns and dialect.header is None:
-            findings.note(
-                "header", "Line 1 is taken for a header; --no-header reads it as a record."
-            )
+def _check_header(
+    layout: Layout, column_fields: Sequence[str], dialect: Dialect, report: ReadReport
+) -> None:
+    """Report what is left out as a header or a title, and what the header says about tags."""
+    header = layout.header
+    if header is None:
+        return
+
+    for row in layout.records_above_header:
+        report.reject(row.first_line, None, "this looks like a record, but is above the header")
+
+    if header.first_line > 1:
+        report.note("header", f"The header is line {header.first_line}; all above it is left out.")
+    elif dialect.columns and dialect.has_header is None:
+        report.note("header", "Line 1 is taken for a header; --no-header reads it as a record.")
+
+    # RecBole's files give each column's type after its name.
+    tags_name = dict(zip(column_fields, header.cells, strict=False)).get("tags", "")
+    if tags_name.strip().endswith(":token_seq") and not dialect.tag_separator:
+        raise InvalidError(
+            f"{quoted(tags_name)} holds several tags in a cell; name what separates them, "
+            "as in --tag-sep space"
+        )
 
 
 def _rows(
-    lines: Iterator[str], above: int, layout: Layout, quotes: bool, findings: Findings
+    lines: Iterator[str], lines_above: int, layout: Layout, has_quotes: bool, report: ReadReport
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each whole row with the line that it starts on. Other rows go to `findings`."""
+    """Yield each whole row with the line on which it starts, and report the others."""
     width = len(layout.names)
-    needed = max(place for place, name in enumerate(layout.names, 1) if name)
+    named_width = max(count for count, name in enumerate(layout.names, 1) if name)
     header = layout.header.cells if layout.header and width > 1 else None
-    reader = split(lines, layout.separator, quotes, layout.padded)
-    end = above
+    reader = split_rows(lines, layout.separator, has_quotes, layout.is_padded)
+
+    last_line = lines_above
     while True:
         try:
             for cells in reader:
-                start, end = end + 1, above + reader.line_num
+                first_line = last_line + 1
+                last_line = lines_above + reader.line_num
+
                 if len(cells) == width and cells[0].strip() and cells != header:
-                    yield start, cells
+                    yield first_line, cells
                 elif is_blank(cells):
                     continue
                 elif cells == header:
-                    findings.reject(start, None, "the header is repeated here")
-                elif len(cells) >= needed and is_blank(cells[width:]):
-                    yield start, (cells + [""] * width)[:width]
+                    report.reject(first_line, None, "the header is repeated here")
+                elif len(cells) >= named_width and is_blank(cells[width:]):
+                    yield first_line, (cells + [""] * width)[:width]
                 else:
-                    findings.reject(start, None, _wrong_width(cells, needed, layout.separator))
-        except csv.Error:
-            start, end = end + 1, above + reader.line_num
-            cause = (
-                "a quoted cell does not end at its closing quote; mend it, "
-                "or pass --no-quotes if quotes in this file are plain text"
-            )
-            if end > start:  # it swallowed other rows, and nothing says which
-                raise findings.stop(start, None, cause) from None
-            findings.reject(start, None, cause)
-        else:
+                    cause = _describe_width(cells, named_width, layout.separator)
+                    report.reject(first_line, None, cause)
             return
+        except csv.Error:
+            first_line = last_line + 1
+            last_line = lines_above + reader.line_num
+
+        cause = (
+            "a quoted cell does not end at its closing quote; mend it, "
+            "or pass --no-quotes if quotes in this file are plain text"
+        )
+        if last_line > first_line:  # the cell swallowed other rows, and nothing says which
+            raise report.fatal_error(first_line, None, cause)
+        report.reject(first_line, None, cause)
 
 
-def _wrong_width(cells: Sequence[str], width: int, separator: str) -> str:
+def _describe_width(cells: Sequence[str], width: int, separator: str) -> str:
     cause = f"{quoted(separator.join(cells))} should have {width} cells and has {len(cells)}"
     return f"{cause}; quote text that holds {quoted(separator)}" if len(cells) > width else cause
 
 
-def _check_unused(
-    place: int, starts: Sequence[int], column: Sequence[str], findings: Findings
+def _check_unnamed_is_empty(
+    position: int, lines: Sequence[int], column: Sequence[str], report: ReadReport
 ) -> None:
-    for line, cell in zip(starts, column, strict=True):
+    for line, cell in zip(lines, column, strict=True):
         if cell.strip():
-            raise findings.stop(
-                line,
-                None,
-                f"column {place + 1} holds {quoted(cell)} but has no name; "
-                "name every column with --columns, where - skips one",
+            cause = (
+                f"column {position + 1} holds {quoted(cell)} but has no name; "
+                "name every column with --columns, where - skips one, or pass --skip-rest"
             )
+            raise report.fatal_error(line, None, cause)

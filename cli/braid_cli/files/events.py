@@ -1,13 +1,13 @@
-"""Reads events into columns. Each distinct cell meets the rules of `braid.records` once."""
+"""Reads events into arrays. Each distinct cell is checked by the rules of `braid.records` once."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from pydantic import TypeAdapter
 
 from braid.changes import UNDATED
@@ -15,139 +15,204 @@ from braid.errors import InvalidError
 from braid.records import Rating, Text, Weight, check_declared, default_type, parse_id
 from braid.store import EventColumns
 from braid.times import SECOND, parse_time
-from braid_cli.files.fields import IDS
-from braid_cli.files.records import note_odd_ids
-from braid_cli.files.table import ABSENT, Batch, Dialect, Findings
-from braid_cli.files.values import BAD, Column
+from braid_cli.files.kinds import EVENTS
+from braid_cli.files.records import note_suspect_ids
+from braid_cli.files.table import ABSENT, Batch, Dialect, ReadReport
+from braid_cli.files.values import BAD, ColumnReader
 
-_DTYPES = {
-    "user": np.int32,
-    "item": np.int32,
-    "type": np.int16,
-    "timestamp": np.int64,
-    "rating": np.float64,
-    "weight": np.float64,
-    "review": object,
-}
+_NO_TYPE = -1
+_RETURN_TYPE = "return"
+_CACHED_CELLS = 10_000
+_WEIGHT = TypeAdapter(Weight)
+
 # Seconds of 9 or 10 digits and milliseconds of 13, none of which can be a date without dashes.
-_PLAIN_UNIX = ((10**8, 10**10, SECOND), (10**12, 10**13, SECOND // 1_000))
-_PLAIN_ISO = re.compile(r"(?:[12]\d{3}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?Z?\n)++", re.ASCII)
+_UNIX_TIME_UNITS = {range(10**8, 10**10): SECOND, range(10**12, 10**13): SECOND // 1_000}
+_ISO_TIME_LINES = re.compile(
+    r"(?:[12]\d{3}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?Z?\n)++", re.ASCII
+)
+
+
+class _Encoding(NamedTuple):
+    """How the values of one field become the elements of an array."""
+
+    dtype: DTypeLike
+    encode: Callable[[Any], Any]
+    """Returns a value's element. Raises ValueError if the value breaks a rule."""
+    blank: Any = None
+    """The element of an event that has no value."""
 
 
 def read_events(
-    batches: Iterable[Batch],
-    types: Collection[str],
-    untyped: str | None,
-    dialect: Dialect,
-    findings: Findings,
+    batches: Iterable[Batch], type_names: Collection[str], dialect: Dialect, report: ReadReport
 ) -> EventColumns:
-    """`types` are the declared event types; `untyped` is the type of events that name none."""
-    reader = _Reader(list(types), untyped, dialect, findings)
-    # Buffers grow in place, where joining arrays would need the memory twice.
-    buffers = {field: bytearray() for field in _DTYPES if field != "review"}
-    reviews: list[str | None] = []
+    """Return the events of the good rows, whose types are among these, and report the others."""
+    reader = _EventReader(list(type_names), dialect, report)
     for batch in batches:
-        arrays = reader.read(batch)
-        reviews += arrays["review"].tolist()
-        for field, buffer in buffers.items():
-            buffer += arrays[field].data
-    columns = {field: np.frombuffer(buffer, _DTYPES[field]) for field, buffer in buffers.items()}
-    note_odd_ids(findings.column_of("user"), reader.users, findings)
-    note_odd_ids(findings.column_of("item"), reader.items, findings)
-    return EventColumns(
-        user_ids=list(reader.users),
-        item_ids=list(reader.items),
-        type_names=list(types),
-        user=columns["user"],
-        item=columns["item"],
-        type=columns["type"],
-        time=columns["timestamp"],
-        rating=columns["rating"],
-        weight=columns["weight"],
-        review=np.array(reviews, object) if any(reviews) else None,
-    )
+        reader.add(batch)
+    return reader.finish()
 
 
-class _Reader:
-    def __init__(
-        self, types: list[str], untyped: str | None, dialect: Dialect, findings: Findings
-    ) -> None:
-        self.users: dict[str, int] = {}
-        self.items: dict[str, int] = {}
-        self._types, self._dialect, self._findings = types, dialect, findings
-        defaults = [untyped or default_type(rated) for rated in (True, False)]
-        check_declared(defaults, types)
-        self._rated_type, self._unrated_type = map(types.index, defaults)
-        self._columns: dict[str, tuple[Column, Callable[[Any], Any]]] = {}
-        # For each field, its rule and what stands for a value that is left out.
-        self._rules: dict[str, tuple[Callable[[Any], Any], Any]] = {
-            "user": (lambda one: self.users.setdefault(parse_id(one), len(self.users)), BAD),
-            "item": (lambda one: self.items.setdefault(parse_id(one), len(self.items)), BAD),
-            "type": (self._type, -1),
-            "timestamp": (parse_time, UNDATED),
-            "rating": (TypeAdapter(Rating).validate_python, np.nan),
-            "weight": (TypeAdapter(Weight).validate_python, 1.0),
-            "review": (TypeAdapter(Text).validate_python, None),
+class _EventReader:
+    def __init__(self, type_names: list[str], dialect: Dialect, report: ReadReport) -> None:
+        self._type_names = type_names
+        self._dialect = dialect
+        self._report = report
+        self._user_codes: dict[str, int] = {}
+        self._item_codes: dict[str, int] = {}
+
+        self._encodings = {
+            "user": _Encoding(np.int32, _id_encoder(self._user_codes)),
+            "item": _Encoding(np.int32, _id_encoder(self._item_codes)),
+            "type": _Encoding(np.int16, self._encode_type, _NO_TYPE),
+            "timestamp": _Encoding(np.int64, parse_time, UNDATED),
+            "rating": _Encoding(np.float64, TypeAdapter(Rating).validate_python, np.nan),
+            "weight": _Encoding(np.float64, self._encode_weight, 1.0),
+            "review": _Encoding(object, TypeAdapter(Text).validate_python),
         }
+        for field, value in dialect.defaults.items():
+            self._set_default(field, value)
 
-    def read(self, batch: Batch) -> dict[str, NDArray[Any]]:
-        good = np.ones(len(batch.lines), bool)
-        arrays = {field: self._array(field, batch, good) for field in _DTYPES}
-        defaults = np.where(np.isnan(arrays["rating"]), self._unrated_type, self._rated_type)
-        np.copyto(arrays["type"], defaults, where=arrays["type"] < 0)
-        return arrays if good.all() else {field: arrays[field][good] for field in arrays}
+        self._columns: dict[str, tuple[ColumnReader, Callable[[Any], Any]]] = {}
+        self._event_count = 0
+        # Buffers grow in place, where joining arrays would need the memory twice.
+        self._buffers: dict[str, bytearray] = {}
+        self._texts: dict[str, list[str | None]] = {}
 
-    def _array(self, field: str, batch: Batch, good: NDArray[np.bool_]) -> NDArray[Any]:
-        """Clears `good` for the rows that it rejects."""
-        if field not in batch.columns:
-            return np.broadcast_to(
-                np.array(self._rules[field][1], _DTYPES[field]), len(good)
-            ).copy()
-        if field == "timestamp" and (times := _plain_times(batch.columns[field])) is not None:
-            return times
-        if field not in self._columns:
-            column = Column(field, self._dialect, batch.separator)
-            self._columns[field] = column, self._cell_rule(column)
-        column, rule = self._columns[field]
-        values = column.read(batch, self._findings, rule)
-        if self._findings.bad_lines and BAD in values:
-            good &= np.array([value is not BAD for value in values])
-            values = [0 if value is BAD else value for value in values]
-        return np.array(values, _DTYPES[field])
+    def add(self, batch: Batch) -> None:
+        is_good = np.ones(len(batch.lines), bool)
+        arrays = {field: self._encode_column(field, batch, is_good) for field in self._encodings}
+        self._complete_types(arrays)
+        if not is_good.all():
+            arrays = {field: array[is_good] for field, array in arrays.items()}
 
-    def _cell_rule(self, column: Column) -> Callable[[Any], Any]:
-        rule, blank = self._rules[column.field]
+        for field, array in arrays.items():
+            if array.dtype != object:
+                self._buffers.setdefault(field, bytearray()).extend(array.data)
+            elif field in self._texts:
+                self._texts[field] += array.tolist()
+            elif field in batch.columns:
+                self._texts[field] = [None] * self._event_count + array.tolist()
+        self._event_count += len(arrays["user"])
 
-        # `typed` tells JSON's true from 1.0. It is slow, and no id can be either.
-        @(cache if column.field in IDS else lru_cache(10_000, typed=True))
-        def apply(cell: Any) -> Any:
-            value = column.value(cell)
-            if value not in (None, "", ABSENT):
-                return rule(value)
-            return rule("") if blank is BAD else blank
+    def finish(self) -> EventColumns:
+        note_suspect_ids(self._report.column_of("user"), self._user_codes, self._report)
+        note_suspect_ids(self._report.column_of("item"), self._item_codes, self._report)
+        return EventColumns(
+            user_ids=list(self._user_codes),
+            item_ids=list(self._item_codes),
+            type_names=self._type_names,
+            user=self._number_array("user"),
+            item=self._number_array("item"),
+            type=self._number_array("type"),
+            time=self._number_array("timestamp"),
+            rating=self._number_array("rating"),
+            weight=self._number_array("weight"),
+            review=self._text_array("review"),
+        )
 
-        return apply
+    def _number_array(self, field: str) -> NDArray[Any]:
+        return np.frombuffer(self._buffers.get(field, bytearray()), self._encodings[field].dtype)
 
-    def _type(self, name: object) -> int:
-        alike = [one for one in self._types if one.casefold() == str(name).strip().casefold()]
-        spelling = alike[0] if len(alike) == 1 else str(name)
+    def _text_array(self, field: str) -> NDArray[Any] | None:
+        texts = self._texts.get(field, [])
+        return np.array(texts, object) if any(texts) else None
+
+    def _set_default(self, field: str, value: str) -> None:
+        encoding = self._encodings[field]
         try:
-            check_declared([spelling], self._types)
+            self._encodings[field] = encoding._replace(blank=encoding.encode(value))
+        except ValueError as error:
+            raise InvalidError(f"--{field}: {error}") from None
+
+    def _encode_column(self, field: str, batch: Batch, is_good: NDArray[np.bool_]) -> NDArray[Any]:
+        """Return a field's elements, and clear `is_good` for the rows whose cell is rejected."""
+        encoding = self._encodings[field]
+        if field not in batch.columns:
+            return np.full(len(is_good), encoding.blank, encoding.dtype)
+        if (
+            field == "timestamp"
+            and (times := _parse_uniform_times(batch.columns[field])) is not None
+        ):
+            return times
+
+        if field not in self._columns:
+            reader = ColumnReader(field, EVENTS.type_of(field), self._dialect, batch.separator)
+            self._columns[field] = reader, self._cell_encoder(field, reader)
+        reader, encode_cell = self._columns[field]
+
+        elements = reader.read(batch, self._report, encode_cell)
+        if self._report.bad_lines and BAD in elements:
+            is_good &= np.array([element is not BAD for element in elements])
+            elements = [0 if element is BAD else element for element in elements]
+        return np.array(elements, encoding.dtype)
+
+    def _cell_encoder(self, field: str, reader: ColumnReader) -> Callable[[Any], Any]:
+        """Return a function from a cell to its element, which remembers the cells it has seen."""
+        _, encode, blank = self._encodings[field]
+        is_required = field in EVENTS.required_fields
+
+        def encode_cell(cell: Any) -> Any:
+            value = reader.parse(cell)
+            if value not in (None, "", ABSENT):
+                return encode(value)
+            return encode("") if is_required and blank is None else blank
+
+        if is_required:
+            return cache(encode_cell)
+        if EVENTS.type_of(field) == "text" and field != "type":
+            return encode_cell  # it seldom repeats, and may be a list of paragraphs
+        # `typed` tells JSON's true from 1.0. It is slow, and no user or item can be either.
+        return lru_cache(_CACHED_CELLS, typed=True)(encode_cell)
+
+    def _complete_types(self, arrays: dict[str, NDArray[Any]]) -> None:
+        """Give a type to the events that have none, and make returns of negative amounts."""
+        is_rated = ~np.isnan(arrays["rating"])
+        rated_type = self._type_names.index(default_type(rated=True))
+        unrated_type = self._type_names.index(default_type(rated=False))
+        default_types = np.where(is_rated, rated_type, unrated_type)
+        np.copyto(arrays["type"], default_types, where=arrays["type"] == _NO_TYPE)
+
+        if self._dialect.negatives_are_returns:
+            arrays["type"][arrays["weight"] < 0] = self._type_names.index(_RETURN_TYPE)
+            arrays["weight"] = np.abs(arrays["weight"])
+
+    def _encode_type(self, value: object) -> int:
+        """Return the position of a declared type. Letter case counts only to tell two apart."""
+        folded = str(value).strip().casefold()
+        matches = [name for name in self._type_names if name.casefold() == folded]
+        name = matches[0] if len(matches) == 1 else str(value)
+        try:
+            check_declared([name], self._type_names)
         except InvalidError as error:
             raise ValueError(str(error).removeprefix("type: ")) from None
-        return self._types.index(spelling)
+        return self._type_names.index(name)
+
+    def _encode_weight(self, value: Any) -> float:
+        """Return the weight, which keeps its minus sign if the event is a return."""
+        if type(value) not in (int, float) or value > 0:
+            return _WEIGHT.validate_python(value)
+        if value < 0 and self._dialect.negatives_are_returns:
+            return -_WEIGHT.validate_python(-value)
+
+        advice = "; --returns stores rows with a negative amount as returns" if value < 0 else ""
+        raise ValueError(f"a weight must be above 0, and this is {value}{advice}")
 
 
-def _plain_times(cells: Sequence[Any]) -> NDArray[np.int64] | None:
-    """What `parse_time` would give, at once, if all cells have one of the commonest forms."""
-    kinds = set(map(type, cells))
+def _id_encoder(codes: dict[str, int]) -> Callable[[Any], int]:
+    """Return a function that numbers ids in the order in which it meets them."""
+    return lambda value: codes.setdefault(parse_id(value), len(codes))
+
+
+def _parse_uniform_times(cells: Sequence[Any]) -> NDArray[np.int64] | None:
+    """Return what `parse_time` would, far sooner, if all cells have one of the commonest forms."""
+    types = set(map(type, cells))
     with suppress(ValueError, OverflowError):
-        if kinds == {int} or (kinds == {str} and "".join(cells).encode().isdigit()):
+        if types == {int} or (types == {str} and "".join(cells).encode().isdigit()):
             numbers = np.array(cells, np.int64)
-            for least, most, unit in _PLAIN_UNIX:
-                if least <= numbers.min() and numbers.max() < most:
+            for span, unit in _UNIX_TIME_UNITS.items():
+                if int(numbers.min()) in span and int(numbers.max()) in span:
                     return numbers * unit
-        elif kinds == {str} and _PLAIN_ISO.fullmatch(lines := "\n".join(cells) + "\n"):
+        elif types == {str} and _ISO_TIME_LINES.fullmatch(lines := "\n".join(cells) + "\n"):
             times = np.array(lines.replace("Z", "").splitlines(), "datetime64[us]")
             return times.view(np.int64) if len(times) == len(cells) else None
     return None

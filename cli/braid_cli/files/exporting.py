@@ -3,76 +3,95 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any, cast
 
 from braid.store import Store
 from braid_cli.files import cells, fields
-from braid_cli.files.table import Dialect, Format, Kind
-from braid_cli.files.target import Row, write_rows
-from braid_cli.files.values import Column
+from braid_cli.files.event_types import export_event_types
+from braid_cli.files.kinds import ATTRIBUTE_PREFIX, EVENT_TYPES, FieldType, RecordKind
+from braid_cli.files.table import Dialect, Format
+from braid_cli.files.target import SEPARATORS, Row, write_rows
+from braid_cli.files.values import ColumnReader
 from braid_cli.terminal import Progress
 
-_PARQUET_TYPES = {
-    **dict.fromkeys(fields.NUMBERS, "DOUBLE"),
-    **dict.fromkeys(fields.TIMES, "TIMESTAMPTZ"),
+_PARQUET_TYPES: Mapping[FieldType, str] = {
+    "id": "VARCHAR",
+    "text": "VARCHAR",
+    "number": "DOUBLE",
+    "time": "TIMESTAMPTZ",
+    "boolean": "BOOLEAN",
     "tags": "VARCHAR[]",
-    "hidden": "BOOLEAN",
+    "vector": "DOUBLE[]",
     "attributes": "JSON",
 }
-_ATTRIBUTE_COLUMNS = 100
+_MAX_ATTRIBUTE_COLUMNS = 100
+_ROWS_PER_PROGRESS_UPDATE = 10_000
 
 
-def export_records(store: Store, kind: Kind, path: Path, form: Format, progress: Progress) -> int:
-    names = [name for name in fields.names_of(kind) if name != "links"]
-    rows: Iterable[Row]
-    if kind == "event-types":
-        rows = [{"name": name, "strength": value} for name, value in store.event_types().items()]
-    else:
-        rows = store.export(kind)
-    if kind == "items" and form in ("csv", "tsv"):
-        own = _own_columns(store.export("items"))
-        names += own
-        rows = _spread(rows, set(own), "," if form == "csv" else "\t")
-    columns = {name: _PARQUET_TYPES.get(name, "VARCHAR") for name in names}
-    return write_rows(path, form, columns, _reported(rows, progress))
+def export_records(
+    store: Store, kind: RecordKind, path: Path, file_format: Format, progress: Progress
+) -> int:
+    """Write all records of a kind to a file, and return their number."""
+    columns = {
+        name: _PARQUET_TYPES[field.type]
+        for name, field in kind.fields.items()
+        if name != "links"  # an item's links are exported as records of their own
+    }
+    rows = _stored_records(store, kind)
+
+    if kind.has_attributes and file_format in SEPARATORS:
+        attribute_columns = _attribute_columns(kind, _stored_records(store, kind))
+        columns |= dict.fromkeys(attribute_columns, "VARCHAR")
+        rows = _spread_attributes(rows, attribute_columns, SEPARATORS[file_format])
+
+    return write_rows(path, file_format, columns, _with_progress(rows, progress))
 
 
-def _reported(rows: Iterable[Row], progress: Progress) -> Iterator[Row]:
+def _stored_records(store: Store, kind: RecordKind) -> Iterable[Row]:
+    return export_event_types(store) if kind is EVENT_TYPES else store.export(cast(Any, kind.name))
+
+
+def _with_progress(rows: Iterable[Row], progress: Progress) -> Iterator[Row]:
     for count, row in enumerate(rows):
-        if count % 10_000 == 0:
+        if count % _ROWS_PER_PROGRESS_UPDATE == 0:
             progress(None, f"{count:,} written")
         yield row
 
 
-def _own_columns(items: Iterable[Row]) -> list[str]:
-    """The commonest attributes whose names would be read back as theirs."""
-    counts = Counter(name for item in items for name in item["attributes"] or ())
+def _attribute_columns(kind: RecordKind, records: Iterable[Row]) -> list[str]:
+    """Return the commonest attributes whose names, in a header, would be read back as theirs."""
+    counts = Counter(name for record in records for name in record["attributes"] or ())
     return [
         name
-        for name, _ in counts.most_common(_ATTRIBUTE_COLUMNS)
+        for name, _ in counts.most_common(_MAX_ATTRIBUTE_COLUMNS)
         if name.strip() == name
         and name not in ("", fields.SKIPPED)
-        and cells.guard(name) == name
+        and cells.escape_formula(name) == name
         and '"' not in name
-        and not fields.recognise("items", [name], {})
+        and not fields.recognise(kind, [name], {})
     ]
 
 
-def _spread(items: Iterable[Row], own: set[str], separator: str) -> Iterator[Row]:
-    """A value that a plain cell would change, such as the text "12", stays in `attributes`."""
-    for item in items:
-        attributes: Mapping[str, object] = item["attributes"] or {}
-        plain = {
+def _spread_attributes(
+    records: Iterable[Row], columns: Iterable[str], separator: str
+) -> Iterator[Row]:
+    """Move attributes to their columns, but for values that a cell would change, such as "12"."""
+    names = set(columns)
+    for record in records:
+        attributes: Mapping[str, object] = record["attributes"] or {}
+        moved = {
             name: value
             for name, value in attributes.items()
-            if name in own and _reads_back(value, separator)
+            if name in names and _survives_cell(value, separator)
         }
-        rest = {name: value for name, value in attributes.items() if name not in plain}
-        yield {**item, **plain, "attributes": rest}
+        kept = {name: value for name, value in attributes.items() if name not in moved}
+        yield {**record, **moved, "attributes": kept}
 
 
-def _reads_back(value: object, separator: str) -> bool:
+def _survives_cell(value: object, separator: str) -> bool:
+    reader = ColumnReader(ATTRIBUTE_PREFIX, "attribute", Dialect(), separator)
     try:
-        read = Column(fields.ATTRIBUTE, Dialect(), separator).value(str(cells.write(value)))
+        parsed = reader.parse(str(cells.format_cell(value)))
     except ValueError:
         return False
-    return type(read) is type(value) and read == value
+    return type(parsed) is type(value) and parsed == value

@@ -1,150 +1,106 @@
-"""Which field of a record a column's name stands for."""
+"""Matches the names of a file's columns with the fields of a record."""
 
 import re
-from collections.abc import Mapping, Sequence
-
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Collection, Mapping, Sequence
 
 from braid.errors import InvalidError
-from braid.records import Event, Item, Link, Strength, Trust, TypeName
-from braid.store import Deletion
-from braid_cli.files.table import Findings, Kind, quoted
+from braid_cli.files.kinds import ATTRIBUTE_PREFIX, RecordKind
+from braid_cli.files.table import Dialect, ReadReport, quoted
 
-
-class EventTypeRecord(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    name: TypeName
-    strength: Strength
-
-
-RECORDS: Mapping[Kind, type[BaseModel]] = {
-    "events": Event,
-    "items": Item,
-    "links": Link,
-    "trust": Trust,
-    "event-types": EventTypeRecord,
-    "deleted": Deletion,
-}
 SKIPPED = "-"
-ATTRIBUTE = "attributes."
-
-IDS = {"id", "user", "item", "related", "trusts"}
-NUMBERS = {"rating", "weight", "strength"}
-TIMES = {"timestamp", "published", "expires"}
 
 
-def _ids(nouns: str) -> list[str]:
-    return [noun + ending for ending in ("id", "") for noun in nouns.split()]
+def recognise(kind: RecordKind, names: Sequence[str], rename: Mapping[str, str]) -> dict[int, str]:
+    """Return the field that each name stands for, by the name's position. Others are left out."""
+    normalised = [_normalised(_renamed(name, rename)) for name in names]
+    recognised = {}
+    for field, declaration in kind.fields.items():
+        present = [name for name in (field, *declaration.synonyms) if name in normalised]
+        if present:
+            recognised[normalised.index(present[0])] = field
+    return recognised
 
 
-_USER = _ids("user customer visitor member reader reviewer")
-_ITEM = [
-    *_ids("item product movie film book article paper artist track song"),
-    "sku",
-    "isbn",
-    "asin",
-]
-
-# Where a header has several spellings of one field, the earliest here fills it.
-_SPELLINGS: Mapping[Kind, Mapping[str, Sequence[str]]] = {
-    "events": {
-        "user": [*_USER, "uid"],
-        "item": [*_ITEM, "iid"],
-        "type": ["eventtype", "event", "action", "feedbacktype"],
-        "rating": ["ratings", "bookrating", "stars", "overall"],
-        "weight": ["count", "plays", "playcount", "quantity"],
-        "timestamp": ["time", "datetime", "date", "ts", "createdat", "eventtime", "unixreviewtime"],
-        "review": ["reviewtext"],
-    },
-    "items": {
-        # A bare "artist" or "book" beside other columns describes an item; it does not name it.
-        "id": [*(name for name in _ITEM if name.endswith("id")), "item", "sku", "isbn", "asin"],
-        "title": ["name", "booktitle", "movietitle", "productname", "headline"],
-        "text": ["description", "abstract", "overview", "plot", "body"],
-        "tags": ["genres", "genre", "tag", "keywords"],
-        "published": ["publishedat"],
-        "expires": ["expiresat"],
-    },
-    "links": {
-        "item": [*_ITEM, *_ids("source from"), "citing"],
-        "related": [*_ids("related relateditem target to"), "cited"],
-    },
-    "trust": {
-        "user": [*_USER, *_ids("trustor truster follower source from")],
-        "trusts": _ids("trustee trusted friend followee target to"),
-    },
-    "event-types": {"name": ["type"]},
-}
+def missing(kind: RecordKind, fields: Collection[str], dialect: Dialect) -> list[str]:
+    """Return the required fields that neither these fields nor the user's options give."""
+    return [
+        field
+        for field in kind.required_fields
+        if field not in fields and field not in dialect.defaults
+    ]
 
 
-def names_of(kind: Kind) -> list[str]:
-    """The kind's fields, in the order in which people list them."""
-    return sorted(RECORDS[kind].model_fields, key=lambda name: name != "user")
+def assign(kind: RecordKind, names: Sequence[str], dialect: Dialect) -> list[str]:
+    """Return the field that each column fills, or SKIPPED. No column is ignored unasked."""
+    recognised = recognise(kind, names, dialect.rename)
+    taken = {_normalised(_renamed(names[position], dialect.rename)) for position in recognised}
 
-
-def recognise(kind: Kind, names: Sequence[str], rename: Mapping[str, str]) -> dict[int, str]:
-    """The fields that these names spell, by the names' places."""
-    plain = [_plain(_renamed(name, rename)) for name in names]
-    found = {}
-    for field in names_of(kind):
-        spellings = [_plain(field), *_SPELLINGS.get(kind, {}).get(field, ())]
-        if spelling := next((one for one in spellings if one in plain), None):
-            found[plain.index(spelling)] = field
-    return found
-
-
-def missing(kind: Kind, fields: Sequence[str]) -> list[str]:
-    declared = RECORDS[kind].model_fields
-    return [name for name in names_of(kind) if declared[name].is_required() and name not in fields]
-
-
-def assign(kind: Kind, names: Sequence[str], rename: Mapping[str, str]) -> list[str]:
-    """The field for each column, or SKIPPED. Raises ValueError rather than ignore a column."""
-    found = recognise(kind, names, rename)
-    taken = {_plain(_renamed(names[place], rename)) for place in found}
     fields: list[str] = []
-    for place, written in enumerate(names):
-        name = _renamed(written, rename)
-        if place in found:
-            fields.append(found[place])
+    unknown = []
+    for position, written in enumerate(names):
+        name = _renamed(written, dialect.rename)
+        named_by_user = bool(dialect.columns) or written.strip() in dialect.rename
+
+        if position in recognised:
+            fields.append(recognised[position])
         elif name == SKIPPED:
             fields.append(SKIPPED)
-        elif _plain(name) in taken or ATTRIBUTE + name in fields:
-            raise ValueError(
-                f"two columns are called {quoted(name)}; name them all with --columns, "
-                "where - skips one"
+        elif _normalised(name) in taken or ATTRIBUTE_PREFIX + name in fields:
+            raise InvalidError(
+                f"two columns are called {quoted(name)}; skip one with --rename OLD=-, "
+                "or name them all with --columns, where - skips one"
             )
-        elif kind == "items":
-            fields.append(ATTRIBUTE + name)
+        elif dialect.skip_rest and not named_by_user:
+            fields.append(SKIPPED)
+        elif kind.has_attributes:
+            fields.append(ATTRIBUTE_PREFIX + name)
         else:
-            raise ValueError(
-                f"{quoted(name)} is no field of {kind} ({', '.join(names_of(kind))}); "
-                f"pass --rename {quoted(written.strip() + '=FIELD')}, or "
-                f"--rename {quoted(written.strip() + '=-')} to skip the column"
-            )
+            unknown.append(written.strip())
+
+    if unknown:
+        raise InvalidError(_describe_unknown(kind, unknown, dialect.rename))
     return fields
 
 
-def of_header(
-    kind: Kind, names: Sequence[str], rename: Mapping[str, str], findings: Findings
+def assign_header(
+    kind: RecordKind, names: Sequence[str], dialect: Dialect, report: ReadReport
 ) -> list[str]:
-    """As `assign`, for names that hold for a whole file."""
-    if unused := sorted(rename.keys() - set(names)):
+    """Do as `assign` does for names that hold for a whole file, which must lack no column."""
+    if unused := sorted(dialect.rename.keys() - set(names)):
         raise InvalidError(f"--rename names {quoted(unused[0])}, but no column is called so")
-    try:
-        fields = assign(kind, names, rename)
-    except ValueError as error:
-        raise InvalidError(str(error)) from None
-    if lacking := missing(kind, fields):
-        raise InvalidError(f"no column is called {' or '.join(lacking)}; name it with --columns")
-    findings.fields.update(pair for pair in zip(names, fields, strict=True) if pair[0] != SKIPPED)
+
+    fields = assign(kind, names, dialect)
+    if lacking := missing(kind, fields, dialect):
+        raise InvalidError(f"no column is called {' or '.join(lacking)}; {naming_advice(lacking)}")
+
+    report.fields.update(zip(names, fields, strict=True))
+    report.fields.pop(SKIPPED, None)
     return fields
+
+
+def naming_advice(lacking: Sequence[str]) -> str:
+    """Return the ways to give required fields that the header does not name."""
+    advice = (
+        f"pass --rename OLD={lacking[0]}, or name all columns in order with --columns, "
+        "where - skips one"
+    )
+    if "user" in lacking and "trusts" not in lacking:
+        advice += "; if all events are one person's, pass --user ID"
+    return advice
+
+
+def _describe_unknown(kind: RecordKind, columns: Sequence[str], rename: Mapping[str, str]) -> str:
+    names = ", ".join(quoted(_renamed(column, rename)) for column in columns)
+    return (
+        f"{names} {'is no field' if len(columns) == 1 else 'are no fields'} of {kind.name} "
+        f"({', '.join(kind.fields)}); pass --rename {quoted(columns[0] + '=FIELD')} to use a "
+        f"column, --rename {quoted(columns[0] + '=-')} to skip one, or --skip-rest to skip them all"
+    )
 
 
 def _renamed(name: str, rename: Mapping[str, str]) -> str:
     return rename.get(name.strip(), name.strip())
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\s_.#-]", "", name.casefold())

@@ -1,4 +1,4 @@
-"""A list for each user, from the recommender that answers over HTTP."""
+"""Exports a list for each user, from the recommender that answers over HTTP."""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,12 +13,13 @@ from braid.live.state import State
 from braid.model import format as snapshot_format
 from braid.store import Store
 from braid_cli.files import cells, fields
+from braid_cli.files.kinds import EVENTS
 from braid_cli.files.source import read_lines
 from braid_cli.files.table import Format
 from braid_cli.files.target import Row, write_rows
 from braid_cli.terminal import Progress
 
-_COLUMNS = {
+_COLUMN_TYPES = {
     "user": "VARCHAR",
     "rank": "INTEGER",
     "item": "VARCHAR",
@@ -28,28 +29,32 @@ _COLUMNS = {
     "strategy": "VARCHAR",
     "snapshot": "BIGINT",
 }
+_USERS_PER_PROGRESS_UPDATE = 100
 
 
-class Written(NamedTuple):
+class ExportCounts(NamedTuple):
     rows: int
     unknown_users: int
 
 
 def read_users(path: Path) -> list[str]:
-    """One id a line, or the user column of a CSV file whose header names one."""
+    """Return the ids in a CSV file's user column or, if no header names one, the file's lines."""
     lines = [line for line in read_lines(path) if not line.isspace()]
     for separator in ",;\t":
         rows = csv.reader(lines, delimiter=separator)
-        found = fields.recognise("events", next(rows, []), {"id": "user"})
-        for place in (place for place in found if found[place] == "user"):
-            return [cells.unguard(row[place]) for row in rows if any(row[place : place + 1])]
+        header = next(rows, [])
+        for position, field in fields.recognise(EVENTS, header, {"id": "user"}).items():
+            if field == "user":
+                column = [row[position] for row in rows if position < len(row)]
+                return [cells.unescape_formula(cell) for cell in column if cell]
+
     return [line.rstrip("\r\n") for line in lines]
 
 
 def load_recommender(store: Store, default_model: str, model: str | None) -> Recommender:
-    pulse = store.poll()  # first, so that the records hold every key of the snapshot
+    status = store.poll()  # first, so that the records hold every key of the snapshot
     recommender = Recommender(State(store.changes()), default_model)
-    if active := pulse.active.get(model or default_model):
+    if active := status.active.get(model or default_model):
         snapshot = snapshot_format.read(store.snapshots.download(active))
         recommender.activate(active.model, active.id, snapshot)
     return recommender
@@ -60,36 +65,38 @@ def export_recommendations(
     users: Sequence[str] | None,
     options: RecommendOptions,
     path: Path,
-    form: Format,
+    file_format: Format,
     progress: Progress,
-) -> Written:
-    """JSON has a row for each user, and a table has one for each item of each list."""
+) -> ExportCounts:
+    """Write the lists: in JSON a row for each user, and in a table one for each listed item."""
     known = recommender.state.user_ids()
     users = known if users is None else list(dict.fromkeys(users))
     rows: Iterable[Row] = _answers(recommender, users, options, progress)
-    if form not in ("jsonl", "json"):
-        rows = _flat(rows)
-    columns = dict(_COLUMNS)
+    if file_format not in ("jsonl", "json"):
+        rows = _rows_by_item(rows)
+
+    columns = dict(_COLUMN_TYPES)
     if options.details:
         columns |= {"tags": "VARCHAR[]", "attributes": "JSON"}
     if options.explain:
         columns["because"] = "VARCHAR"
-    count = write_rows(path, form, columns, rows)
-    return Written(count, len(set(users).difference(known)))
+
+    count = write_rows(path, file_format, columns, rows)
+    return ExportCounts(count, len(set(users).difference(known)))
 
 
 def _answers(
     recommender: Recommender, users: Sequence[str], options: RecommendOptions, progress: Progress
 ) -> Iterator[Row]:
     for done, user in enumerate(users):
-        if done % 100 == 0:
+        if done % _USERS_PER_PROGRESS_UPDATE == 0:
             progress(done / len(users), "Listing")
         answer = recommender.recommend(user, options)
         del answer["next"]
         yield answer
 
 
-def _flat(answers: Iterable[Row]) -> Iterator[Row]:
+def _rows_by_item(answers: Iterable[Row]) -> Iterator[Row]:
     for answer in answers:
         shared = {name: answer[name] for name in ("user", "strategy", "snapshot")}
         for rank, entry in enumerate(answer["items"], 1):

@@ -1,81 +1,141 @@
 """Makes records of a file's rows, one by one. Events take the faster way in `events.py`."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from braid_cli.files import fields
-from braid_cli.files.table import ABSENT, Batch, Dialect, Findings, Kind, quoted
-from braid_cli.files.values import BAD, Column
+from braid.amounts import price_amount
+from braid_cli.files.kinds import ATTRIBUTE_PREFIX, RecordKind
+from braid_cli.files.table import ABSENT, Batch, Dialect, ReadReport, quoted
+from braid_cli.files.values import BAD, ColumnReader
+
+Row = dict[str, Any]
+"""Values by field. Each attribute is a field of its own, named with ATTRIBUTE_PREFIX."""
 
 # A whole number that was once held as a float, or the sum under a table.
-_ODD_ID = re.compile(r"\d+[.,]0+|\d[.,]\d+E\+\d+|(grand )?total:?", re.IGNORECASE)
+_SUSPECT_ID = re.compile(r"\d+[.,]0+|\d[.,]\d+E\+\d+|(grand )?total:?", re.IGNORECASE)
 
 
 def read_records(
-    batches: Iterable[Batch], kind: Kind, dialect: Dialect, findings: Findings
-) -> Iterator[Any]:
-    """Yields the type of record that `fields.RECORDS` has for the kind."""
-    columns: dict[str, Column] = {}
+    batches: Iterable[Batch], kind: RecordKind, dialect: Dialect, report: ReadReport
+) -> list[BaseModel]:
+    """Return a record for each good row, and report the others."""
+    records = []
+    filled_fields: dict[str, set[str]] = defaultdict(set)
+    for line, row in _rows(batches, kind, dialect, report):
+        # A shop exports a row for each variant of a product, and fills most cells only once.
+        filled = filled_fields[str(row.get("id"))] if kind.has_attributes else set()
+        if filled:
+            row = {
+                field: value
+                for field, value in row.items()
+                if field not in filled or not _is_blank(value)
+            }
+
+        if record := _validate(kind, row, line, report):
+            records.append(record)
+            filled.update(_filled_fields(row))
+    return records
+
+
+def note_suspect_ids(column: str, ids: Iterable[Any], report: ReadReport) -> None:
+    """Point out the first id that a spreadsheet may have changed or added."""
+    for text in ids:
+        if isinstance(text, str) and (text != text.strip() or _SUSPECT_ID.fullmatch(text)):
+            report.note(column, f"{column}: {quoted(text)} is taken for an id, exactly as written.")
+            return
+
+
+def _rows(
+    batches: Iterable[Batch], kind: RecordKind, dialect: Dialect, report: ReadReport
+) -> Iterator[tuple[int, Row]]:
+    """Yield the line and the values of each row whose cells could all be parsed."""
+    readers: dict[str, ColumnReader] = {}
     for batch in batches:
-        values = []
+        columns = []
         for field in batch.columns:
-            column = columns.setdefault(field, Column(field, dialect, batch.separator))
-            values.append(column.read(batch, findings, column.value))
-            _note_surprises(field, batch, values[-1], findings)
-        for line, *row in zip(batch.lines, *values, strict=True):
-            if BAD not in row:
-                given = dict(zip(batch.columns, row, strict=True))
-                if record := _record(fields.RECORDS[kind], given, line, findings):
-                    yield record
+            if field not in readers:
+                readers[field] = ColumnReader(field, kind.type_of(field), dialect, batch.separator)
+            columns.append(readers[field].read(batch, report, readers[field].parse))
+            if batch.separator:
+                _note_surprises(kind, field, columns[-1], report)
+
+        for line, *values in zip(batch.lines, *columns, strict=True):
+            if BAD not in values:
+                yield line, _row(zip(batch.columns, values, strict=True))
 
 
-def _record(
-    model: type[BaseModel], row: Mapping[str, Any], line: int, findings: Findings
-) -> BaseModel | None:
-    record, attributes = {}, {}
+def _row(values: Iterable[tuple[str, Any]]) -> Row:
+    row = {field: value for field, value in values if value is not ABSENT}
+
+    if isinstance(row.get("published"), bool):
+        is_published = row.pop("published")
+        row["hidden"] = (row.get("hidden") or False) if is_published else True
+
+    if row.get("attributes") and isinstance(row["attributes"], dict):
+        attributes = row.pop("attributes")
+        row |= {ATTRIBUTE_PREFIX + name: value for name, value in attributes.items()}
+    return row
+
+
+def _is_blank(value: Any) -> bool:
+    return not value.strip() if isinstance(value, str) else value in (None, [])
+
+
+def _filled_fields(row: Row) -> Iterator[str]:
     for field, value in row.items():
-        if field.startswith(fields.ATTRIBUTE) and value is not ABSENT:
-            attributes[field.removeprefix(fields.ATTRIBUTE)] = value
-        elif value is not ABSENT:
-            record[field] = "" if value is None and field in fields.IDS else value
-    if attributes and isinstance(nested := record.get("attributes") or {}, dict):
-        record["attributes"] = attributes | nested
+        if not _is_blank(value):
+            yield field
+            if field.startswith(ATTRIBUTE_PREFIX):
+                yield "attributes"
+
+
+def _validate(kind: RecordKind, row: Row, line: int, report: ReadReport) -> BaseModel | None:
+    """Return the row's record, or report the rule that it breaks and return None."""
+    record = {}
+    attributes = {}
+    for field, value in row.items():
+        if field.startswith(ATTRIBUTE_PREFIX):
+            attributes[field.removeprefix(ATTRIBUTE_PREFIX)] = value
+        else:
+            record[field] = "" if value is None and field in kind.required_fields else value
+    if attributes and not record.get("attributes"):
+        record["attributes"] = attributes
+
     try:
-        return model.model_validate(record)
+        return kind.model.model_validate(record)
     except ValidationError as error:
         first = error.errors()[0]
-        where = ".".join(map(str, first["loc"][: 2 if "attributes" in first["loc"] else 1]))
-        cause = first["msg"].removeprefix("Value error, ")
-        findings.reject(line, where, f"{quoted(first['input'])}: {cause}")
-        return None
+
+    location = first["loc"][:2] if "attributes" in first["loc"] else first["loc"][:1]
+    field = ".".join(map(str, location))
+    cause = f"{quoted(first['input'])}: {first['msg'].removeprefix('Value error, ')}"
+    if field in report.fields.values() and field not in kind.required_fields:
+        cause += f"; --rename {quoted(report.column_of(field) + '=-')} skips the column"
+    report.reject(line, field, cause)
+    return None
 
 
-def _note_surprises(field: str, batch: Batch, values: list[Any], findings: Findings) -> None:
-    """What is read as the file says, though the user may well have meant something else."""
-    if batch.separator is None:
-        return
-    name = findings.column_of(field)
-    if field in fields.IDS:
-        note_odd_ids(name, values, findings)
-    elif field == "tags":
-        lists = [value for value in values if isinstance(value, list) and value]
-        joined = [tags[0] for tags in lists if "," in tags[0] or ";" in tags[0]]
-        if joined and all(len(tags) == 1 for tags in lists):
-            findings.note(field, f"{name}: {quoted(joined[0])} is one tag; only | separates tags.")
-    elif field.startswith(fields.ATTRIBUTE):
-        texts = [value for value in values if isinstance(value, str)]
-        numeric = any(type(value) in (int, float) for value in values)
-        if texts and (numeric or all(not text.strip("0123456789., $€£%") for text in texts)):
-            findings.note(field, f"{name}: {quoted(texts[0])} is kept as text, not as a number.")
+def _note_surprises(
+    kind: RecordKind, field: str, values: Sequence[Any], report: ReadReport
+) -> None:
+    """Point out what is read as the file says, though the user may have meant something else."""
+    column = report.column_of(field)
+    match kind.type_of(field):
+        case "id":
+            note_suspect_ids(column, values, report)
 
+        case "tags":
+            lists = [tags for tags in values if isinstance(tags, list) and tags]
+            spaced = [tags[0] for tags in lists if " " in tags[0]]
+            if spaced and all(len(tags) == 1 for tags in lists):
+                note = f"{column}: {quoted(spaced[0])} is one tag; --tag-sep space would split it."
+                report.note(field, note)
 
-def note_odd_ids(column: str, ids: Iterable[Any], findings: Findings) -> None:
-    for one in ids:
-        if isinstance(one, str) and (one != one.strip() or _ODD_ID.fullmatch(one)):
-            findings.note(
-                column, f"{column}: {quoted(one)} is taken for an id, exactly as written."
-            )
-            return
+        case "attribute" if any(type(value) in (int, float) for value in values):
+            texts = (value for value in values if isinstance(value, str))
+            if text := next((text for text in texts if not price_amount(text)), None):
+                report.note(field, f"{column}: {quoted(text)} is kept as text, not as a number.")

@@ -16,68 +16,78 @@ from typing import IO
 
 from braid.errors import InvalidError
 from braid_cli.files.delimited import read_delimited
+from braid_cli.files.kinds import RecordKind
 from braid_cli.files.structured import read_json
-from braid_cli.files.table import STANDARD_STREAM, Batch, Dialect, Findings, Kind
+from braid_cli.files.table import STANDARD_STREAM, Batch, Dialect, ReadReport
 from braid_cli.terminal import Progress
 
-_GZIP = b"\x1f\x8b"
-_PARQUET = b"PAR1"
-_ZIP_OR_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]]|$)')
+_GZIP_MAGIC = b"\x1f\x8b"
+_PARQUET_MAGIC = b"PAR1"
+_ZIP_AND_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]]|$)')
+# A declaration, or a tag that another follows. A header such as <user>,<item> is neither.
+_XML_START = re.compile(r"\s*<([?!]|\w[^<>]*>\s*<\w)")
+_SAMPLE_LINES = 20
 
 
 def read_batches(
-    path: Path, kind: Kind, dialect: Dialect, findings: Findings, progress: Progress
+    path: Path, kind: RecordKind, dialect: Dialect, report: ReadReport, progress: Progress
 ) -> Iterator[Batch]:
     with ExitStack() as stack:
-        file = _open_plain(path, stack)
-        size = os.fstat(file.fileno()).st_size
+        file = _open_unpacked(path, stack)
         magic = _magic(file)
-        if magic in _ZIP_OR_WORKBOOK:
+        if magic in _ZIP_AND_WORKBOOK_MAGIC:
             raise InvalidError("this is a workbook or a zip archive; save or unpack it as CSV")
-        if magic == _PARQUET:
+
+        if magic == _PARQUET_MAGIC:
             from braid_cli.files.parquet import read_parquet  # DuckDB is slow to load
 
             progress(None, "Reading")
-            yield from read_parquet(file, kind, dialect, findings)
+            yield from read_parquet(file, kind, dialect, report)
             return
+
         lines = _lines(file, dialect.encoding)
-        head = list(islice(lines, 20))
-        if any("\0" in line[:2] for line in head):
-            raise InvalidError(_other_encoding(1, dialect.encoding))
-        is_json = _JSON.match("".join(head)) and not dialect.separator
+        sample = list(islice(lines, _SAMPLE_LINES))
+        if any("\0" in line[:2] for line in sample):
+            raise _encoding_error(1, dialect.encoding)
+        if _XML_START.match("".join(sample)):
+            raise InvalidError("XML and HTML are not read; save it as CSV, JSON or Parquet")
+
+        is_json = _JSON_START.match("".join(sample)) and not dialect.separator
         read = read_json if is_json else read_delimited
-        for batch in read(chain(head, lines), kind, dialect, findings):
+        size = os.fstat(file.fileno()).st_size
+        for batch in read(chain(sample, lines), kind, dialect, report):
             progress(file.tell() / size, "Reading")
             yield batch
 
 
 def read_lines(path: Path) -> list[str]:
     with ExitStack() as stack:
-        return list(_lines(_open_plain(path, stack), "utf-8"))
+        return list(_lines(_open_unpacked(path, stack), "utf-8"))
 
 
-def _open_plain(path: Path, stack: ExitStack) -> IO[bytes]:
-    """Pipes and gzipped files are copied, so that every reader can seek and knows the size."""
+def _open_unpacked(path: Path, stack: ExitStack) -> IO[bytes]:
+    """Open a file, or a copy of a pipe or of gzipped data, so that every reader can seek."""
 
-    def copy(stream: io.BufferedIOBase | IO[bytes]) -> IO[bytes]:
-        spool = stack.enter_context(TemporaryFile())  # noqa: SIM115
-        shutil.copyfileobj(stream, spool)
-        spool.seek(0)
-        return spool
+    def temporary_copy(stream: io.BufferedIOBase | IO[bytes]) -> IO[bytes]:
+        copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        return copy
 
     file: IO[bytes]
     if path == STANDARD_STREAM:
-        file = copy(sys.stdin.buffer)
+        file = temporary_copy(sys.stdin.buffer)
     else:
         file = stack.enter_context(path.open("rb"))
     if not file.seekable():
-        file = copy(file)
-    if not _magic(file).startswith(_GZIP):
+        file = temporary_copy(file)
+
+    if not _magic(file).startswith(_GZIP_MAGIC):
         return file
     try:
         with gzip.open(file) as unpacked:
-            return copy(unpacked)
+            return temporary_copy(unpacked)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InvalidError(f"the gzip data is damaged or cut short ({error})") from None
 
@@ -87,24 +97,24 @@ def _magic(file: IO[bytes]) -> bytes:
 
 
 def _lines(file: IO[bytes], encoding: str) -> Iterator[str]:
-    count = 0
+    line_count = 0
     try:
         with open(file.fileno(), encoding=encoding, newline="", closefd=False) as text:
-            for count, line in enumerate(text, 1):
-                yield line.removeprefix("\ufeff") if count == 1 else line
+            for line_count, line in enumerate(text, 1):
+                yield line.removeprefix("\ufeff") if line_count == 1 else line
     except LookupError:
         raise InvalidError(
             f"--encoding {encoding} is unknown; try utf-8, cp1252 or utf-16"
         ) from None
     except UnicodeDecodeError as error:
-        ahead = error.object[: error.start].count(b"\n")  # text is decoded a block at a time
-        raise InvalidError(_other_encoding(count + ahead + 1, encoding)) from None
+        lines_ahead = error.object[: error.start].count(b"\n")  # text is decoded in blocks
+        raise _encoding_error(line_count + lines_ahead + 1, encoding) from None
     except UnicodeError:
-        raise InvalidError(_other_encoding(1, encoding)) from None
+        raise _encoding_error(1, encoding) from None
 
 
-def _other_encoding(line: int, encoding: str) -> str:
-    return (
+def _encoding_error(line: int, encoding: str) -> InvalidError:
+    return InvalidError(
         f"line {line} is not {encoding} text; name the file's encoding, as in --encoding cp1252 "
         "or --encoding utf-16, or save it as UTF-8"
     )

@@ -1,4 +1,4 @@
-"""What every file format is read into, and what the reader is told and tells back."""
+"""What every file format is read into, what its reader is told, and what it reports."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,17 +8,17 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from braid.errors import InvalidError
 
-Kind = Literal["events", "items", "links", "trust", "event-types", "deleted"]
 Format = Literal["csv", "tsv", "jsonl", "json", "parquet"]
 _Row = TypeVar("_Row")
 
 STANDARD_STREAM = Path("-")
-FIRST_ROWS = 10_000  # enough to show how a column writes its dates and numbers
-LATER_ROWS = 1_000  # more would not stay in the processor's cache
+FIRST_BATCH_SIZE = 10_000  # enough rows to show how a column writes its dates and numbers
+BATCH_SIZE = 1_000  # more rows would not stay in the processor's cache
 ABSENT: Any = object()
-"""In place of a key that a JSON record lacks. That leaves a value alone, where null clears it."""
+"""Stands for a key that a JSON record lacks. That leaves a value alone, where null clears it."""
 
-_KEPT_BAD_ROWS = 20
+_MAX_LISTED_BAD_ROWS = 20
+_MAX_QUOTED_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,24 @@ class Dialect:
 
     columns: Sequence[str] | None = None
     rename: Mapping[str, str] = field(default_factory=dict)
+    skip_rest: bool = False
     separator: str | None = None
+    tag_separator: str | None = None
     encoding: str = "utf-8"
-    header: bool | None = None
-    quotes: bool = True
-    decimal: str | None = None
-    dates: str | None = None
+    has_header: bool | None = None
+    has_quotes: bool = True
+    decimal_mark: str | None = None
+    date_order: str | None = None
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """By field, the value of the rows that give none."""
+    negatives_are_returns: bool = False
 
 
 class Batch(NamedTuple):
     lines: Sequence[int]
-    """Where each row starts in the file."""
+    """The line on which each row starts."""
     columns: Mapping[str, Sequence[Any]]
-    """By the field that each fills."""
+    """The cells, by the field that their column fills."""
     separator: str | None = None
     """None for JSON and Parquet, whose values have types of their own."""
 
@@ -51,36 +56,39 @@ class BadRow(NamedTuple):
 
 
 @dataclass
-class Findings:
+class ReadReport:
     """How a file was understood, and what was wrong with it."""
 
     unit: str = "line"
-    """What `lines` count: Parquet and JSON arrays have only records."""
+    """What the numbers of rows count. Parquet files and JSON arrays have records, not lines."""
     fields: dict[str, str] = field(default_factory=dict)
     """The field that each of the file's columns fills."""
     notes: dict[str, str] = field(default_factory=dict)
-    """By topic, so that each is said once."""
+    """Remarks for the user, by topic, so that each is made once."""
     bad_lines: set[int] = field(default_factory=set)
     bad_rows: list[BadRow] = field(default_factory=list)
-    """The first few."""
+    """The faults on the first few of the bad lines."""
 
     def note(self, topic: str, text: str) -> None:
         self.notes.setdefault(topic, text)
 
-    def reject(self, line: int, filled: str | None, cause: str) -> None:
+    def reject(self, line: int, field: str | None, cause: str) -> None:
+        """Record a fault that `--skip-bad` passes over."""
         self.bad_lines.add(line)
-        if len(self.bad_rows) == _KEPT_BAD_ROWS and line >= self.bad_rows[-1].line:
+        if len(self.bad_rows) == _MAX_LISTED_BAD_ROWS and line >= self.bad_rows[-1].line:
             return
-        self.bad_rows.append(BadRow(line, filled and self.column_of(filled), cause))
+
+        self.bad_rows.append(BadRow(line, field and self.column_of(field), cause))
         self.bad_rows.sort(key=lambda row: row.line)
-        del self.bad_rows[_KEPT_BAD_ROWS:]
+        del self.bad_rows[_MAX_LISTED_BAD_ROWS:]
 
-    def stop(self, line: int, filled: str | None, cause: str) -> InvalidError:
-        """For a fault that skipping the row would not mend."""
-        return InvalidError(self.describe(BadRow(line, filled and self.column_of(filled), cause)))
+    def fatal_error(self, line: int, field: str | None, cause: str) -> InvalidError:
+        """Return the error to raise for a fault that skipping the row would not mend."""
+        return InvalidError(self.describe(BadRow(line, field and self.column_of(field), cause)))
 
-    def column_of(self, filled: str) -> str:
-        return next((column for column, name in self.fields.items() if name == filled), filled)
+    def column_of(self, field: str) -> str:
+        """Return the file's own name for the column that fills a field."""
+        return next((column for column, filled in self.fields.items() if filled == field), field)
 
     def describe(self, row: BadRow) -> str:
         column = f", column {row.column}" if row.column else ""
@@ -88,13 +96,14 @@ class Findings:
 
 
 def quoted(value: object) -> str:
-    """A value, short enough for a message."""
+    """Return a value in quotes, cut short enough for a message."""
     text = repr(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."
+    return text if len(text) <= _MAX_QUOTED_LENGTH else f"{text[: _MAX_QUOTED_LENGTH - 3]}..."
 
 
 def in_batches(rows: Iterator[_Row]) -> Iterator[list[_Row]]:
-    size = FIRST_ROWS
-    while batch := list(islice(rows, size)):
-        yield batch
-        size = LATER_ROWS
+    """Yield one large batch of rows, and then small ones."""
+    from braid.store.dialects import slices  # `braid --help` must not wait for SQLAlchemy
+
+    yield from slices(islice(rows, FIRST_BATCH_SIZE), FIRST_BATCH_SIZE)
+    yield from slices(rows, BATCH_SIZE)

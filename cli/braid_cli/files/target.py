@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryFile
-from typing import IO, Any, Literal, get_args
+from typing import IO, Any, get_args
 
 import orjson
 
@@ -21,21 +21,31 @@ from braid_cli.files.table import STANDARD_STREAM, Format
 
 Row = Mapping[str, Any]
 
-_SUFFIXES: dict[str, Format] = {".ndjson": "jsonl", **{f".{one}": one for one in get_args(Format)}}
+SEPARATORS: Mapping[Format, str] = {"csv": ",", "tsv": "\t"}
+
+_FORMATS_BY_SUFFIX: Mapping[str, Format] = {
+    ".ndjson": "jsonl",
+    **{f".{name}": name for name in get_args(Format)},
+}
 
 
 def format_of(path: Path, given: Format | None) -> Format:
+    """Return the format that the user gave, or else the one that the file's name asks for."""
     if given or _is_stream(path):
         return given or "jsonl"
-    if found := _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix):
-        return found
+
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in _FORMATS_BY_SUFFIX:
+        return _FORMATS_BY_SUFFIX[suffix]
     raise InvalidError(
         f"{path}: end the name in .csv, .tsv, .jsonl, .json or .parquet, or pass --format"
     )
 
 
-def write_rows(path: Path, form: Format, columns: Mapping[str, str], rows: Iterable[Row]) -> int:
-    """`columns` gives each its type in Parquet. Returns the number of rows."""
+def write_rows(
+    path: Path, file_format: Format, columns: Mapping[str, str], rows: Iterable[Row]
+) -> int:
+    """Write the rows and return their number. `columns` gives each its type in Parquet."""
     count = 0
 
     def counted() -> Iterator[Row]:
@@ -45,15 +55,17 @@ def write_rows(path: Path, form: Format, columns: Mapping[str, str], rows: Itera
             yield row
 
     with _open_target(path) as file:
-        match form:
+        match file_format:
             case "csv" | "tsv":
-                _write_delimited(file, form, list(columns), counted(), not _is_stream(path))
+                # Without the byte-order mark, Excel takes UTF-8 for the computer's old code page.
+                encoding = "utf-8" if _is_stream(path) else "utf-8-sig"
+                _write_delimited(file, SEPARATORS[file_format], encoding, list(columns), counted())
             case "jsonl":
                 file.writelines(_json_lines(counted()))
             case "json":
                 file.write(b"[\n")
-                for place, line in enumerate(_json_lines(counted())):
-                    file.write(b"," + line if place else line)
+                for position, line in enumerate(_json_lines(counted())):
+                    file.write(b"," + line if position else line)
                 file.write(b"]\n")
             case "parquet":
                 _write_parquet(file, columns, counted())
@@ -65,14 +77,13 @@ def _json_lines(rows: Iterable[Row]) -> Iterator[bytes]:
 
 
 def _write_delimited(
-    file: IO[bytes], form: Literal["csv", "tsv"], names: list[str], rows: Iterable[Row], mark: bool
+    file: IO[bytes], separator: str, encoding: str, names: list[str], rows: Iterable[Row]
 ) -> None:
-    # Without the byte-order mark, Excel takes UTF-8 for the computer's old code page.
-    text = io.TextIOWrapper(file, "utf-8-sig" if mark else "utf-8", newline="")
+    text = io.TextIOWrapper(file, encoding, newline="")
     try:
-        writer = csv.writer(text, "excel" if form == "csv" else "excel-tab")
-        writer.writerow(map(cells.guard, names))
-        writer.writerows([cells.write(row.get(name)) for name in names] for row in rows)
+        writer = csv.writer(text, delimiter=separator)
+        writer.writerow(map(cells.escape_formula, names))
+        writer.writerows([cells.format_cell(row.get(name)) for name in names] for row in rows)
     finally:
         text.detach()
 
@@ -97,7 +108,8 @@ def _open_target(path: Path) -> Iterator[Any]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    with path.open("wb") if _is_stream(path) else _replacing(path) as file:
+
+    with path.open("wb") if _is_stream(path) else _open_atomically(path) as file:
         if path.suffix.lower() == ".gz":
             with gzip.GzipFile(path.name, "wb", compresslevel=6, fileobj=file) as packed:
                 yield packed
@@ -106,19 +118,19 @@ def _open_target(path: Path) -> Iterator[Any]:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A draft beside the file, which takes its place once it is whole and on disk."""
-    final = path.resolve()
-    draft = final.with_name(f".braid-{token_hex(6)}.part")
+def _open_atomically(path: Path) -> Iterator[IO[bytes]]:
+    """Open a temporary file, which takes the path's place once it is whole and on disk."""
+    target = path.resolve()
+    temporary = target.with_name(f".braid-{token_hex(6)}.part")
     try:
-        with draft.open("xb") as file:
-            if final.exists():
-                shutil.copymode(final, draft)
+        with temporary.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, temporary)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(final)
+        temporary.replace(target)
     except OSError as error:
         raise InvalidError(f"{path}: {error.strerror}") from None
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

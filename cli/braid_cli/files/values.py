@@ -7,136 +7,206 @@ from typing import Any
 import orjson
 from pydantic import ValidationError
 
+from braid.amounts import parse_price, price_amount
 from braid.records import describe
 from braid.times import parse_time
-from braid_cli.files import cells, conventions, fields
-from braid_cli.files.conventions import AmbiguousError
-from braid_cli.files.table import ABSENT, Batch, Dialect, Findings, quoted
+from braid_cli.files import cells, conventions
+from braid_cli.files.conventions import ColumnError, TagConvention
+from braid_cli.files.kinds import FieldType
+from braid_cli.files.table import ABSENT, Batch, Dialect, ReadReport, quoted
 
 BAD: Any = object()
-"""In place of a value that was rejected."""
+"""Stands for a value that was rejected."""
 
 _BOOLEANS = {"true": True, "false": False}
+# Shops export whether a product is on sale under the name of Braid's time of publication.
+# WooCommerce writes -1 for a draft.
+_PUBLISHED_FLAGS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
+    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "-1", "-1.0"], False),
+}
 # Codes that would lose something as numbers: 007, +4930123, 2E5, and more digits than a float has.
 _CODE = re.compile(r"\+.*|-?0\d.*|\d+[eE]\d+|-?\d{16,}")
-_ROUNDED = re.compile(r"\d([.,]\d{1,6})?E\+\d\d")
-_DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")  # 1982 to 2064, as a spreadsheet counts days
-_YEAR = re.compile(r"(1[5-9]|20)\d\d")
+_ROUNDED_BY_SPREADSHEET = re.compile(r"\d([.,]\d{1,6})?E\+\d\d")
+_SPREADSHEET_DAY = re.compile(r"[345]\d{4}([.,]\d+)?")  # the years 1982 to 2064
+_SMALL_INTEGER = re.compile(r"-?\d{1,5}([.,]0+)?")
 
 
-class Column:
+class ColumnReader:
     """Reads the cells that fill one field, and remembers the conventions that they show."""
 
-    def __init__(self, field: str, dialect: Dialect, separator: str | None) -> None:
-        self.field = field
-        self._delimited = separator is not None
+    def __init__(
+        self, field: str, field_type: FieldType, dialect: Dialect, separator: str | None
+    ) -> None:
+        self._field = field
+        self._type = field_type
+        self._is_delimited = separator is not None
         # Those who write 1.234 for a thousand and more separate with semicolons or tabs.
         self._points_are_decimal = separator not in (";", "\t")
-        self._numbers = conventions.numbers(dialect.decimal)
-        self._dates = conventions.dates(dialect.dates)
-        self._from_text = self._reader()
-        self._begun = False
+        self._is_first_batch = True
 
-    def value(self, cell: Any) -> Any:
-        """Raises ValueError."""
+        self._numbers = conventions.numbers(dialect.decimal_mark)
+        self._prices = conventions.numbers(dialect.decimal_mark)
+        self._dates = conventions.dates(dialect.date_order)
+        self._tags = TagConvention(dialect.tag_separator)
+
+        parsers: dict[FieldType, Callable[[str], Any]] = {
+            "number": self._parse_number,
+            "time": self._parse_time,
+            "boolean": lambda text: text.strip() or None,
+            "tags": self._tags.parse,
+            "ids": cells.parse_list,
+            "vector": _parse_vector,
+            "attributes": _parse_attributes,
+            "attribute": self._parse_attribute,
+        }
+        self._parse_text = parsers.get(field_type, str)
+
+    def parse(self, cell: Any) -> Any:
+        """Return the value of one cell, which is None for a blank. Raises ValueError."""
+        if self._field in ("published", "expires"):
+            if (flag := self._published_flag(cell)) is not None:
+                return flag
+            self._check_not_small_integer(cell)
+
         if not isinstance(cell, str):
-            return cell
-        if not self._delimited:
-            return self._from_text(cell)
-        return self._from_text(cells.unguard(cell)) if cell else None
+            return _join_paragraphs(cell) if self._field in ("text", "review") else cell
+        if not self._is_delimited:
+            return self._parse_text(cell)
+        return self._parse_text(cells.unescape_formula(cell)) if cell else None
 
-    def read(self, batch: Batch, findings: Findings, rule: Callable[[Any], Any]) -> list[Any]:
-        """`rule` has to call `value`. A cell that it refuses goes to `findings` and gives BAD."""
-        column = batch.columns[self.field]
-        self._numbers.consider(_texts(column))
-        self._dates.consider(_texts(column))
-        if self.field in fields.TIMES and not self._begun:
-            self._check_not_day_numbers(batch, findings)
-        self._begun = True
+    def read(self, batch: Batch, report: ReadReport, convert: Callable[[Any], Any]) -> list[Any]:
+        """Return `convert` of each cell, or BAD for one that it refuses. It has to call `parse`."""
+        column = batch.columns[self._field]
+        self._look_ahead(column)
+        if self._type == "time" and self._is_first_batch:
+            self._check_not_spreadsheet_days(batch, report)
+        self._is_first_batch = False
+
         try:
-            return list(map(rule, column))
+            return list(map(convert, column))
         except (ValueError, TypeError):
             rows = zip(batch.lines, column, strict=True)
-            return [self._or_bad(rule, line, cell, findings) for line, cell in rows]
+            return [self._convert_or_reject(convert, line, cell, report) for line, cell in rows]
 
-    def _or_bad(self, rule: Callable[[Any], Any], line: int, cell: Any, findings: Findings) -> Any:
+    def _look_ahead(self, column: Sequence[Any]) -> None:
+        self._numbers.look_ahead(_texts(column))
+        self._prices.look_ahead(filter(None, map(price_amount, _texts(column))))
+        self._dates.look_ahead(_texts(column))
+        if self._type == "tags":
+            self._tags.look_ahead(_texts(column))
+
+    def _convert_or_reject(
+        self, convert: Callable[[Any], Any], line: int, cell: Any, report: ReadReport
+    ) -> Any:
         try:
-            return rule(cell)
-        except AmbiguousError as error:
-            raise findings.stop(line, self.field, str(error)) from None
+            return convert(cell)
+        except ColumnError as error:
+            raise report.fatal_error(line, self._field, str(error)) from None
         except ValidationError as error:
-            findings.reject(line, self.field, f"{quoted(cell)}: {describe(error)}")
+            report.reject(line, self._field, f"{quoted(cell)}: {describe(error)}")
         except ValueError as error:
-            findings.reject(line, self.field, str(error))
+            report.reject(line, self._field, str(error))
         except TypeError:
-            findings.reject(line, self.field, f"{quoted(cell)} is not a single value")
+            report.reject(line, self._field, f"{quoted(cell)} is not a single value")
         return BAD
 
-    def _check_not_day_numbers(self, batch: Batch, findings: Findings) -> None:
-        """As Unix seconds, years and a spreadsheet's day numbers would all be 1 January 1970."""
-        column = batch.columns[self.field]
-        for form, meant in ((_DAY_NUMBER, "a spreadsheet's day number"), (_YEAR, "a year")):
-            if form is _YEAR and self.field == "timestamp":
-                continue
-            filled = (str(cell) for cell in column if cell not in ("", None, ABSENT))
-            first = next(filled, "")
-            if form.fullmatch(first) and all(map(form.fullmatch, filled)):
-                line = batch.lines[list(map(str, column)).index(first)]
-                cause = f"{first} looks like {meant}; write dates as in 2024-01-15"
-                raise findings.stop(line, self.field, cause)
+    def _check_not_spreadsheet_days(self, batch: Batch, report: ReadReport) -> None:
+        """Refuse a column of day numbers, which as Unix seconds would all be 1 January 1970."""
+        rows = zip(batch.lines, batch.columns[self._field], strict=True)
+        filled = [(line, str(cell)) for line, cell in rows if cell not in ("", None, ABSENT)]
+        if filled and all(_SPREADSHEET_DAY.fullmatch(text) for _, text in filled):
+            line, text = filled[0]
+            cause = f"{text} looks like a spreadsheet's day number; write dates as in 2024-01-15"
+            raise report.fatal_error(line, self._field, cause)
 
-    def _reader(self) -> Callable[[str], Any]:
-        if self.field in fields.NUMBERS:
-            return self._number
-        if self.field in fields.TIMES:
-            return self._time
-        if self.field.startswith(fields.ATTRIBUTE) and self._delimited:
-            return self._attribute
-        readers: dict[str, Callable[[str], Any]] = {
-            "tags": cells.read_list,
-            "links": cells.read_list,
-            "attributes": _attributes,
-            "hidden": lambda text: text.strip() or None,
-        }
-        return readers.get(self.field, str)
+    def _published_flag(self, cell: Any) -> bool | None:
+        if self._field != "published":
+            return None
+        return _PUBLISHED_FLAGS.get(cells.unescape_formula(str(cell)).strip().lower())
 
-    def _as_number(self, text: str) -> float | None:
-        presumed = "." if self._points_are_decimal and "," not in text else None
-        return self._numbers.read(text, presumed)
+    def _check_not_small_integer(self, cell: Any) -> None:
+        if _SMALL_INTEGER.fullmatch(text := str(cell).strip()):
+            raise ColumnError(
+                f"{text} looks like a year, a count or a flag, and is no time; write dates as in "
+                "2024-01-15, or give the column another name with --rename OLD=NEW"
+            )
 
-    def _number(self, text: str) -> float | None:
-        number = self._as_number(text)
+    def _number_or_none(self, text: str) -> float | None:
+        default_mark = "." if self._points_are_decimal and "," not in text else None
+        return self._numbers.parse(text, default_mark)
+
+    def _parse_number(self, text: str) -> float | None:
+        number = self._number_or_none(text)
+        if number is None and self._field == "value" and (amount := price_amount(text)):
+            number = self._prices.parse(amount)
         if number is None and text.strip():
             raise ValueError(f"{quoted(text)} is not a number")
         return number
 
-    def _time(self, text: str) -> str | None:
+    def _parse_time(self, text: str) -> str | None:
         text = text.strip()
-        if _ROUNDED.fullmatch(text):
+        if _ROUNDED_BY_SPREADSHEET.fullmatch(text):
             raise ValueError(
                 f"{text} was rounded by a spreadsheet; save the column with all digits"
             )
+
         try:
             parse_time(text)
         except ValueError:
-            return self._dates.read(text) or re.sub(r"^(\d+),(\d+)$", r"\1.\2", text) or None
+            with_decimal_point = re.sub(r"^(\d+),(\d+)$", r"\1.\2", text)
+            return self._dates.parse(text) or with_decimal_point or None
         return text
 
-    def _attribute(self, text: str) -> Any:
-        bare = text.strip()
-        if bare.lower() in _BOOLEANS:
-            return _BOOLEANS[bare.lower()]
-        if "|" in bare or cells.bracketed_list(bare) is not None:
-            return cells.read_list(bare)
-        number = None if _CODE.fullmatch(bare) else self._as_number(bare)
-        return bare or None if number is None else number
+    def _parse_attribute(self, text: str) -> Any:
+        stripped = text.strip()
+        if amount := price_amount(stripped):
+            return self._unambiguous_price(stripped, amount)
+        if not self._is_delimited:
+            return text
+
+        if stripped.lower() in _BOOLEANS:
+            return _BOOLEANS[stripped.lower()]
+        if cells.LIST_SEPARATOR in stripped or cells.parse_bracketed_list(stripped) is not None:
+            return cells.parse_list(stripped)
+        if not _CODE.fullmatch(stripped) and (number := self._number_or_none(stripped)) is not None:
+            return number
+        return stripped or None
+
+    def _unambiguous_price(self, price: str, amount: str) -> str:
+        """Return the price as text from which conditions read the number that the column means."""
+        meant = self._prices.parse(amount)
+        if meant is None or meant == parse_price(price):
+            return price
+
+        digits = amount.lstrip("-\u2212")
+        return price.replace(digits, f"{digits}0")  # three decimals would be read as thousands
 
 
 def _texts(column: Sequence[Any]) -> Iterable[str]:
     return (cell for cell in column if isinstance(cell, str))
 
 
-def _attributes(text: str) -> Any:
+def _join_paragraphs(value: Any) -> Any:
+    if isinstance(value, list) and all(isinstance(paragraph, str) for paragraph in value):
+        return "\n\n".join(filter(None, value))
+    return value
+
+
+def _parse_vector(text: str) -> Any:
+    try:
+        vector = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        vector = None
+    if not isinstance(vector, list):
+        raise ValueError(
+            f"{quoted(text)} is not a JSON list of numbers, such as [0.1, -0.2]; "
+            "if the column is an attribute, give it another name with --rename OLD=NEW"
+        )
+    return vector
+
+
+def _parse_attributes(text: str) -> Any:
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:
