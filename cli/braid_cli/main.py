@@ -27,6 +27,8 @@ app.command("evaluate")(models.evaluate)
 app.add_typer(models.snapshots, name="snapshots")
 app.command("event-types")(database.event_types)
 app.command("key")(database.key)
+app.command("backup")(database.backup)
+app.command("restore")(database.restore)
 app.command("migrate")(database.migrate)
 
 _PASSWORD = re.compile(r"(://[^:/\s]*:)\S*(?=@)|(password=)[^&\s]*", re.IGNORECASE)

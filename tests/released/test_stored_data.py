@@ -38,18 +38,22 @@ def copy_to_postgres(sqlite_url, postgres_url):
             target.exec_driver_sql(f"SELECT setval('{name}_id_seq', max(id)) FROM {name}")
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-def test_what_a_release_stored_opens_whole_and_scores_as_it_did(
-    version, empty_database_url, tmp_path
-):
+@pytest.fixture(params=VERSIONS)
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def released(version, empty_database_url, tmp_path):
+    """The command line, on a database as that version left it."""
     file = tmp_path / "braid.db"
     file.write_bytes(unpack(version, "db"))
     if empty_database_url.startswith("postgres"):
         copy_to_postgres(f"sqlite:///{file}", empty_database_url)
+    return CommandLine(empty_database_url, tmp_path)
 
-    braid = CommandLine(empty_database_url, tmp_path)
-    braid.text("migrate")
 
+def check_is_whole(braid, version):
     found = answers(braid)
     expected = json.loads(unpack(version, "json"))
     assert found["records"] == expected["records"]
@@ -57,4 +61,21 @@ def test_what_a_release_stored_opens_whole_and_scores_as_it_did(
     for model in MODELS:
         assert found["scores"][model] == pytest.approx(expected["scores"][model], abs=0.01), model
     assert braid.load("events", "user,item,timestamp\nu7,i1,2020-01-01\n")["ignored"] == 1
-    assert "snapshot" in braid.text("train", "--set", "factors=8").lower()
+
+
+def test_what_a_release_stored_opens_whole_and_scores_as_it_did(released, version):
+    released.text("migrate")
+    check_is_whole(released, version)
+    assert "snapshot" in released.text("train", "--set", "factors=8").lower()
+
+
+def test_a_backup_from_before_an_upgrade_restores_after_it(released, version, tmp_path):
+    backup = tmp_path / "backup"
+    released.text("backup", backup)
+    saved = backup.read_bytes()
+    released.text("migrate")
+    released.load("events", "user,item\nafter,the-upgrade\n")
+
+    released.text("restore", backup)
+    check_is_whole(released, version)
+    assert backup.read_bytes() == saved

@@ -5,12 +5,10 @@ import select
 import signal
 import socket
 import socketserver
-import sqlite3
-import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -152,24 +150,3 @@ def read_only(url: str) -> Iterator[None]:
             yield
         finally:
             connection.execute(f"ALTER DATABASE {name} RESET default_transaction_read_only")
-
-
-def back_up(url: str, backup: Path) -> None:
-    if file := sqlite_file(url):
-        _copy(file, backup)
-    else:
-        subprocess.run(["pg_dump", "--format=tar", f"--file={backup}", url], check=True)
-
-
-def restore(url: str, backup: Path) -> None:
-    if file := sqlite_file(url):
-        _copy(backup, file)
-    else:
-        command = ["pg_restore", "--clean", "--single-transaction", f"--dbname={url}", backup]
-        subprocess.run(command, check=True)
-
-
-def _copy(source: Path, target: Path) -> None:
-    """What the `.backup` and `.restore` commands of `sqlite3` do."""
-    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
-        old.backup(new)

@@ -8,6 +8,7 @@ import pytest
 from braid.records import Event
 from braid.store import Store, writes
 from braid.store.schema import chunks
+from tests.command_line import CommandLine
 from tests.conftest import DATABASES
 from tests.servers import Server, eventually, serve
 from tests.service import faults
@@ -81,12 +82,13 @@ def test_a_full_disk_refuses_writes_and_keeps_the_last_snapshot_until_there_is_r
 
 def test_a_restored_database_is_noticed_even_when_it_has_been_written_to_since(rig, tmp_path):
     server, before = rig.server, answer(rig.server)
-    faults.back_up(rig.url, tmp_path / "backup")
+    braid = CommandLine(rig.url, tmp_path)
+    braid.text("backup", tmp_path / "backup")
     server.post("/items", {"id": "after-the-backup"})
     server.post("/events", {"user": "bread-fan-1", "item": "stars-1"})
     assert answer(server) != before
 
-    faults.restore(rig.url, tmp_path / "backup")
+    braid.text("restore", tmp_path / "backup")
     with Store(rig.url) as store:
         store.write(writes.PutEvents([Event(user="later", item="later", type="impression")]))
     eventually(lambda: server.client.get("/items/later").is_success)

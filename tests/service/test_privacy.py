@@ -4,7 +4,6 @@ import pytest
 
 from braid.store import Store
 from tests.command_line import CommandLine
-from tests.service import faults
 from tests.service.planted import publish
 
 USER, WORD = "someone-private", "zzyzx"
@@ -32,7 +31,7 @@ def test_an_erased_user_is_in_no_answer_export_or_file_after_rollback_and_reimpo
     theirs, anyone_s = (site.get("/predict", user=user, item="stars-9") for user in (USER, "x"))
     assert theirs == pytest.approx(anyone_s | {"user": USER})
 
-    faults.back_up(site.database_url, tmp_path / "backup")
+    braid.text("backup", tmp_path / "backup")
     with Store(site.database_url, tmp_path) as store:
         remains = [store.snapshots.download(one).read_bytes() for one in store.snapshots.all()]
     remains += [(tmp_path / "backup").read_bytes(), site.log().encode()]

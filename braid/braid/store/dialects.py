@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -94,7 +95,7 @@ def insert(connection: sa.Connection, table: sa.Table, rows: Iterable[Row]) -> N
     elif rows:
         statement = f"COPY {table.name} ({_column_names(table)}) FROM STDIN BINARY"
         with _driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
-            copy.set_types(_type_names(connection, table))
+            copy.set_types(_copy_types(connection, table))
             for row in rows:
                 copy.write_row(row)
 
@@ -120,6 +121,31 @@ def replace(connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> 
         connection.exec_driver_sql(statement, [columns])
 
 
+@contextmanager
+def all_rows(connection: sa.Connection, table: sa.Table) -> Iterator[Iterator[Row]]:
+    """Stream a table's rows in the order of its primary key, in the form that `insert` takes."""
+    key = ", ".join(f'"{column.name}"' for column in table.primary_key)
+    query = f"SELECT {_column_names(table)} FROM {table.name} ORDER BY {key or 1}"
+    with closing(_driver(connection).cursor()) as cursor:
+        if connection.dialect.name == "sqlite":
+            yield cursor.execute(query)
+        else:
+            with cursor.copy(f"COPY ({query}) TO STDOUT BINARY") as copy:
+                copy.set_types(_copy_types(connection, table))
+                yield copy.rows()
+
+
+def advance_sequence(connection: sa.Connection, table: sa.Table) -> None:
+    """After rows were inserted with their ids, make new ids follow them, as SQLite does itself."""
+    column = table.autoincrement_column
+    if connection.dialect.name == "sqlite" or column is None:
+        return
+    sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
+    highest = sa.select(sa.func.max(column)).scalar_subquery()
+    last_id = sa.func.greatest(highest, sa.func.pg_sequence_last_value(sequence))
+    connection.execute(sa.select(sa.func.setval(sequence, last_id))).close()
+
+
 def _write_to_sqlite(
     connection: sa.Connection, verb: str, table: sa.Table, rows: Iterable[Row]
 ) -> None:
@@ -140,6 +166,11 @@ def _driver(connection: sa.Connection) -> Any:
 
 def _column_names(table: sa.Table) -> str:
     return ", ".join(f'"{column.name}"' for column in table.c)
+
+
+def _copy_types(connection: sa.Connection, table: sa.Table) -> list[str]:
+    """Return the types for a binary COPY, in which JSON passes as text, as it does on SQLite."""
+    return ["text" if name == "json" else name for name in _type_names(connection, table)]
 
 
 def _type_names(connection: sa.Connection, table: sa.Table) -> list[str]:

@@ -14,7 +14,7 @@ from braid.errors import UnavailableError
 from braid.store import scrubbing
 from braid.store.database import LOCK_TIMEOUT_SECONDS, Database, Lock
 
-OLDEST_VERSION = (3, 31, 0)
+OLDEST_VERSION = (3, 32, 0)
 
 _LOCK_RETRY_SECONDS = 0.002
 _TRUNCATE_TIMEOUT_SECONDS = 0.25

@@ -13,6 +13,7 @@ from braid.store.schema import commits, items, state, users
 from braid.times import MINUTE, now
 
 REMEMBERED = 10 * MINUTE  # a follower that is further behind than this reloads everything
+BEFORE_RESTORE = -1  # A restore follows from no change, and its commit names this as the previous.
 
 _READ_STATE = sa.select(state)
 _WRITE_STATE = state.update()
@@ -94,7 +95,9 @@ class Transaction:
         self.connection.execute(_ADD_COMMIT, {"number": self.number, "previous": self.previous})
         if self.number // MINUTE != self.previous // MINUTE:
             forgotten = commits.c.number < self.number - REMEMBERED
-            self.connection.execute(commits.delete().where(forgotten))
+            # A restore's commit stays, so that a training of any length can notice it.
+            is_restore = commits.c.previous == BEFORE_RESTORE
+            self.connection.execute(commits.delete().where(forgotten, ~is_restore))
         return self.number
 
     def _stamp(self, update: sa.Update, keys: Iterable[int], values: dict[str, Any]) -> None:

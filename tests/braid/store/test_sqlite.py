@@ -96,7 +96,7 @@ def test_no_statement_needs_the_returning_clause_of_sqlite_3_35():
     assert [path.name for path in sources if re.search(r"\.returning\(", path.read_text())] == []
 
 
-def test_a_bulk_write_keeps_to_the_999_variables_of_sqlite_before_3_32(sqlite_url):
+def test_a_bulk_write_keeps_to_the_limit_on_variables_that_sqlite_was_built_with(sqlite_url):
     with Store(sqlite_url) as store:
         with store.database.reading() as connection:
             driver = connection.connection.driver_connection
@@ -106,5 +106,5 @@ def test_a_bulk_write_keeps_to_the_999_variables_of_sqlite_before_3_32(sqlite_ur
 
 def test_a_sqlite_that_is_too_old_is_refused_by_name(empty_sqlite_url, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
-    with Store(empty_sqlite_url) as store, pytest.raises(UnavailableError, match=r"needs 3\.31"):
+    with Store(empty_sqlite_url) as store, pytest.raises(UnavailableError, match=r"needs 3\.32"):
         prepare(store)

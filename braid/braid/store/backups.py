@@ -1,0 +1,58 @@
+"""Copying all the rows of one database to another, which may be of the other kind.
+
+Nothing here lists tables or columns, so a backup holds whatever the migrations have added.
+"""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from braid.store import dialects
+from braid.store.deletions import Deletion, put_deletions, read_deletions
+from braid.store.schema import chunks, commits, metadata, state
+from braid.store.transaction import BEFORE_RESTORE, Transaction
+
+_ROWS_PER_BATCH = 20_000
+
+
+def copy_tables(source: sa.Connection, target: sa.Connection, names: Collection[str]) -> None:
+    """Replace the rows of the target's named tables by the source's. The schemas may be old."""
+    schema = sa.MetaData()
+    schema.reflect(source, only=list(names))
+    for table in schema.tables.values():
+        _copy_table(source, target, table)
+
+
+def restore_tables(backup: sa.Connection, target: sa.Connection) -> None:
+    """Replace all that the target holds by the backup, but keep its erasures and its admin key.
+
+    Both must have the latest schema, and the target's transaction must hold every lock.
+    """
+    replaced = target.execute(sa.select(state)).one()
+    erasures = [Deletion(**row) for row in read_deletions(target) if row["kind"] == "erasure"]
+
+    for table in metadata.sorted_tables:
+        _copy_table(backup, target, table)
+    if replaced.admin_key_hash:  # The backup's key may have been replaced because it leaked.
+        target.execute(state.update().values(admin_key_hash=replaced.admin_key_hash))
+
+    # The restore is a change that follows from no other. So every follower loads the database
+    # afresh, and no training that read the replaced records can publish.
+    target.execute(commits.delete())
+    transaction = Transaction(target)
+    transaction.previous = BEFORE_RESTORE
+    transaction.number = max(transaction.number, replaced.number + 1)
+    transaction.changed = True
+    put_deletions(transaction, erasures)
+    transaction.finish()
+
+
+def _copy_table(source: sa.Connection, target: sa.Connection, table: sa.Table) -> None:
+    # Unlike TRUNCATE, DELETE neither waits for PostgreSQL's readers nor shows them an empty table.
+    target.execute(table.delete())
+
+    batch_size = 1 if table.name == chunks.name else _ROWS_PER_BATCH
+    with dialects.all_rows(source, table) as rows:
+        for batch in dialects.slices(rows, batch_size):
+            dialects.insert(target, table, batch)
+    dialects.advance_sequence(target, table)
