@@ -35,10 +35,11 @@ _PASSWORD = re.compile(r"(://[^:/\s]*:)\S*(?=@)|(password=)[^&\s]*", re.IGNORECA
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Runs one command and returns its exit status."""
+    """Run one command and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow locale must not fail finished work
         sys.stdout.reconfigure(errors="backslashreplace")
+
     try:
         return app(arguments or ["--help"], prog_name="braid", standalone_mode=False) or 0
     except typer.TyperException as error:
@@ -54,6 +55,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(cause: str, status: int = 1) -> int:
-    line = _PASSWORD.sub(r"\1\2***", re.sub(r"\s*\n\s*", " ", cause))
+    """Print the cause as one line, with any password hidden, and return the exit status."""
+    line = re.sub(r"\s*\n\s*", " ", cause)
+    line = _PASSWORD.sub(r"\1\2***", line)
     print(f"braid: {printable(line)}", file=sys.stderr)
     return status

@@ -37,10 +37,12 @@ def click(store, *users):
     store.write(PutEvents([Event(user=user, item="a") for user in users]))
 
 
-def publish(store, cut=None):
+def publish(store, change_number=None):
     content = io.BytesIO(bytes(range(256)) * 10)
-    cut = cut or store.poll().number
-    return store.snapshots.publish(content, model="m", cut=cut, report={"é": [1.5, None]})
+    change_number = change_number or store.poll().number
+    return store.snapshots.publish(
+        content, model="m", change_number=change_number, report={"é": [1.5, None]}
+    )
 
 
 def contents(store):
@@ -143,7 +145,7 @@ def test_a_long_training_that_began_before_a_restore_cannot_publish(
 ):
     braid.text("backup", backup)
     click(store, "lost")
-    cut = store.poll().number
+    change_number = store.poll().number
     braid.text("restore", backup)
 
     monkeypatch.setattr("braid.store.transaction.now", lambda: now() + DAY)

@@ -91,7 +91,7 @@ def test_progress_shows_only_on_a_terminal(braid):
 def test_a_corrupt_snapshot_is_not_activated(braid):
     with Store(braid.database_url) as store:
         older, newer = (
-            store.snapshots.publish(io.BytesIO(content), model="m", cut=0, report={})
+            store.snapshots.publish(io.BytesIO(content), model="m", change_number=0, report={})
             for content in (b"older", b"newer")
         )
         with store.database.writing(Lock.TRAINING) as connection:

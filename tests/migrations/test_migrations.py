@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ from braid.errors import ConflictError
 from braid.store import Store
 from braid.store.database import Lock
 from braid.store.schema import metadata
-from braid_migrations import VERSION_TABLE, latest_revision, prepare, upgrade
+from braid_migrations import VERSION_TABLE, latest_revision, prepare, run_migrations, upgrade
 
 START = """
 import sys, alembic.command, braid.store, braid_migrations
@@ -35,11 +36,13 @@ def layout(store):
             columns, key = inspector.get_columns(table), inspector.get_pk_constraint(table)
             found[table] = (repr(columns), key, indexes)
         if connection.dialect.name == "sqlite":
-            found["definitions"] = set(
-                connection.exec_driver_sql(
-                    "SELECT name, sql FROM sqlite_master WHERE tbl_name != ?", (VERSION_TABLE,)
-                )
+            definitions = connection.exec_driver_sql(
+                "SELECT name, sql FROM sqlite_master WHERE tbl_name != ?", (VERSION_TABLE,)
             )
+            found["options"] = {
+                name: re.findall("AUTOINCREMENT|WITHOUT ROWID", sql or "")
+                for name, sql in definitions
+            }
         return found
 
 
@@ -88,3 +91,28 @@ def test_the_database_of_another_application_is_refused_untouched(empty_sqlite_u
         with pytest.raises(ConflictError, match="'users' that is not Braid's"):
             upgrade(store)
     assert (tmp_path / "braid.db").read_bytes() == before
+
+
+def test_snapshots_that_the_gate_refused_before_the_upgrade_are_marked(empty_database_url):
+    with Store(empty_database_url) as store:
+        with store.database.writing(Lock.SCHEMA) as connection:
+            run_migrations(connection, 1)
+        outcomes = [("succeeded", False), ("failed", False), ("failed", True)]
+        for id, (status, active) in enumerate(outcomes, start=1):
+            execute(
+                store,
+                "INSERT INTO jobs (model, settings, force, scheduled, request_digest, status, "
+                "progress, snapshot, attempts, created) "
+                f"VALUES ('m', '{{}}', FALSE, TRUE, '', '{status}', 1, {id}, 1, 0)",
+            )
+            execute(
+                store,
+                "INSERT INTO snapshots (model, cut, size, created, active, held, report, resume) "
+                f"VALUES ('m', 7, 0, 0, {active}, FALSE, '{{}}', '{{}}')",
+            )
+
+        upgrade(store)
+
+        with store.database.reading() as connection:
+            rows = connection.exec_driver_sql("SELECT id, change_number, rejected FROM snapshots")
+            assert sorted(map(tuple, rows)) == [(1, 7, False), (2, 7, True), (3, 7, False)]

@@ -57,7 +57,9 @@ def check_is_whole(braid, version):
     found = answers(braid)
     expected = json.loads(unpack(version, "json"))
     assert found["records"] == expected["records"]
-    assert found["snapshots"] == expected["snapshots"]
+    assert found["snapshots"]["snapshots"] == [
+        {"rejected": False} | snapshot for snapshot in expected["snapshots"]["snapshots"]
+    ]
     for model in MODELS:
         assert found["scores"][model] == pytest.approx(expected["scores"][model], abs=0.01), model
     assert braid.load("events", "user,item,timestamp\nu7,i1,2020-01-01\n")["ignored"] == 1

@@ -103,7 +103,11 @@ def test_a_corrupt_snapshot_leaves_the_last_good_one_serving_also_after_a_restar
     server, before = rig.server, answer(rig.server)
     with Store(rig.url) as store:
         rejected = store.snapshots.publish(
-            BytesIO(b"whole"), model="braid", cut=store.poll().number, report={}, rejection="wait"
+            BytesIO(b"whole"),
+            model="braid",
+            change_number=store.poll().number,
+            report={},
+            rejection="wait",
         )
         broken = rejected.id  # inactive, so that the service cannot fetch it while it is whole
         faults.execute(rig.url, chunks.update().filter_by(snapshot=broken).values(content=b"rot"))

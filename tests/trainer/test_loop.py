@@ -3,7 +3,10 @@
 import os
 import re
 import signal
+import subprocess
+import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -12,7 +15,6 @@ from braid.errors import UnavailableError
 from braid.store.database import Lock
 from braid.store.schema import jobs
 from braid_trainer.jobs import loop
-from braid_trainer.jobs.runner import Runner
 from tests.servers import Command, eventually
 
 ENDLESS = {"factors": 512, "iterations": 2000}
@@ -24,7 +26,7 @@ def trainer(filled, sqlite_url):
         yield trainer
 
 
-def once(store, job, status):
+def wait_for_status(store, job, status):
     eventually(lambda: store.jobs.get(job.id).status == status)
     return store.jobs.get(job.id)
 
@@ -43,17 +45,17 @@ def has_ended(process):
 def test_jobs_are_cancelled_fail_and_succeed_in_turn(filled, trainer):
     endless = filled.jobs.enqueue("wmf", ENDLESS)
     wrong = filled.jobs.enqueue("wmf", {"factors": 0})
-    sound = filled.jobs.enqueue("wmf", {"factors": 4, "iterations": 2})
+    valid = filled.jobs.enqueue("wmf", {"factors": 4, "iterations": 2})
     process = job_process(trainer, endless)
     eventually(lambda: filled.jobs.get(endless.id).progress > 0)
     assert os.getpriority(os.PRIO_PROCESS, process) >= 10
     filled.jobs.cancel(endless.id)
 
-    assert "settings.factors" in once(filled, wrong, "failed").error
+    assert "settings.factors" in wait_for_status(filled, wrong, "failed").error
     assert has_ended(process)
-    done = once(filled, sound, "succeeded")
+    done = wait_for_status(filled, valid, "succeeded")
     assert [(one.id, one.active) for one in filled.snapshots.all()] == [(done.snapshot, True)]
-    eventually(lambda: has_ended(job_process(trainer, sound)))
+    eventually(lambda: has_ended(job_process(trainer, valid)))
 
 
 def test_the_trainer_goes_on_when_a_restore_takes_its_job_away(filled, trainer):
@@ -65,10 +67,16 @@ def test_the_trainer_goes_on_when_a_restore_takes_its_job_away(filled, trainer):
     assert trainer.process.poll() is None
 
 
-def test_sigterm_puts_the_job_back(filled, trainer):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_puts_the_job_back(filled, trainer, number):
     job = filled.jobs.enqueue("wmf", ENDLESS)
     process = job_process(trainer, job)
-    trainer.process.terminate()
+    eventually(lambda: filled.jobs.get(job.id).progress > 0)
+
+    trainer.process.send_signal(number)
+    with suppress(ProcessLookupError):
+        os.kill(process, number)  # a terminal and systemd signal the whole group
+
     assert trainer.wait() == 0
     assert has_ended(process)
     assert (filled.jobs.get(job.id).status, filled.jobs.get(job.id).attempts) == ("queued", 0)
@@ -84,11 +92,12 @@ def test_after_kill_9_nothing_runs_on_and_the_job_can_be_taken_again(filled, tra
         os.kill(process, signal.SIGKILL)
         eventually(lambda: "lack of memory" in trainer.log())
     eventually(lambda: has_ended(process))
-    assert filled.jobs.claim(patience=0).job.attempts == 2
+    assert filled.jobs.claim(timeout=0).job.attempts == 2
 
 
 def test_the_trainer_outlasts_an_outage_and_says_so_once(empty, config, monkeypatch, caplog):
-    stop, outages = threading.Event(), [UnavailableError("the database is away")] * 3
+    stop = threading.Event()
+    outages = [UnavailableError("the database is away")] * 3
 
     def claim():
         if outages:
@@ -96,6 +105,21 @@ def test_the_trainer_outlasts_an_outage_and_says_so_once(empty, config, monkeypa
         stop.set()
 
     monkeypatch.setattr(empty.jobs, "claim", claim)
-    loop.work(empty, config, Runner(), stop)
+    loop.run_until(stop, empty, config)
     assert not outages
     assert caplog.text.count("the database is away") == 1
+
+
+def test_a_job_imports_nothing_from_the_working_directory(filled, sqlite_url, tmp_path):
+    (tmp_path / "numba.py").write_text("raise SystemError")
+    job = filled.jobs.enqueue("wmf", {"factors": 2, "iterations": 1})
+    command = [Path(sys.executable).with_name("braid"), "trainer"]
+    environment = os.environ | {"BRAID_DATABASE_URL": sqlite_url, "BRAID_RETRAIN_EVERY": "off"}
+
+    with subprocess.Popen(command, cwd=tmp_path, env=environment) as trainer:
+        try:
+            eventually(lambda: filled.jobs.get(job.id).finished)
+        finally:
+            trainer.terminate()
+
+    assert filled.jobs.get(job.id).status == "succeeded"

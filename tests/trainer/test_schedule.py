@@ -4,17 +4,27 @@ import pytest
 
 from braid.records import Event, Item
 from braid.store import writes
+from braid.store.database import Lock
+from braid.store.schema import jobs, snapshots
 from braid.times import SECOND, now
 from braid_trainer.jobs import schedule
 from braid_trainer.jobs.schedule import enqueue_due
 
+YEAR = 365 * 86_400 * SECOND
 
-def publish(store, model="braid", given=None):
+
+def publish(store, model="braid", given=None, claim=None):
     counts = store.counts()
     data = {"items": counts.items, "events": counts.events}
     report = {"data": data, "seconds": 4.0, "given": given or {}}
-    cut = store.poll().number
-    return store.snapshots.publish(io.BytesIO(b"model"), model=model, cut=cut, report=report).id
+    snapshot = store.snapshots.publish(
+        io.BytesIO(b"model"),
+        model=model,
+        change_number=store.poll().number,
+        report=report,
+        claim=claim,
+    )
+    return snapshot.id
 
 
 def click(store, count=1):
@@ -24,7 +34,7 @@ def click(store, count=1):
 @pytest.fixture
 def queued(empty, config):
     def after(seconds, **changed):
-        """The models in the queue when the schedule has been read so much later."""
+        """Run the schedule so many seconds from now, and return the models in the queue."""
         enqueue_due(empty, config.model_copy(update=changed), now() + seconds * SECOND)
         return [job.model for job in empty.jobs.recent() if job.status == "queued"]
 
@@ -41,7 +51,7 @@ def test_the_first_training_comes_with_the_first_record_unless_switched_off(empt
 
 
 def test_large_data_is_retrained_at_the_interval_if_it_changed(filled, queued, monkeypatch):
-    monkeypatch.setattr(schedule, "_SMALL", 100)
+    monkeypatch.setattr(schedule, "_SMALL_DATA_EVENTS", 100)
     publish(filled, given={"factors": 3})
     assert queued(10_000) == []
     click(filled)
@@ -69,7 +79,8 @@ def test_other_models_are_retrained_only_after_an_erasure(filled, queued):
 
 
 def test_a_rollback_holds_until_someone_acts(filled, queued):
-    older, newer = publish(filled), publish(filled)
+    older = publish(filled)
+    newer = publish(filled)
     filled.snapshots.activate(older)
     click(filled, 500)
     assert queued(10_000) == []
@@ -90,3 +101,36 @@ def test_a_cancelled_training_waits_for_the_next_interval(filled, queued):
     filled.jobs.cancel(1)
     assert queued(3_000) == []
     assert queued(3_600) == ["braid"]
+
+
+def move_a_year_ahead(store, *columns):
+    """Make the stored times those that a wrong clock would have written."""
+    with store.database.writing(Lock.TRAINING) as connection:
+        for column in columns:
+            connection.execute(column.table.update().values({column: column + YEAR}))
+
+
+def test_a_snapshot_dated_a_year_ahead_is_replaced_on_schedule(filled, queued):
+    publish(filled)
+    move_a_year_ahead(filled, snapshots.c.created)
+    click(filled)
+
+    assert queued(3_600) == ["braid"]
+    scheduled = publish(filled, claim=filled.jobs.claim())
+    assert filled.snapshots.active("braid").id == scheduled
+
+
+def test_a_failure_dated_a_year_ahead_does_not_stop_the_schedule(filled, queued):
+    queued(0)
+    filled.jobs.fail(filled.jobs.claim(), "no")
+    move_a_year_ahead(filled, jobs.c.created, jobs.c.started, jobs.c.finished)
+
+    assert queued(3_600) == ["braid"]
+
+
+def test_a_job_whose_last_heartbeat_is_a_year_ahead_is_taken_again(filled, queued):
+    queued(0)
+    filled.jobs.claim()
+    move_a_year_ahead(filled, jobs.c.heartbeat)
+
+    assert filled.jobs.claim().job.attempts == 2

@@ -46,7 +46,7 @@ def test_training_activates_a_snapshot_with_its_report(store, config):
     steps = []
     id, report = train(store, config, "wmf", QUICK, lambda fraction, _: steps.append(fraction))
     active = store.snapshots.active("wmf")
-    assert (active.id, active.cut) == (id, store.poll().number)
+    assert (active.id, active.change_number) == (id, store.poll().number)
     assert report == active.report
     assert snapshot_format.read(store.snapshots.download(active)).encoding.item_count == ITEMS
     sizes = {"users": USERS, "items": ITEMS, "events": 11 * USERS, "ratings": 11 * USERS}
@@ -128,3 +128,20 @@ def test_the_search_starts_afresh_after_growth_new_settings_or_an_erasure(filled
     assert [runs(), runs()] == [1, 2]
     filled.write(writes.EraseUser("u0"))
     assert [runs(), runs(), runs(seed=1)] == [1, 2, 1]
+
+
+def test_a_foreground_training_ends_an_earlier_rollback_but_not_a_later_one(filled, config):
+    def train_quickly(**options):
+        return train(filled, config, "wmf", {"factors": 2, "iterations": 1}, **options)[0]
+
+    def roll_back(fraction, stage):
+        if stage == "validating":
+            filled.snapshots.activate(first)
+
+    first = train_quickly()
+    train_quickly()
+
+    train_quickly(progress=roll_back)
+    assert filled.snapshots.active("wmf").id == first
+
+    assert train_quickly() == filled.snapshots.active("wmf").id

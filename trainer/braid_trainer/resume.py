@@ -23,7 +23,7 @@ class Resume(NamedTuple):
         cls, active: SnapshotInfo | None, given: Mapping[str, Any], last_erasure: int, events: int
     ) -> "Resume":
         """Nothing that was learned before an erasure is kept."""
-        if active and active.report["given"] == given and last_erasure <= active.cut:
+        if active and active.report["given"] == given and last_erasure <= active.change_number:
             last = cls(**active.resume)
             if last.runs < _MOST_RUNS and abs(events - last.events) <= _MOST_CHANGE * last.events:
                 return last

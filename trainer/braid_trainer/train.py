@@ -70,10 +70,11 @@ def train(
         store,
         fitted.snapshot,
         model=model,
-        cut=data.records.number,
+        change_number=data.records.number,
         report=report,
         resume=resume.next(fitted.memory)._asdict(),
         claim=claim,
+        active_at_start=active,
         rejection=rejection,
     )
     return published, report

@@ -23,7 +23,6 @@ class RestoredError(ConflictError):
 class ActiveSnapshot(NamedTuple):
     id: int
     model: str
-    cut: int
     checksum: str
     held: bool
     """Rolled back to, and so not to be replaced on schedule."""

@@ -12,11 +12,11 @@ import sqlalchemy as sa
 from braid.errors import ConflictError, NotFoundError
 from braid.store.database import Database, Lock
 from braid.store.dialects import Clock, insert_numbered
-from braid.store.schema import jobs
+from braid.store.schema import jobs, snapshots
 from braid.times import SECOND
 
-ATTEMPTS = 3
-KEPT = 1_000
+MAX_ATTEMPTS = 3
+KEPT_JOBS = 1_000
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -37,6 +37,8 @@ class Job:
     created: int
     started: int | None
     finished: int | None
+    activation: int
+    """The `activation` of the model's active snapshot when the job was last asked for."""
 
 
 class Claim(NamedTuple):
@@ -46,8 +48,7 @@ class Claim(NamedTuple):
     lease: str
 
 
-_COLUMNS = [jobs.c[field.name] for field in fields(Job)]
-_JOBS = sa.select(*_COLUMNS)
+_SELECT_JOBS = sa.select(*(jobs.c[field.name] for field in fields(Job)))
 
 
 class Jobs:
@@ -61,113 +62,147 @@ class Jobs:
         force: bool = False,
         scheduled: bool = False,
     ) -> Job:
-        """Add a job, or return an equal one that is still waiting."""
-        asked = {
+        """Add a job and return it, or return an equal one that is still queued."""
+        request = {
             "model": model,
             "settings": dict(settings or {}),
             "force": force,
             "scheduled": scheduled,
         }
-        digest = hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
-        equal = _JOBS.where(jobs.c.request_digest == digest, jobs.c.status == "queued")
-        new = jobs.insert().values(
-            **asked, request_digest=digest, status="queued", progress=0, attempts=0, created=Clock()
+        digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+        find_equal = sa.select(jobs.c.id).filter_by(request_digest=digest, status="queued")
+        find_activation = sa.select(snapshots.c.activation).filter_by(model=model, active=True)
+        insert = jobs.insert().values(
+            **request, request_digest=digest, status="queued", progress=0, attempts=0
         )
+
         with self._database.writing(Lock.TRAINING) as connection:
-            row = connection.execute(equal).first()
-            job = Job(*row) if row else _get(connection, insert_numbered(connection, new))
-            old = (jobs.c.id <= job.id - KEPT) & jobs.c.finished.is_not(None)
-            connection.execute(jobs.delete().where(old))
-        return job
+            activation = connection.scalar(find_activation) or 0
+            id = connection.scalar(find_equal)
+            if id is None:
+                id = insert_numbered(
+                    connection, insert.values(activation=activation, created=Clock())
+                )
+            else:
+                connection.execute(jobs.update().filter_by(id=id).values(activation=activation))
+
+            is_old = (jobs.c.id <= id - KEPT_JOBS) & jobs.c.finished.is_not(None)
+            connection.execute(jobs.delete().where(is_old))
+            return _get(connection, id)
 
     def get(self, id: int) -> Job:
         with self._database.reading() as connection:
             return _get(connection, id)
 
     def recent(self, limit: int = 20) -> list[Job]:
-        """Newest first."""
+        """Return the latest jobs, newest first."""
         with self._database.reading() as connection:
-            rows = connection.execute(_JOBS.order_by(jobs.c.id.desc()).limit(limit))
+            rows = connection.execute(_SELECT_JOBS.order_by(jobs.c.id.desc()).limit(limit))
             return [Job(*row) for row in rows]
 
+    def now(self) -> int:
+        """Return the time on the database's clock, which dates all jobs and snapshots."""
+        with self._database.reading() as connection:
+            return connection.execute(sa.select(Clock())).scalar_one()
+
     def cancel(self, id: int) -> Job:
-        """A running job stops at its next heartbeat, and can no longer publish."""
+        """Cancel a job. One that is running stops at its next heartbeat, and cannot publish."""
         with self._database.writing(Lock.TRAINING) as connection:
             status = _get(connection, id).status
             if status in ("succeeded", "failed"):
                 raise ConflictError(f"job {id} has already {status}")
             if status != "cancelled":
-                connection.execute(_ending("cancelled").where(jobs.c.id == id))
+                connection.execute(_end_as("cancelled").filter_by(id=id))
             return _get(connection, id)
 
-    def claim(self, patience: float = 20.0) -> Claim | None:
-        """Take the oldest job that waits, or whose trainer was silent for `patience` seconds."""
-        running = jobs.c.status == "running"
-        abandoned = running & (jobs.c.heartbeat <= Clock() - round(patience * SECOND))
-        busy = jobs.alias()
-        free = jobs.c.model.not_in(sa.select(busy.c.model).where(busy.c.status == "running"))
-        due = sa.select(sa.func.min(jobs.c.id)).where(
-            abandoned | (jobs.c.status == "queued") & free
+    def claim(self, timeout: float = 20.0) -> Claim | None:
+        """Take the oldest job that is queued, or that has had no heartbeat for `timeout` seconds.
+
+        A model has only one running job at a time. The result is None if no job can be taken.
+        """
+        is_abandoned = (jobs.c.status == "running") & (
+            age(jobs.c.heartbeat) >= round(timeout * SECOND)
         )
-        with self._database.reading() as connection:  # an idle trainer takes no lock
-            if connection.scalar(due) is None:
+        other = jobs.alias()
+        busy_models = sa.select(other.c.model).where(other.c.status == "running")
+        can_start = (jobs.c.status == "queued") & jobs.c.model.not_in(busy_models)
+        find_next = sa.select(sa.func.min(jobs.c.id)).where(is_abandoned | can_start)
+
+        with self._database.reading() as connection:  # so that an idle trainer takes no lock
+            if connection.scalar(find_next) is None:
                 return None
-        lease = secrets.token_hex(16)
-        error = f"the trainer died {ATTEMPTS} times during this job; it may be short of memory"
-        start = jobs.update().values(
-            status="running",
-            lease=lease,
-            attempts=jobs.c.attempts + 1,
-            progress=0,
-            stage=None,
-            started=Clock(),
-            heartbeat=Clock(),
+
+        error = f"the trainer died {MAX_ATTEMPTS} times during this job; it may be short of memory"
+        give_up = _end_as("failed", error=error).where(
+            is_abandoned, jobs.c.attempts >= MAX_ATTEMPTS
         )
         with self._database.writing(Lock.TRAINING) as connection:
-            hopeless = abandoned & (jobs.c.attempts >= ATTEMPTS)
-            connection.execute(_ending("failed", error=error).where(hopeless))
-            if (id := connection.scalar(due)) is None:
-                return None
-            connection.execute(start.where(jobs.c.id == id))
-            return Claim(_get(connection, id), lease)
+            connection.execute(give_up)
+            id = connection.scalar(find_next)
+            return None if id is None else _start(connection, id)
 
     def heartbeat(self, claim: Claim, progress: float, stage: str) -> bool:
-        """Report progress, from 0 to 1. False means that the claim has lapsed."""
-        return self._change(
-            claim, jobs.update().values(heartbeat=Clock(), progress=progress, stage=stage)
-        )
+        """Report progress, from 0 to 1, and return whether the claim still holds."""
+        update = jobs.update().values(heartbeat=Clock(), progress=progress, stage=stage)
+        return self._update_claimed(claim, update)
 
     def fail(self, claim: Claim, error: str) -> None:
-        self._change(claim, _ending("failed", error=error.replace("\0", " ")))
+        self._update_claimed(claim, _end_as("failed", error=error.replace("\0", " ")))
 
     def release(self, claim: Claim) -> None:
-        """Put the job back without using up an attempt."""
-        waiting = {"status": "queued", "lease": None, "progress": 0, "stage": None}
-        self._change(claim, jobs.update().values(**waiting, attempts=jobs.c.attempts - 1))
+        """Put the job back in the queue without using up an attempt."""
+        update = jobs.update().values(
+            status="queued", lease=None, progress=0, stage=None, attempts=jobs.c.attempts - 1
+        )
+        self._update_claimed(claim, update)
 
-    def _change(self, claim: Claim, update: sa.Update) -> bool:
+    def _update_claimed(self, claim: Claim, update: sa.Update) -> bool:
         with self._database.writing(Lock.TRAINING) as connection:
-            return bool(connection.execute(update.where(jobs.c.lease == claim.lease)).rowcount)
+            return bool(connection.execute(update.filter_by(lease=claim.lease)).rowcount)
 
 
 def finish_job(connection: sa.Connection, claim: Claim, snapshot: int, error: str | None) -> None:
-    """End a job in the transaction that publishes its snapshot, which a lapsed claim stops."""
-    ending = _ending("failed" if error else "succeeded", snapshot=snapshot, error=error, progress=1)
-    if not connection.execute(ending.where(jobs.c.lease == claim.lease)).rowcount:
+    """End a job in the transaction that publishes its snapshot. Raises if the claim has lapsed."""
+    status: Status = "failed" if error else "succeeded"
+    update = _end_as(status, snapshot=snapshot, error=error, progress=1)
+    if not connection.execute(update.filter_by(lease=claim.lease)).rowcount:
         raise ConflictError(f"job {claim.job.id} was cancelled, or taken by another trainer")
 
 
 def has_id(table: sa.Table, id: int) -> sa.ColumnElement[bool]:
-    """A request may name a number that the column could not even hold."""
+    """Return a condition on the id, which may come from a request and not even fit the column."""
     return table.c.id == id if 0 < id < 2**31 else sa.false()
 
 
-def _ending(status: Status, **values: Any) -> sa.Update:
+def age(time: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
+    """Return how far a stored time is from the database's clock, in either direction.
+
+    A time far in the future was written under a wrong clock, and nothing should wait for it.
+    """
+    return sa.func.abs(Clock() - time, type_=sa.BigInteger)
+
+
+def _start(connection: sa.Connection, id: int) -> Claim:
+    lease = secrets.token_hex(16)
+    update = jobs.update().values(
+        status="running",
+        lease=lease,
+        attempts=jobs.c.attempts + 1,
+        progress=0,
+        stage=None,
+        started=Clock(),
+        heartbeat=Clock(),
+    )
+    connection.execute(update.filter_by(id=id))
+    return Claim(_get(connection, id), lease)
+
+
+def _end_as(status: Status, **values: Any) -> sa.Update:
     return jobs.update().values(status=status, lease=None, stage=None, finished=Clock(), **values)
 
 
 def _get(connection: sa.Connection, id: int) -> Job:
-    row = connection.execute(_JOBS.where(has_id(jobs, id))).first()
+    row = connection.execute(_SELECT_JOBS.where(has_id(jobs, id))).first()
     if row is None:
         raise NotFoundError(f"there is no job {id}")
     return Job(*row)

@@ -146,6 +146,7 @@ jobs = sa.Table(
     _required("created", sa.BigInteger),
     sa.Column("started", sa.BigInteger),
     sa.Column("finished", sa.BigInteger),
+    _required("activation", sa.Integer, server_default="0"),  # the latest when it was asked for
     _unique_where("one_equal_job_waits", "request_digest", "status = 'queued' AND started IS NULL"),
     _unique_where("one_job_runs_per_model", "model", "status = 'running'"),
     sqlite_autoincrement=True,
@@ -156,7 +157,7 @@ snapshots = sa.Table(
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     _required("model", sa.Text),
-    _required("cut", sa.BigInteger),
+    _required("change_number", sa.BigInteger),  # when its training read the records
     sa.Column("checksum", sa.Text),  # null until the last chunk is in
     _required("size", sa.BigInteger),
     _required("created", sa.BigInteger),
@@ -164,6 +165,8 @@ snapshots = sa.Table(
     _required("held", sa.Boolean),
     _required("report", sa.JSON),
     _required("resume", sa.JSON),  # what the next training of the model may reuse
+    _required("rejected", sa.Boolean, server_default=sa.false()),
+    _required("activation", sa.Integer, server_default="0"),  # counts its model's activations
     _unique_where("one_active_snapshot_per_model", "model", "active"),
     sqlite_autoincrement=True,
 )

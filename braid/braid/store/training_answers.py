@@ -32,6 +32,7 @@ class Snapshot(TypedDict):
     model: ModelName
     active: bool
     held: Annotated[bool, Field(description="Rolled back to: the schedule leaves it active.")]
+    rejected: Annotated[bool, Field(description="Refused by the gate, and never activated.")]
     created: Timestamp
     size: Annotated[int, Field(description="In bytes.")]
     report: dict[str, Any]
@@ -62,6 +63,7 @@ def describe_snapshot(snapshot: snapshots.SnapshotInfo) -> Snapshot:
         "model": snapshot.model,
         "active": snapshot.active,
         "held": snapshot.held,
+        "rejected": snapshot.rejected,
         "created": format_time(snapshot.created),
         "size": snapshot.size,
         "report": snapshot.report,

@@ -17,19 +17,22 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 
 @contextmanager
 def connect(upgrade: bool = False) -> Iterator[tuple["Store", "Settings"]]:
-    """Sets up an empty database. An older one is refused unless `upgrade` is set."""
+    """Open the store, setting up an empty database. An older one is refused unless `upgrade`."""
     import braid_migrations
     from braid.settings import Settings
     from braid.store import Store
 
     settings = Settings.from_environment()
     with Store(settings.database_url, settings.cache_dir) as store:
-        (braid_migrations.upgrade if upgrade else braid_migrations.prepare)(store)
+        if upgrade:
+            braid_migrations.upgrade(store)
+        else:
+            braid_migrations.prepare(store)
         yield store, settings
 
 
 def assignments(texts: Sequence[str] | None, form: str) -> dict[str, str]:
-    """Splits arguments such as `factors=64`. `form` is how the help writes them."""
+    """Return the names and values of arguments such as `factors=64`, which help shows as `form`."""
     pairs = {}
     for text in texts or ():
         name, _, value = (part.strip() for part in text.rpartition("="))

@@ -16,7 +16,7 @@ def train(
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="The default is BRAID_MODEL, or braid.")
     ] = None,
-    chosen: Annotated[
+    fixed_settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Fix a setting, such as factors=64."),
     ] = None,
@@ -25,15 +25,22 @@ def train(
     """Train now, activate the snapshot and print its report."""
     from braid_trainer.train import train
 
-    given = {name: _value(text) for name, text in assignments(chosen, "KEY=VALUE").items()}
+    given = {
+        name: _parse_setting(text)
+        for name, text in assignments(fixed_settings, "KEY=VALUE").items()
+    }
     with connect() as (store, settings), progress_bar() as progress:
         model = model or settings.model
         snapshot, report = train(store, settings, model, given, progress)
+        is_active = store.snapshots.get(snapshot).active
+
     if as_json:
-        print_json({"snapshot": snapshot, "model": model, "report": report})
-    else:
-        print_line(f"Snapshot {snapshot} of {model} is active.")
-        reports.print_report(model, report)
+        print_json({"snapshot": snapshot, "model": model, "active": is_active, "report": report})
+        return
+
+    state = "active" if is_active else "stored, but inactive: someone rolled back meanwhile"
+    print_line(f"Snapshot {snapshot} of {model} is {state}.")
+    reports.print_report(model, report)
 
 
 def evaluate(
@@ -52,7 +59,11 @@ def evaluate(
 
     with connect() as (store, settings), progress_bar() as progress:
         comparison = evaluate(store, settings, models or [settings.model], split, progress)
-    (print_json if as_json else reports.print_comparison)(comparison)
+
+    if as_json:
+        print_json(comparison)
+    else:
+        reports.print_comparison(comparison)
 
 
 @snapshots.callback(invoke_without_command=True)
@@ -64,7 +75,8 @@ def list_snapshots(context: typer.Context, as_json: AsJson = False) -> None:
         return
 
     with connect() as (store, _):
-        listed = [describe_snapshot(one) for one in store.snapshots.all()]
+        listed = [describe_snapshot(snapshot) for snapshot in store.snapshots.all()]
+
     if as_json:
         print_json({"snapshots": listed})
     else:
@@ -77,12 +89,13 @@ def activate(
     snapshot: Annotated[int, typer.Argument(metavar="ID")],
     as_json: AsJson = False,
 ) -> None:
-    """Serve this snapshot. An older one holds until someone retrains by hand."""
+    """Serve this snapshot. An older one is held until you retrain or activate the newest."""
     from braid.store.training_answers import describe_snapshot
 
     with connect() as (store, _):
         store.snapshots.download(store.snapshots.get(snapshot))  # refuses a corrupt one
         active = store.snapshots.activate(snapshot)
+
     if as_json or (context.parent and context.parent.params["as_json"]):
         print_json(describe_snapshot(active))
     else:
@@ -90,8 +103,8 @@ def activate(
         print_line(f"Snapshot {active.id} of {active.model} is active.{held}")
 
 
-def _value(text: str) -> object:
-    """A setting as JSON would give it over HTTP; a bare word is text."""
+def _parse_setting(text: str) -> object:
+    """Parse a setting's value as JSON, as the HTTP API does. A bare word is taken as text."""
     try:
         return json.loads(text)
     except ValueError:

@@ -9,7 +9,7 @@ from typing import Self
 from braid.lists.recommender import Recommender
 from braid.live.state import State
 from braid.model.format import read
-from braid.store import ActiveSnapshot, SnapshotInfo, Store, jobs
+from braid.store import ActiveSnapshot, SnapshotInfo, Store
 from braid_service.metrics import SNAPSHOT_FAILURES
 
 log = logging.getLogger(__name__)
@@ -77,14 +77,9 @@ def _identities(active: ActiveSnapshots) -> dict[str, tuple[int, str]]:
 
 def _load_earlier_snapshot(store: Store, recommender: Recommender, broken: ActiveSnapshot) -> None:
     """Load the latest usable snapshot from before one that cannot be loaded."""
-    rejected = {job.snapshot for job in store.jobs.recent(jobs.KEPT) if job.status == "failed"}
     for snapshot in store.snapshots.all():
         is_earlier = snapshot.model == broken.model and snapshot.id < broken.id
-        if (
-            is_earlier
-            and snapshot.id not in rejected
-            and _try_to_load(store, recommender, snapshot)
-        ):
+        if is_earlier and not snapshot.rejected and _try_to_load(store, recommender, snapshot):
             return
 
 

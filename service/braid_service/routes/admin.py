@@ -91,7 +91,7 @@ async def list_jobs(service: CurrentService, query: Annotated[JobsQuery, Query()
 
 @router.get("/jobs/{id}")
 async def read_job(service: CurrentService, id: int) -> Job:
-    """A job's progress. Once this says `succeeded`, the job's snapshot is answering."""
+    """A job's progress. Once this says `succeeded`, the model's active snapshot is answering."""
     job = await service.ask(service.store.jobs.get, id)
     if job.status == "succeeded":
         await service.follower.wait_for_snapshots()
@@ -119,7 +119,7 @@ async def list_snapshots(service: CurrentService) -> Snapshots:
 
 @router.post("/snapshots/{id}/activate")
 async def activate_snapshot(service: CurrentService, id: int) -> Snapshot:
-    """Answer from this snapshot. A rollback holds until someone retrains or activates by hand."""
+    """Answer from this snapshot. An older one is held until you retrain or activate the newest."""
     snapshots = service.store.snapshots
     snapshot = await service.ask(snapshots.get, id)
     try:

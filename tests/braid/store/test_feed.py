@@ -114,7 +114,7 @@ def test_a_restore_is_noticed_even_after_later_writes(store):
         with pytest.raises(RestoredError):
             store.changes(lost)
         with pytest.raises(ConflictError, match="restored during training"):
-            store.snapshots.publish(io.BytesIO(b"keys"), model="m", cut=lost, report={})
+            store.snapshots.publish(io.BytesIO(b"keys"), model="m", change_number=lost, report={})
         click(store)
     assert store.poll().number > lost
 
@@ -127,4 +127,6 @@ def test_old_commits_are_forgotten_without_upsetting_an_idle_follower(store, mon
         assert connection.scalar(sa.select(sa.func.count()).select_from(commits)) == 1
     assert not store.poll(idle).restored
     assert store.poll(first).restored
-    assert store.snapshots.publish(io.BytesIO(b"slow"), model="m", cut=first, report={}).active
+    assert store.snapshots.publish(
+        io.BytesIO(b"slow"), model="m", change_number=first, report={}
+    ).active

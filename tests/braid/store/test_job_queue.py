@@ -8,10 +8,12 @@ from braid.store import jobs
 
 
 def publish(store, claim):
-    return store.snapshots.publish(io.BytesIO(b"x"), model="m", cut=0, report={}, claim=claim)
+    return store.snapshots.publish(
+        io.BytesIO(b"x"), model="m", change_number=0, report={}, claim=claim
+    )
 
 
-def test_an_equal_job_that_waits_is_not_doubled(store):
+def test_an_equal_job_that_is_queued_is_not_doubled(store):
     first = store.jobs.enqueue("m", {"a": 1, "b": 2})
     assert store.jobs.enqueue("m", {"b": 2, "a": 1}) == first
     assert store.jobs.enqueue("m", {"a": 1, "b": 2}, force=True).id != first.id
@@ -34,12 +36,8 @@ def test_a_job_reports_progress_and_ends_with_its_snapshot(store):
     snapshot = publish(store, claim)
     store.jobs.fail(claim, "too late")
     job = store.jobs.get(id)
-    assert (job.status, job.progress, job.snapshot, job.error) == (
-        "succeeded",
-        1,
-        snapshot.id,
-        None,
-    )
+    assert (job.status, job.progress, job.error) == ("succeeded", 1, None)
+    assert job.snapshot == snapshot.id
     with pytest.raises(ConflictError, match="already succeeded"):
         store.jobs.cancel(id)
 
@@ -52,7 +50,7 @@ def test_a_trainer_whose_job_was_taken_or_cancelled_cannot_publish(store, cancel
     if cancelled:
         assert store.jobs.cancel(id).status == "cancelled"
     else:
-        assert store.jobs.claim(patience=0).job.id == id
+        assert store.jobs.claim(timeout=0).job.id == id
     assert not store.jobs.heartbeat(claim, 0.9, "fitting")
     with pytest.raises(ConflictError, match="cancelled, or taken"):
         publish(store, claim)
@@ -61,8 +59,8 @@ def test_a_trainer_whose_job_was_taken_or_cancelled_cannot_publish(store, cancel
 
 def test_a_job_that_keeps_killing_its_trainer_fails(store):
     id = store.jobs.enqueue("m").id
-    assert [store.jobs.claim(patience=0).job.attempts for _ in range(3)] == [1, 2, 3]
-    assert store.jobs.claim(patience=0) is None
+    assert [store.jobs.claim(timeout=0).job.attempts for _ in range(3)] == [1, 2, 3]
+    assert store.jobs.claim(timeout=0) is None
     assert "died 3 times" in store.jobs.get(id).error
 
 
@@ -76,7 +74,7 @@ def test_a_released_job_keeps_its_place_and_its_attempts(store):
 
 
 def test_only_the_latest_finished_jobs_are_kept(store, monkeypatch):
-    monkeypatch.setattr(jobs, "KEPT", 2)
+    monkeypatch.setattr(jobs, "KEPT_JOBS", 2)
     waiting = store.jobs.enqueue("waiting").id
     ids = [store.jobs.cancel(store.jobs.enqueue("m").id).id for _ in range(4)]
     assert [job.id for job in store.jobs.recent()] == [ids[3], ids[2], waiting]

@@ -46,7 +46,9 @@ def store(sqlite_url, monkeypatch):
 
 
 def publish(store):
-    store.snapshots.publish(io.BytesIO(b"x"), model="m", cut=store.poll().number, report={})
+    store.snapshots.publish(
+        io.BytesIO(b"x"), model="m", change_number=store.poll().number, report={}
+    )
 
 
 def legible_users(folder):

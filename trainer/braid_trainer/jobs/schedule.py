@@ -1,5 +1,6 @@
-"""Which models are due for retraining."""
+"""Decides which models are due for retraining."""
 
+import math
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -7,55 +8,82 @@ from braid.settings import Settings
 from braid.store import DatabaseStatus, Job, SnapshotInfo, Store
 from braid.times import SECOND
 
-_SMALL = 10_000  # events
-_GROWTH = 1.2
-_SOON = 5.0  # seconds
-_WHILE_SMALL = 60.0
-_REST = 5  # times as long as a training takes
+_SMALL_DATA_EVENTS = 10_000
+_SMALL_DATA_INTERVAL_SECONDS = 60.0
+_MIN_INTERVAL_SECONDS = 5.0
+_FAST_GROWTH_FACTOR = 1.2
+_IDLE_TO_TRAINING_RATIO = 5
 
 
 def enqueue_due(store: Store, config: Settings, now: int) -> None:
-    """The default model follows the data. Any other is retrained only to forget an erased user."""
-    every = config.retrain_every
-    if every is None:
+    """Queue a job for each model that is due at `now`, a time on the database's clock.
+
+    The default model follows the data. Any other is retrained only to forget an erased user.
+    """
+    interval = config.retrain_every
+    if interval is None:
         return
-    jobs = store.jobs.recent()  # first, so that one which ends meanwhile is not repeated
-    pulse = store.poll()
-    for model in sorted({config.model, *pulse.active}):
+
+    jobs = store.jobs.recent()  # first, so that a job which ends meanwhile is not repeated
+    status = store.poll()
+    for model in sorted({config.model, *status.active}):
+        if _must_wait([job for job in jobs if job.model == model], interval, now):
+            continue
+
+        is_default = model == config.model
         active = store.snapshots.active(model)
-        if _must_wait([job for job in jobs if job.model == model], every, now):
-            continue
-        if active and (active.held or active.cut >= pulse.number):
-            continue
-        if model != config.model and not (active and pulse.last_erasure > active.cut):
-            continue
-        if not active:
-            if store.counts().items:
+        if active is None:
+            if is_default and store.counts().items:
                 store.jobs.enqueue(model, scheduled=True)
-        elif now - active.created >= min(every, _wait(store, pulse, active)) * SECOND:
+            continue
+
+        last_relevant_change = status.number if is_default else status.last_erasure
+        if active.held or active.change_number >= last_relevant_change:
+            continue
+        if _age(active.created, now) >= min(interval, _early_interval(store, status, active)):
             store.jobs.enqueue(model, active.report["given"], scheduled=True)
 
 
-def _wait(store: Store, pulse: DatabaseStatus, active: SnapshotInfo) -> float:
-    """How old a snapshot may get, in seconds, where that is less than the usual interval."""
-    known, small = active.report["data"], pulse.events < _SMALL
-    items = store.counts().items if small else known["items"]  # counting reads whole tables
-    if items + pulse.events >= _GROWTH * (known["items"] + known["events"]):
-        return _SOON
-    rest: float = _REST * active.report["seconds"]
-    if pulse.last_erasure > active.cut:
-        return max(_SOON, rest)
-    return max(_WHILE_SMALL, rest) if small else float("inf")
+def _early_interval(store: Store, status: DatabaseStatus, active: SnapshotInfo) -> float:
+    """Return the age, in seconds, at which this snapshot is due ahead of the usual interval."""
+    trained_on = active.report["data"]
+    is_small = status.events < _SMALL_DATA_EVENTS
+    items = store.counts().items if is_small else trained_on["items"]  # counting reads whole tables
+    if items + status.events >= _FAST_GROWTH_FACTOR * (trained_on["items"] + trained_on["events"]):
+        return _MIN_INTERVAL_SECONDS
+
+    idle_seconds: float = _IDLE_TO_TRAINING_RATIO * active.report["seconds"]
+    if status.last_erasure > active.change_number:
+        return max(_MIN_INTERVAL_SECONDS, idle_seconds)
+    if is_small:
+        return max(_SMALL_DATA_INTERVAL_SECONDS, idle_seconds)
+    return math.inf
 
 
-def _must_wait(jobs: Sequence[Job], every: float, now: int) -> bool:
-    """While a job is under way, and ever longer after scheduled ones that did not succeed."""
+def _must_wait(jobs: Sequence[Job], interval: float, now: int) -> bool:
+    """Return whether a model's latest jobs, newest first, rule out another for now.
+
+    They do while one is unfinished, and for longer after each scheduled one that did not succeed.
+    """
     if any(job.status in ("queued", "running") for job in jobs):
         return True
-    latest = takewhile(lambda job: job.status != "succeeded", jobs)
-    setbacks = [job for job in latest if job.scheduled]
-    if not setbacks:
+
+    since_success = takewhile(lambda job: job.status != "succeeded", jobs)
+    unsuccessful = [job for job in since_success if job.scheduled]
+    if not unsuccessful:
         return False
-    last = setbacks[0]
-    pause = every if last.status == "cancelled" else min(every, _SOON * 2 ** len(setbacks))
-    return now - (last.finished or now) < pause * SECOND
+
+    latest = unsuccessful[0]
+    if latest.status == "cancelled":
+        backoff = interval
+    else:
+        backoff = min(interval, _MIN_INTERVAL_SECONDS * 2 ** len(unsuccessful))
+    return _age(latest.finished or now, now) < backoff
+
+
+def _age(time: int, now: int) -> float:
+    """Return the seconds between a stored time and now, in either direction.
+
+    A time far in the future was written under a wrong clock, and must not stop the schedule.
+    """
+    return abs(now - time) / SECOND

@@ -30,7 +30,12 @@ export function snapshotCards(snapshots, compared, activate) {
   const lines = snapshots.map((snapshot) => [
     tick(snapshot),
     snapshot.model,
-    snapshot.active ? badge("active", "good") : activateButton(snapshot, snapshots, activate),
+    snapshot.active
+      ? badge("active", "good")
+      : [
+          snapshot.rejected && [badge("rejected", "bad"), " "],
+          activateButton(snapshot, snapshots, activate),
+        ],
     ...HEADLINES.map((metric) => decimal(measure(snapshot, metric))),
     count(snapshot.report.data.events),
     ago(snapshot.created),
