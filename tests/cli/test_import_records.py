@@ -30,7 +30,7 @@ def test_rows_are_counted_and_a_second_import_changes_nothing(braid):
         {"user": "u", "item": "j", "type": "play", "weight": 1},
     ]
 
-    printed = braid.text("import", "events", braid.file("userId,item,type\nu,i,play\n"))
+    printed = braid.text("import", "events", braid.file("userId,item,type,weight\nu,i,play,6\n"))
     assert "0 added, 1 changed, 0 combined, 0 already present" in printed
     assert "userId as user" in printed
 
@@ -63,7 +63,7 @@ def test_skipped_rows_are_listed_and_leave_no_trace(braid):
         (8, "rating"),
         (9, None),
     ]
-    assert [item["id"] for item in braid.stored("items")] == ["good"]
+    assert [event["item"] for event in braid.stored("events")] == ["good"]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from braid.store.columns import EventColumns
 from braid.store.deletions import Deletion
+from braid.store.event_parts import WeightMode
 from braid.store.feed import ActiveSnapshot, DatabaseStatus, RestoredError
 from braid.store.jobs import Claim, Job
 from braid.store.readback import Counts
@@ -23,4 +24,5 @@ __all__ = [
     "SnapshotInfo",
     "Store",
     "Tally",
+    "WeightMode",
 ]

@@ -1,26 +1,76 @@
-"""The ids under which a user was known before they were merged."""
+"""Aliases: the ids under which a user was known before they were merged.
 
-from collections.abc import Iterable
+What arrives under an alias is forwarded to its user, and is marked with the alias's origin, so that
+it can be erased alone. An id that was merged into two people, as on a shared device, does not
+forward.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from hashlib import blake2b
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from braid.store.dialects import among, insert
+from braid.store.erasures import find_shared_erasures
 from braid.store.schema import aliases
 from braid.store.transaction import Transaction
 
-_OF_USERS = sa.select(aliases).where(among(aliases.c.user_key, "keys"))
+_OWNERS = sa.select(aliases.c.id, aliases.c.user_key).where(among(aliases.c.id, "ids"))
 
 
-def add_aliases(transaction: Transaction, pairs: Iterable[tuple[int, str]]) -> int:
-    """From users' keys and their former ids. Returns how many were new."""
-    given = set(pairs)
-    stored = transaction.connection.execute(_OF_USERS, {"keys": [key for key, _ in given]})
-    new = given - {(key, id) for key, id in stored}
-    insert(transaction.connection, aliases, sorted(new))
-    return len(new)
+class Aliases(NamedTuple):
+    """What is known of those among some ids that are aliases."""
+
+    owners: Mapping[str, Sequence[int]]
+    """The keys of the users whom each was merged into."""
+    shared: Set[str]
+    """Those that were merged into several people, counting any who have been erased since."""
+    forwarded: Mapping[str, int]
+    """The key of the one user who gets what arrives under each of the others."""
+
+    def user_keys(self, transaction: Transaction, ids: Sequence[str]) -> list[int]:
+        """Return the key of the user whom each id stands for. Unknown users are created."""
+        own_ids = [id for id in ids if id not in self.forwarded]
+        keys = dict(zip(own_ids, transaction.user_keys(own_ids), strict=True))
+        keys.update(self.forwarded)
+        return [keys[id] for id in ids]
+
+    def origin(self, id: str) -> int | None:
+        """Return the mark for what arrives under an id; None unless it is forwarded."""
+        return origin_of(id) if id in self.forwarded else None
 
 
-def pop_aliases(transaction: Transaction, key: int) -> list[str]:
-    ids = list(transaction.connection.scalars(sa.select(aliases.c.id).filter_by(user_key=key)))
-    transaction.connection.execute(aliases.delete().filter_by(user_key=key))
-    return ids
+def origin_of(id: str) -> int:
+    """Return the number that marks what came under an alias, without spelling out the id."""
+    return int.from_bytes(blake2b(id.encode(), digest_size=8).digest(), signed=True)
+
+
+def find_aliases(transaction: Transaction, ids: Iterable[str]) -> Aliases:
+    """Look up which of these ids are aliases, and whose."""
+    owners: dict[str, list[int]] = {}
+    for id, key in transaction.connection.execute(_OWNERS, {"ids": list(ids)}).all():
+        owners.setdefault(id, []).append(key)
+    if not owners:
+        return Aliases({}, set(), {})
+
+    shared = {id for id, keys in owners.items() if len(keys) > 1}
+    shared |= find_shared_erasures(transaction, owners)
+
+    # In schema 0001 an alias could become a user again. It forwards once that user is merged.
+    not_forwarded = shared | transaction.find_users(owners).keys()
+    forwarded = {id: keys[0] for id, keys in owners.items() if id not in not_forwarded}
+    return Aliases(owners, shared, forwarded)
+
+
+def add_aliases(transaction: Transaction, key: int, ids: Iterable[str]) -> None:
+    """Make these ids aliases of a user, if they are not yet."""
+    new_ids = set(ids) - set(aliases_of(transaction, key))
+    rows = [(key, id) for id in sorted(new_ids)]
+    insert(transaction.connection, aliases, ["user_key", "id"], rows)
+    if rows:
+        transaction.stamp_users([key])
+
+
+def aliases_of(transaction: Transaction, key: int) -> list[str]:
+    return list(transaction.connection.scalars(sa.select(aliases.c.id).filter_by(user_key=key)))

@@ -52,7 +52,8 @@ def _copy_table(source: sa.Connection, target: sa.Connection, table: sa.Table) -
     target.execute(table.delete())
 
     batch_size = 1 if table.name == chunks.name else _ROWS_PER_BATCH
-    with dialects.all_rows(source, table) as rows:
+    names = table.c.keys()
+    with dialects.all_rows(source, table, names) as rows:
         for batch in dialects.slices(rows, batch_size):
-            dialects.insert(target, table, batch)
+            dialects.insert(target, table, names, batch)
     dialects.advance_sequence(target, table)

@@ -1,5 +1,6 @@
 """What keeps deleted items and erased users from coming back, in a form that can be moved."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -8,20 +9,23 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
 from braid.errors import ConflictError
 from braid.records import Id, Time
-from braid.store.aliases import add_aliases
-from braid.store.dialects import replace
-from braid.store.erasures import erasure_times
+from braid.store.aliases import add_aliases, find_aliases
+from braid.store.erasing import apply_erasures
+from braid.store.erasures import find_shared_erasures
 from braid.store.items import delete_item, item_keys
+from braid.store.merging import merge_users
 from braid.store.schema import aliases, erasures, items, state, users
 from braid.store.transaction import Tally, Transaction
+from braid.store.users import absent_after_erasure
 from braid.times import format_time
 
-_DELETED = sa.select(items.c.id).where(items.c.presence == "deleted").order_by(items.c.key)
+_DELETED_ITEMS = sa.select(items.c.id).where(items.c.presence == "deleted").order_by(items.c.key)
 _ALIASES = (
     sa.select(aliases.c.id, users.c.id)
     .join_from(aliases, users, users.c.key == aliases.c.user_key)
-    .order_by(*aliases.c)
+    .order_by(aliases.c.user_key, aliases.c.id)
 )
+_ERASURES = sa.select(erasures.c.digest, erasures.c.time).order_by(erasures.c.digest)
 
 
 class Deletion(BaseModel):
@@ -35,65 +39,92 @@ class Deletion(BaseModel):
     timestamp: Time | None = None
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _check_whole(self) -> Self:
         if self.kind == "erasure" and None in (self.key, self.timestamp):
             raise ValueError("an erasure needs its key and timestamp")
-        if self.kind == "alias" and self.into is None:
-            raise ValueError("an alias needs the user that it was merged into")
+        if self.kind == "alias" and self.into in (None, self.id):
+            raise ValueError("an alias needs the other user that it was merged into")
         return self
 
 
 def read_deletions(connection: sa.Connection) -> Iterator[dict[str, Any]]:
+    """Yield every deleted item, alias and erasure, with the fields of a `Deletion`."""
     blank = dict.fromkeys(Deletion.model_fields)
-    for id in connection.scalars(_DELETED).all():
+    for id in connection.scalars(_DELETED_ITEMS).all():
         yield blank | {"kind": "item", "id": id}
+
     for id, user in connection.execute(_ALIASES).all():
-        yield blank | {"kind": "alias", "id": id, "into": user}
+        if id != user:
+            yield blank | {"kind": "alias", "id": id, "into": user}
+
     key = connection.execute(sa.select(state.c.erasure_key)).scalar_one().hex()
-    for digest, time in connection.execute(sa.select(erasures).order_by(erasures.c.digest)).all():
+    for digest, time in connection.execute(_ERASURES).all():
         yield blank | {"kind": "erasure", "id": digest, "key": key, "timestamp": format_time(time)}
 
 
 def put_deletions(transaction: Transaction, deletions: Sequence[Deletion]) -> Tally:
-    ids = list(dict.fromkeys(one.id for one in deletions if one.kind == "item"))
-    times = {one.id: one.timestamp for one in deletions if one.kind == "erasure"}
-    _adopt_key(transaction, {one.key for one in deletions if one.kind == "erasure" and one.key})
+    """Delete the items, erase the users and merge the aliases, whether or not they are stored."""
+    item_ids = list(dict.fromkeys(one.id for one in deletions if one.kind == "item"))
+    merges = {(one.id, one.into) for one in deletions if one.kind == "alias" and one.into}
+    erased = [one for one in deletions if one.kind == "erasure"]
+    oldest_first = sorted((one.timestamp or 0, one.id) for one in erased)
+    times = {digest: time for time, digest in oldest_first}
 
-    connection = transaction.connection
-    deleted = set(connection.scalars(_DELETED))
-    doomed = [id for id in ids if id not in deleted]
-    item_keys(transaction, doomed, "cited")
-    for id in doomed:
+    _adopt_key(transaction, {one.key for one in erased if one.key})
+    added = _delete_items(transaction, item_ids)
+    added += apply_erasures(transaction, times)
+
+    absent = absent_after_erasure(transaction, {into for _, into in merges})
+    accepted = sorted((id, into) for id, into in merges if into not in absent)
+    added += _put_aliases(transaction, accepted)
+
+    distinct = len(item_ids) + len(times) + len(merges)
+    ignored = len(merges) - len(accepted)
+    return Tally(
+        added=added,
+        combined=len(deletions) - distinct,
+        present=distinct - added - ignored,
+        ignored=ignored,
+    )
+
+
+def _delete_items(transaction: Transaction, ids: Sequence[str]) -> int:
+    """Delete items, known or not, and return how many were not deleted before."""
+    deleted = set(transaction.connection.scalars(_DELETED_ITEMS))
+    new_ids = [id for id in ids if id not in deleted]
+    item_keys(transaction, new_ids, "cited")
+    for id in new_ids:
         delete_item(transaction, id)
-
-    known = {row.digest: row.time for row in connection.execute(sa.select(erasures))}
-    later = [(id, time) for id, time in times.items() if id not in known or known[id] < time]
-    replace(connection, erasures, later)
-    if later:
-        transaction.last_erasure, transaction.changed = transaction.number, True
-
-    merged = {(one.into, one.id) for one in deletions if one.kind == "alias" and one.into}
-    ignored, new = _put_aliases(transaction, merged)
-    added, distinct = len(doomed) + len(later) + new, len(ids) + len(times) + len(merged)
-    present = distinct - added - ignored
-    return Tally(added=added, combined=len(deletions) - distinct, present=present, ignored=ignored)
+    return len(new_ids)
 
 
-def _put_aliases(transaction: Transaction, merged: set[tuple[str, str]]) -> tuple[int, int]:
-    """How many were ignored, as their users were erased, and how many were new."""
-    named = {user for user, _ in merged}
-    erased = erasure_times(transaction, named).keys() - transaction.find_users(named)
-    welcome = sorted(pair for pair in merged if pair[0] not in erased)
-    keys = transaction.user_keys([user for user, _ in welcome])
-    pairs = zip(keys, (id for _, id in welcome), strict=True)
-    return len(merged) - len(welcome), add_aliases(transaction, pairs)
+def _put_aliases(transaction: Transaction, merges: Sequence[tuple[str, str]]) -> int:
+    """Merge the first id of each pair into the second, and return how many aliases were new."""
+    owner_counts = Counter(id for id, _ in merges)
+    shared = {id for id, count in owner_counts.items() if count > 1}
+    shared |= find_shared_erasures(transaction, owner_counts)
+    known = find_aliases(transaction, {id for merge in merges for id in merge})
+    keys = known.user_keys(transaction, [into for _, into in merges])
+
+    added = 0
+    for (id, into), key in zip(merges, keys, strict=True):
+        if key in known.owners.get(id, ()):
+            continue
+        added += 1
+        if id in shared:  # nothing tells whose the events under it are, so they stay
+            [key] = find_aliases(transaction, [into]).user_keys(transaction, [into])
+            add_aliases(transaction, key, [id])
+        else:
+            merge_users(transaction, id, into)
+    return added
 
 
 def _adopt_key(transaction: Transaction, keys: set[str]) -> None:
-    """Hashes mean something only under their key, and a database has one."""
+    """Take over the key without which imported hashes mean nothing. A database has one key."""
     if keys <= {transaction.erasure_key.hex()}:
         return
     if transaction.last_erasure or len(keys) > 1:
         raise ConflictError("erasures of two databases cannot be merged: their hashes' keys differ")
+
     transaction.erasure_key = bytes.fromhex(keys.pop())
     transaction.connection.execute(state.update().values(erasure_key=transaction.erasure_key))

@@ -88,32 +88,36 @@ def insert_numbered(connection: sa.Connection, statement: sa.Insert) -> int:
     return int(primary_key[0])
 
 
-def insert(connection: sa.Connection, table: sa.Table, rows: Iterable[Row]) -> None:
-    """Add new rows, each with a value for every column in the order of `table.c`."""
+def insert(
+    connection: sa.Connection, table: sa.Table, names: Sequence[str], rows: Iterable[Row]
+) -> None:
+    """Add new rows, each with a value for each of the named columns."""
     if connection.dialect.name == "sqlite":
-        _write_to_sqlite(connection, "INSERT", table, rows)
+        _write_to_sqlite(connection, "INSERT", table, names, rows)
     elif rows:
-        statement = f"COPY {table.name} ({_column_names(table)}) FROM STDIN BINARY"
+        statement = f"COPY {table.name} ({_quoted(names)}) FROM STDIN BINARY"
         with _driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
-            copy.set_types(_copy_types(connection, table))
+            copy.set_types(_copy_types(connection, table, names))
             for row in rows:
                 copy.write_row(row)
 
 
-def replace(connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
+def replace(
+    connection: sa.Connection, table: sa.Table, names: Sequence[str], rows: Sequence[Row]
+) -> None:
     """Add rows as `insert` does, but let each take the place of one with its primary key."""
     if connection.dialect.name == "sqlite":
-        _write_to_sqlite(connection, "REPLACE", table, rows)
+        _write_to_sqlite(connection, "REPLACE", table, names, rows)
         return
 
-    arrays = ", ".join(f"CAST(%s AS {name}[])" for name in _type_names(connection, table))
+    arrays = ", ".join(f"CAST(%s AS {name}[])" for name in _type_names(connection, table, names))
     assignments = ", ".join(
         f'"{column.name}" = excluded."{column.name}"'
         for column in table.c
         if not column.primary_key
     )
     statement = (
-        f"INSERT INTO {table.name} ({_column_names(table)}) SELECT * FROM unnest({arrays}) "
+        f"INSERT INTO {table.name} ({_quoted(names)}) SELECT * FROM unnest({arrays}) "
         f"ON CONFLICT ON CONSTRAINT {table.name}_pkey DO UPDATE SET {assignments}"
     )
     for batch in slices(rows, _POSTGRESQL_ROWS_PER_STATEMENT):
@@ -122,16 +126,18 @@ def replace(connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> 
 
 
 @contextmanager
-def all_rows(connection: sa.Connection, table: sa.Table) -> Iterator[Iterator[Row]]:
+def all_rows(
+    connection: sa.Connection, table: sa.Table, names: Sequence[str]
+) -> Iterator[Iterator[Row]]:
     """Stream a table's rows in the order of its primary key, in the form that `insert` takes."""
     key = ", ".join(f'"{column.name}"' for column in table.primary_key)
-    query = f"SELECT {_column_names(table)} FROM {table.name} ORDER BY {key or 1}"
+    query = f"SELECT {_quoted(names)} FROM {table.name} ORDER BY {key or 1}"
     with closing(_driver(connection).cursor()) as cursor:
         if connection.dialect.name == "sqlite":
             yield cursor.execute(query)
         else:
             with cursor.copy(f"COPY ({query}) TO STDOUT BINARY") as copy:
-                copy.set_types(_copy_types(connection, table))
+                copy.set_types(_copy_types(connection, table, names))
                 yield copy.rows()
 
 
@@ -147,13 +153,13 @@ def advance_sequence(connection: sa.Connection, table: sa.Table) -> None:
 
 
 def _write_to_sqlite(
-    connection: sa.Connection, verb: str, table: sa.Table, rows: Iterable[Row]
+    connection: sa.Connection, verb: str, table: sa.Table, names: Sequence[str], rows: Iterable[Row]
 ) -> None:
     """Write many rows with each statement, since `executemany` waits for the GIL after each."""
     driver = _driver(connection)
-    max_rows = driver.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // len(table.c)
-    start = f"{verb} INTO {table.name} ({_column_names(table)}) VALUES "
-    placeholders = f"({','.join('?' * len(table.c))})"
+    max_rows = driver.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // len(names)
+    start = f"{verb} INTO {table.name} ({_quoted(names)}) VALUES "
+    placeholders = f"({','.join('?' * len(names))})"
 
     for batch in slices(rows, min(max_rows, _SQLITE_ROWS_PER_STATEMENT)):
         statement = start + ",".join([placeholders] * len(batch))
@@ -164,16 +170,16 @@ def _driver(connection: sa.Connection) -> Any:
     return connection.connection.driver_connection
 
 
-def _column_names(table: sa.Table) -> str:
-    return ", ".join(f'"{column.name}"' for column in table.c)
+def _quoted(names: Sequence[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
 
 
-def _copy_types(connection: sa.Connection, table: sa.Table) -> list[str]:
+def _copy_types(connection: sa.Connection, table: sa.Table, names: Sequence[str]) -> list[str]:
     """Return the types for a binary COPY, in which JSON passes as text, as it does on SQLite."""
-    return ["text" if name == "json" else name for name in _type_names(connection, table)]
+    return ["text" if name == "json" else name for name in _type_names(connection, table, names)]
 
 
-def _type_names(connection: sa.Connection, table: sa.Table) -> list[str]:
+def _type_names(connection: sa.Connection, table: sa.Table, names: Sequence[str]) -> list[str]:
     """Return the columns' types as psycopg names them."""
-    names = (column.type.compile(connection.dialect).lower() for column in table.c)
-    return [name.partition(" collate")[0] for name in names]
+    types = (table.c[name].type.compile(connection.dialect).lower() for name in names)
+    return [type_name.partition(" collate")[0] for type_name in types]

@@ -1,6 +1,6 @@
-"""Links and trust. Both are ordered pairs of keys that belong to their source."""
+"""Links and trust. Both are edges: ordered pairs of keys that belong to their source."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 import sqlalchemy as sa
 
@@ -10,47 +10,55 @@ from braid.store.transaction import Tally, Transaction
 
 Edge = tuple[int, int]
 
+_ENDS = ("source", "target")
 
-def add_edges(transaction: Transaction, table: sa.Table, edges: Iterable[Edge]) -> Tally:
-    given = list(edges)
-    distinct = set(given)
-    new = distinct - _declared_by(transaction, table, {source for source, _ in distinct})
-    insert(transaction.connection, table, sorted(new))
+
+def add_edges(transaction: Transaction, table: sa.Table, edges: Set[Edge]) -> Set[Edge]:
+    """Store edges, and return those that were new."""
+    new = edges - _declared_by(transaction, table, {source for source, _ in edges})
+    insert(transaction.connection, table, _ENDS, sorted(new))
     _stamp(transaction, table, (source for source, _ in new))
-    return Tally(len(new), combined=len(given) - len(distinct), present=len(distinct) - len(new))
+    return new
+
+
+def tally_edges(given: int, distinct: int, added: int) -> Tally:
+    return Tally(added=added, combined=given - distinct, present=distinct - added)
 
 
 def replace_edges(
-    transaction: Transaction, table: sa.Table, sources: Iterable[int], edges: Iterable[Edge]
+    transaction: Transaction, table: sa.Table, sources: Iterable[int], edges: Set[Edge]
 ) -> set[int]:
     """Make `edges` all that `sources` declare. Returns the sources for which that is a change."""
-    wanted = set(edges)
-    changed = {source for source, _ in wanted ^ _declared_by(transaction, table, sources)}
+    changed = {source for source, _ in edges ^ _declared_by(transaction, table, sources)}
+
     outdated = table.delete().where(among(table.c.source, "keys"))
     transaction.connection.execute(outdated, {"keys": list(changed)})
-    insert(transaction.connection, table, sorted(edge for edge in wanted if edge[0] in changed))
+    rows = sorted((source, target) for source, target in edges if source in changed)
+    insert(transaction.connection, table, _ENDS, rows)
+
     _stamp(transaction, table, changed)
     return changed
 
 
 def remove_edges(
-    transaction: Transaction, table: sa.Table, chosen: sa.ColumnElement[bool]
-) -> list[Edge]:
-    query = sa.select(table.c.source, table.c.target).where(chosen)
-    removed = [(source, target) for source, target in transaction.connection.execute(query)]
-    transaction.connection.execute(table.delete().where(chosen))
-    _stamp(transaction, table, (source for source, _ in removed))
-    return removed
+    transaction: Transaction, table: sa.Table, *conditions: sa.ColumnElement[bool]
+) -> int:
+    """Remove the edges that meet all the conditions, and return how many there were."""
+    sources = transaction.connection.scalars(sa.select(table.c.source).where(*conditions)).all()
+    if sources:
+        transaction.connection.execute(table.delete().where(*conditions))
+        _stamp(transaction, table, sources)
+    return len(sources)
 
 
-def remove_edges_of(transaction: Transaction, table: sa.Table, key: int) -> list[Edge]:
-    """Remove those that have the key at either end."""
-    outgoing = remove_edges(transaction, table, table.c.source == key)
-    return outgoing + remove_edges(transaction, table, table.c.target == key)
+def remove_edges_of(transaction: Transaction, table: sa.Table, key: int) -> None:
+    """Remove the edges that have the key at either end."""
+    remove_edges(transaction, table, table.c.source == key)
+    remove_edges(transaction, table, table.c.target == key)
 
 
 def _declared_by(transaction: Transaction, table: sa.Table, sources: Iterable[int]) -> set[Edge]:
-    query = sa.select(table).where(among(table.c.source, "keys"))
+    query = sa.select(*table.c[_ENDS]).where(among(table.c.source, "keys"))
     rows = transaction.connection.execute(query, {"keys": list(sources)}).all()
     return {(source, target) for source, target in rows}
 

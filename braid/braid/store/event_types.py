@@ -12,26 +12,29 @@ from braid.store.dialects import replace
 from braid.store.schema import event_types
 from braid.store.transaction import Transaction
 
-_ALL = sa.select(event_types).order_by(event_types.c.key)
+_COLUMNS = ("key", "name", "strength")
+_ALL = sa.select(*event_types.c[_COLUMNS]).order_by(event_types.c.key)
 
 
 def read_types(connection: sa.Connection) -> dict[str, EventType]:
+    """Return every declared event type by its name."""
     rows = connection.execute(_ALL).all()
     return {name: EventType(key, strength) for key, name, strength in rows}
 
 
 def declare_types(transaction: Transaction, strengths: Mapping[str, float]) -> int:
-    """Add types or change their strengths; the others stay."""
+    """Add types or change their strengths, and return how many were given. The others stay."""
     strengths = parse_strengths(strengths)
     stored = read_types(transaction.connection)
     names = [*stored, *(name for name in strengths if name not in stored)]
     if len(names) > limits.MAX_EVENT_TYPES:
         raise InvalidError(f"there can be at most {limits.MAX_EVENT_TYPES:,} event types")
+
     rows = [
         (key, name, strengths[name])
         for key, name in enumerate(names)
         if name in strengths and stored.get(name) != (key, strengths[name])
     ]
-    replace(transaction.connection, event_types, rows)
+    replace(transaction.connection, event_types, _COLUMNS, rows)
     transaction.changed |= bool(rows)
     return len(strengths)

@@ -1,75 +1,86 @@
-"""Merging events into the stored ones, and deleting them."""
+"""Storing and deleting events."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace as copy_with
-from itertools import chain, repeat
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import sqlalchemy as sa
 
-from braid.arrays import Mask, packed
-from braid.changes import UNDATED
+from braid.arrays import Mask
+from braid.changes import UNDATED, EventType
 from braid.errors import BraidError, InvalidError
 from braid.records import Event, check_declared
+from braid.store.aliases import Aliases, find_aliases, origin_of
 from braid.store.columns import EventColumns
-from braid.store.dialects import Row, insert, listed, replace
 from braid.store.erasures import erasure_times, happened_since
+from braid.store.event_merge import merge_events, read_stored, rows_of
+from braid.store.event_parts import WeightMode
+from braid.store.event_rows import delete_where, read_rows, remove_origin
 from braid.store.event_types import read_types
 from braid.store.items import item_keys
+from braid.store.retention import dated_before, remove_empty_users
 from braid.store.schema import events, items, users
 from braid.store.transaction import Tally, Transaction, find_key
 
-_ROWS_AT_ONCE = 5_000
 
-_PAIR = listed("pairs", sa.BigInteger())
-_HALF = sa.literal_column(str(2**32), sa.BigInteger)
-_STORED = sa.select(*(column for column in events.c if column.name != "change")).where(
-    sa.tuple_(events.c.user_key, events.c.item_key).in_(sa.select(_PAIR // _HALF, _PAIR % _HALF)),
-    events.c.time.between(sa.bindparam("earliest"), sa.bindparam("latest")),
-)
+class Batch(NamedTuple):
+    """The events of one request."""
+
+    records: Sequence[Event]
+    arrival: int
+    """The time of those that have no timestamp."""
+
+    def time_of(self, event: Event) -> int:
+        """Return an event's time. One with an id stays undated here, in case it is a retry."""
+        if event.timestamp is not None:
+            return event.timestamp
+        return UNDATED if event.id else self.arrival
 
 
-def put_batches(
-    transaction: Transaction, batches: Sequence[tuple[Sequence[Event], int]]
-) -> list[int | BraidError]:
-    """Store batches, each with its time of arrival, as if in turn but at the cost of one."""
+def put_batches(transaction: Transaction, batches: Sequence[Batch]) -> list[int | BraidError]:
+    """Store batches as if in turn, but at the cost of one. Returns each one's count or error."""
     types = read_types(transaction.connection)
-    erased = erasure_times(transaction, {event.user for batch, _ in batches for event in batch})
+    erased = erasure_times(transaction, {e.user for batch in batches for e in batch.records})
+
+    def is_accepted(event: Event) -> bool:
+        if event.user not in erased or event.timestamp is None:
+            return True
+        return bool(happened_since(transaction, event.timestamp, erased[event.user]))
+
     outcomes: list[int | BraidError] = []
-    latest: dict[tuple[str, str, str, int], list[Event]] = {}
-    for batch, arrival in batches:
+    accepted = []
+    for batch in batches:
         try:
-            check_declared((event.type_name for event in batch), types)
+            check_declared((event.type_name for event in batch.records), types)
         except InvalidError as error:
             outcomes.append(error)
             continue
-        alike: dict[tuple[str, str, str, int], list[Event]] = {}
-        for event in batch:
-            time = arrival if event.timestamp is None else event.timestamp
-            doubtful = event.user in erased and event.timestamp is not None
-            if not doubtful or happened_since(transaction, time, erased[event.user]):
-                alike.setdefault((event.user, event.item, event.type_name, time), []).append(event)
-        latest.update(alike)
-        outcomes.append(sum(map(len, alike.values())))
-    if latest:
-        records = [event for group in latest.values() for event in group]
-        times = [identity[3] for identity, group in latest.items() for _ in group]
-        columns = EventColumns.of(records, times).combined()
-        _merge(transaction, columns, [types[name].key for name in columns.type_names])
+        records = list(filter(is_accepted, batch.records))
+        outcomes.append(len(records))
+        if records:
+            accepted.append(Batch(records, batch.arrival))
+
+    for group in _independent_groups(accepted):
+        records = [event for batch in group for event in batch.records]
+        times = [batch.time_of(event) for batch in group for event in batch.records]
+        columns = EventColumns.of(records, times).grouped()
+        _store(transaction, columns, types, arrival=group[-1].arrival)
     return outcomes
 
 
-def put_columns(transaction: Transaction, columns: EventColumns) -> Tally:
-    """Store events that are compacted and combined."""
+def put_columns(transaction: Transaction, columns: EventColumns, mode: WeightMode | None) -> Tally:
+    """Store the events of a file, which are `compacted` and `grouped`."""
     types = read_types(transaction.connection)
     check_declared(columns.type_names, types)
-    given = len(columns)
+
+    accepted = columns
     if erased := erasure_times(transaction, columns.user_ids):
-        when = np.array([erased.get(id, UNDATED) for id in columns.user_ids])[columns.user]
-        welcome = (when == UNDATED) | happened_since(transaction, columns.time, when)
-        columns = columns.take(welcome).compacted()
-    tally = _merge(transaction, columns, [types[name].key for name in columns.type_names])
-    return copy_with(tally, ignored=given - len(columns))
+        erased_at = np.array([erased.get(id, UNDATED) for id in columns.user_ids])[columns.user]
+        is_new = happened_since(transaction, columns.time, erased_at)
+        accepted = columns.take((erased_at == UNDATED) | is_new).compacted()
+
+    tally = _store(transaction, accepted, types, mode)
+    return replace(tally, ignored=len(columns) - len(accepted))
 
 
 def delete_events(
@@ -79,87 +90,108 @@ def delete_events(
     type: str | None,
     before: int | None,
 ) -> int:
+    """Delete the events that match all that is given, and return how many there were."""
     if user is None and before is None:
         raise InvalidError("say which events to delete, with `user` or `before`")
+
     connection = transaction.connection
-    chosen = []
-    if user is not None:
-        chosen.append(events.c.user_key == find_key(connection, users, user))
+    conditions = []
     if item is not None:
-        chosen.append(events.c.item_key == find_key(connection, items, item))
+        conditions.append(events.c.item_key == find_key(connection, items, item))
     if type is not None:
         types = read_types(connection)
         check_declared([type], types)
-        chosen.append(events.c.type_key == types[type].key)
+        conditions.append(events.c.type_key == types[type].key)
     if before is not None:
-        chosen.append(events.c.time.between(UNDATED + 1, before - 1))
-    return remove_events(transaction, *chosen)
+        conditions.append(dated_before(before))
+
+    if user is None:
+        deleted = delete_where(transaction, *conditions)
+        remove_empty_users(transaction, users.c.change == transaction.number)
+        return deleted
+
+    key = find_key(connection, users, user)
+    deleted = delete_where(transaction, events.c.user_key == key, *conditions)
+    for owner in find_aliases(transaction, [user]).owners.get(user, ()):
+        rows = read_rows(transaction, events.c.user_key == owner, *conditions)
+        deleted += remove_origin(transaction, rows, origin_of(user))
+    return deleted
 
 
-def remove_events(transaction: Transaction, *chosen: sa.ColumnElement[bool]) -> int:
-    connection = transaction.connection
-    losers = sa.select(events.c.user_key).where(*chosen).distinct()
-    transaction.reload_users(connection.scalars(losers).all())
-    removed = connection.execute(events.delete().where(*chosen)).rowcount
-    transaction.event_count -= removed
-    return removed
+def _independent_groups(batches: Sequence[Batch]) -> Iterator[list[Batch]]:
+    """Yield runs of batches that can be stored as one, because no two share an identity."""
+    group: list[Batch] = []
+    taken: set[tuple[str, str, str, str | int]] = set()
+    for batch in batches:
+        identities = {
+            (event.user, event.item, event.type_name, event.id or batch.time_of(event))
+            for event in batch.records
+        }
+        if not taken.isdisjoint(identities):
+            yield group
+            group = []
+            taken = set()
+        group.append(batch)
+        taken |= identities
+    if group:
+        yield group
 
 
-def _merge(transaction: Transaction, columns: EventColumns, type_keys: list[int]) -> Tally:
-    """Add the events that are new and replace those that differ. No identity may repeat."""
-    old_users, old_items = transaction.next_user, transaction.next_item
-    keyed = copy_with(
+def _store(
+    transaction: Transaction,
+    columns: EventColumns,
+    types: Mapping[str, EventType],
+    mode: WeightMode | None = None,
+    arrival: int = UNDATED,
+) -> Tally:
+    """Give the events' users, items and types their keys, and merge the events in."""
+    known_users = transaction.next_user
+    known_items = transaction.next_item
+    type_keys = [types[name].key for name in columns.type_names]
+    keyed = replace(
         columns,
-        user=np.array(transaction.user_keys(columns.user_ids), np.int32)[columns.user],
         item=np.array(item_keys(transaction, columns.item_ids, "present"), np.int32)[columns.item],
         type=np.array(type_keys, np.int32)[columns.type],
     )
-    familiar = (keyed.user < old_users) & (keyed.item < old_items)
-    # These need no comparing, so the database can take them in while the next are made ready.
-    fresh = (_rows(some, transaction.number) for some in _parts(keyed, ~familiar))
-    if added := int(np.count_nonzero(~familiar)):
-        insert(transaction.connection, events, chain.from_iterable(fresh))
-    # New users were stamped when they were created.
-    changed, touched = 0, set(keyed.user[~familiar & (keyed.user < old_users)].tolist())
-    for some in _parts(keyed, familiar):
-        new, different = _compare(_rows(some, transaction.number), _stored(transaction, some))
-        insert(transaction.connection, events, new)
-        replace(transaction.connection, events, different)
-        touched.update(row[0] for row in new + different)
-        added, changed = added + len(new), changed + len(different)
-    transaction.stamp_users(touched)
-    transaction.event_count += added
-    return Tally(added, changed, present=len(keyed) - added - changed)
+
+    aliases = find_aliases(transaction, columns.user_ids)
+    if aliases.owners.keys() - aliases.forwarded.keys():
+        keyed = keyed.take(~_is_merged_already(transaction, keyed, aliases, arrival))
+
+    keyed = _with_user_keys(transaction, keyed, aliases)
+    certainly_new = (keyed.user >= known_users) | (keyed.item >= known_items)
+    tally = merge_events(transaction, keyed, certainly_new, mode, arrival)
+    return replace(tally, present=tally.present + len(columns) - len(keyed))
 
 
-def _parts(keyed: EventColumns, chosen: Mask) -> Iterator[EventColumns]:
-    rows = np.flatnonzero(chosen)
-    return (keyed.take(rows[at : at + _ROWS_AT_ONCE]) for at in range(0, len(rows), _ROWS_AT_ONCE))
+def _with_user_keys(
+    transaction: Transaction, columns: EventColumns, aliases: Aliases
+) -> EventColumns:
+    """Return the events with keys for users. Those under an alias go to the merged user."""
+    in_use = np.flatnonzero(np.bincount(columns.user, minlength=len(columns.user_ids)))
+    keys = np.zeros(len(columns.user_ids), np.int32)
+    keys[in_use] = aliases.user_keys(transaction, [columns.user_ids[at] for at in in_use.tolist()])
+
+    keyed = replace(columns, user=keys[columns.user])
+    if not aliases.forwarded:
+        return keyed
+    origins = np.array([aliases.origin(id) for id in columns.user_ids], object)
+    return replace(keyed, origin=origins[columns.user]).grouped()
 
 
-def _rows(keyed: EventColumns, number: int) -> list[Row]:
-    identity = (column.tolist() for column in (keyed.user, keyed.item, keyed.time, keyed.type))
-    ratings = keyed.rating.astype(object)
-    ratings[np.isnan(keyed.rating)] = None
-    reviews = repeat(None) if keyed.review is None else keyed.review.tolist()
-    values = (ratings.tolist(), keyed.weight.tolist(), reviews, repeat(number))
-    return list(zip(*identity, *values, strict=False))
+def _is_merged_already(
+    transaction: Transaction, columns: EventColumns, aliases: Aliases, arrival: int
+) -> Mask:
+    """Mark the events, under aliases that do not forward, that a merge has already moved."""
+    merged = np.zeros(len(columns), np.bool_)
+    not_forwarded = aliases.owners.keys() - aliases.forwarded.keys()
+    codes = {code: id for code, id in enumerate(columns.user_ids) if id in not_forwarded}
+    under_aliases = np.flatnonzero(np.isin(columns.user, list(codes)))
 
-
-def _stored(transaction: Transaction, keyed: EventColumns) -> set[Row]:
-    """Rows without their change number, for at least those of the events that are stored."""
-    wanted = {
-        "pairs": packed(keyed.user, keyed.item).tolist(),
-        "earliest": int(keyed.time.min()),
-        "latest": int(keyed.time.max()),
-    }
-    return {row[:] for row in transaction.connection.execute(_STORED, wanted).all()}
-
-
-def _compare(rows: list[Row], stored: set[Row]) -> tuple[list[Row], list[Row]]:
-    """The rows that are new, and those that differ from the stored one of their identity."""
-    if not stored:
-        return rows, []
-    rows = [row for row in rows if row[:-1] not in stored]
-    known = {row[:4] for row in stored} if rows else set()
-    return [r for r in rows if r[:4] not in known], [r for r in rows if r[:4] in known]
+    for code, id in codes.items():
+        positions = under_aliases[columns.user[under_aliases] == code]
+        for owner in aliases.owners[id]:
+            as_owners = replace(columns.take(positions), user=np.full(len(positions), owner))
+            stored = {row.identity for row in read_stored(transaction, as_owners, arrival)}
+            merged[positions] |= [row.identity in stored for row in rows_of(as_owners)]
+    return merged

@@ -1,4 +1,4 @@
-"""What followers read: a cheap pulse, and the records written after some change number."""
+"""What followers read: the database's status, and the records written after a change number."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -7,13 +7,17 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
-from braid.changes import EVENT, Changes, Edges, Events, Review, StoredItem
+from braid.changes import EVENT, Attribute, Changes, Edges, Events, Review, StoredItem
 from braid.errors import ConflictError
+from braid.store.columns import run_starts
 from braid.store.dialects import Query, among, slices
 from braid.store.event_types import read_types
 from braid.store.schema import commits, events, items, links, snapshots, state, trust, users
+from braid.times import now
 
-_KEYS_AT_ONCE = 2_000
+KEYS_PER_QUERY = 2_000
+
+_NO_ATTRIBUTES: Mapping[str, Attribute] = {}
 
 
 class RestoredError(ConflictError):
@@ -38,9 +42,10 @@ class DatabaseStatus(NamedTuple):
     """Its change number; 0 if there was none."""
 
 
-def _joined(*columns: sa.ColumnElement[Any]) -> Query:
-    """Each column as one comma-separated text, which NumPy reads with no object for a row."""
-    return sa.select(*(sa.func.aggregate_strings(sa.cast(c, sa.Text), ",") for c in columns))
+def _as_lists(**columns: sa.ColumnElement[Any]) -> Query:
+    """Select each column as one comma-separated text, which NumPy reads with no object per row."""
+    texts = {name: sa.cast(column, sa.Text) for name, column in columns.items()}
+    return sa.select(*(sa.func.aggregate_strings(t, ",").label(name) for name, t in texts.items()))
 
 
 _SINCE = sa.bindparam("since", type_=sa.BigInteger)
@@ -51,24 +56,26 @@ _PARENT = (
     .limit(1)
 )
 _STATE = sa.select(*state.c["number", "event_count", "last_erasure"], _PARENT.label("parent"))
-_ACTIVE = sa.select(*(snapshots.c[name] for name in ActiveSnapshot._fields)).where(
-    snapshots.c.active
+_ACTIVE = sa.select(*snapshots.c[ActiveSnapshot._fields]).where(snapshots.c.active)
+_USERS = sa.select(*users.c["key", "id", "last_reload", "attributes"]).where(
+    users.c.change > _SINCE
 )
-_USERS = sa.select(users.c.key, users.c.id, users.c.last_reload).where(users.c.change > _SINCE)
-_ITEMS = sa.select(*(items.c[name] for name in StoredItem._fields[:-2])).where(
-    items.c.change > _SINCE
-)
-_EVENTS = _joined(
-    *(events.c[name] for name in ("user_key", "item_key", "time", "type_key")),
-    sa.func.coalesce(sa.cast(events.c.rating, sa.Text), "nan"),
-    sa.case((events.c.weight == 1, "1"), else_=sa.cast(events.c.weight, sa.Text)),
+_ITEMS = sa.select(items.c.arrived, *items.c[StoredItem._fields]).where(items.c.change > _SINCE)
+_EVENTS = _as_lists(
+    user=events.c.user_key,
+    item=events.c.item_key,
+    time=events.c.time,
+    type=events.c.type_key,
+    rating=sa.func.coalesce(sa.cast(events.c.rating, sa.Text), "nan"),
+    weight=sa.case((events.c.weight == 1, "1"), else_=sa.cast(events.c.weight, sa.Text)),
 ).where(among(events.c.user_key, "keys"), events.c.change > _SINCE)
-_REVIEWS = sa.select(events.c.user_key, events.c.item_key, events.c.time, events.c.review).where(
+_REVIEWS = sa.select(*events.c["user_key", "item_key", "time", "review"]).where(
     events.c.review.is_not(None)
 )
 
 
 def read_status(connection: sa.Connection, since: int) -> DatabaseStatus:
+    """Return what a follower at the change number `since` needs to decide what to read next."""
     latest = connection.execute(_STATE, {"since": since}).one()
     active = {row.model: ActiveSnapshot(*row) for row in connection.execute(_ACTIVE).all()}
     restored = not _can_follow(latest, since)
@@ -76,33 +83,44 @@ def read_status(connection: sa.Connection, since: int) -> DatabaseStatus:
 
 
 def was_undone(connection: sa.Connection, number: int) -> bool:
-    """Whether a restore took this change back. False too if it is too old to tell."""
+    """Return whether a restore took this change back, and False if it is too old to tell."""
     latest = connection.execute(_STATE, {"since": number}).one()
     return bool(number > (latest.number if latest.parent is None else latest.parent))
 
 
 def read_changes(connection: sa.Connection, since: int) -> Changes:
-    after = {"since": since}
-    latest = connection.execute(_STATE, after).one()
+    """Return the records written after a change number. Raises RestoredError if it is unknown."""
+    parameters = {"since": since}
+    latest = connection.execute(_STATE, parameters).one()
     if not _can_follow(latest, since):
         raise RestoredError("the database was restored, or has moved on too far to follow")
-    touched = sorted(map(tuple, connection.execute(_USERS, after).all()))
-    reloaded = [key for key, _, reload in touched if reload > since]
-    extended = [key for key, _, reload in touched if reload <= since]
-    changed_items = sorted(map(_stored_item, connection.execute(_ITEMS, after)))
+
+    touched = sorted(map(tuple, connection.execute(_USERS, parameters).all()))
+    reloaded = [key for key, _, last_reload, _ in touched if last_reload > since]
+    if since:
+        extended = [key for key, _, last_reload, _ in touched if last_reload <= since]
+        new_events = _merge_by_user(
+            _read_events(connection, reloaded, 0), _read_events(connection, extended, since)
+        )
+    else:
+        new_events = _read_events(connection, [key for key, *_ in touched], 0)
+
+    present = now()
+    item_rows = connection.execute(_ITEMS, parameters)
+    changed_items = sorted(_stored_item(row, present) for row in item_rows)
     return Changes(
         latest.number,
         read_types(connection),
-        users={key: id for key, id, _ in touched},
+        users={key: id for key, id, _, _ in touched},
+        user_attributes={
+            key: orjson.loads(attributes) if attributes else _NO_ATTRIBUTES
+            for key, _, _, attributes in touched
+        },
         items=changed_items,
-        events=(
-            _events(connection, sorted(reloaded + extended), 0)
-            if not since
-            else _by_user(_events(connection, reloaded, 0), _events(connection, extended, since))
-        ),
+        events=new_events,
         reloaded=np.array(reloaded, np.int32),
-        links=_edges(connection, links, [item.key for item in changed_items]),
-        trust=_edges(connection, trust, reloaded),
+        links=_read_edges(connection, links, [item.key for item in changed_items]),
+        trust=_read_edges(connection, trust, reloaded),
     )
 
 
@@ -110,51 +128,74 @@ def read_reviews(connection: sa.Connection) -> list[Review]:
     return sorted(Review(*row) for row in connection.execute(_REVIEWS))
 
 
+def publication_time(published: int, arrived: int, present: int) -> int:
+    """Return when an item was published. The time of arrival, its default, is never in the future.
+
+    The arrival was timed by the writer's clock, which may be ahead of the reader's.
+    """
+    return min(published, present) if published == arrived else published
+
+
 def _can_follow(latest: Any, since: int) -> bool:
-    """The first commit after `since` must have been made on top of it."""
+    """Return whether the first commit after `since` was made on top of it."""
     return since in (0, latest.number, latest.parent)
 
 
-def _stored_item(row: Sequence[Any]) -> StoredItem:
-    key, id, presence, title, text, tags, attributes, *rest = row
-    return StoredItem(
-        key, id, presence, title, text, orjson.loads(tags), orjson.loads(attributes), *rest
+def _stored_item(row: Sequence[Any], present: int) -> StoredItem:
+    arrived, *fields = row
+    item: Any = StoredItem._make(fields)
+    decoded: StoredItem = item._replace(
+        tags=orjson.loads(item.tags),
+        attributes=orjson.loads(item.attributes),
+        published=publication_time(item.published, arrived, present),
     )
+    return decoded
 
 
-def _events(connection: sa.Connection, keys: Sequence[int], since: int) -> Events:
-    parts = [np.empty(0, EVENT)]
-    for some in slices(keys, _KEYS_AT_ONCE):
-        texts = connection.execute(_EVENTS, {"keys": some, "since": since}).one()
-        if texts[0] is not None:
-            parts.append(_parse_events(texts))
-    return np.concatenate(parts)
+def _read_events(connection: sa.Connection, keys: Sequence[int], since: int) -> Events:
+    """Return the events written after `since` of the users with these sorted keys."""
+    chunks = [np.empty(0, EVENT)]
+    for some_keys in slices(keys, KEYS_PER_QUERY):
+        texts = connection.execute(_EVENTS, {"keys": some_keys, "since": since}).one()._asdict()
+        if texts["user"] is not None:
+            chunks.append(_parse_events(texts))
+    return np.concatenate(chunks)
 
 
-def _parse_events(texts: Sequence[str]) -> Events:
-    names = EVENT.names or ()
-    columns = [np.fromstring(t, EVENT[name], sep=",") for name, t in zip(names, texts, strict=True)]
-    user, item, time, type = columns[:4]
-    order = np.lexsort((type, time, item, user))
-    found = np.empty(len(order), EVENT)
-    for name, column in zip(names, columns, strict=True):
-        found[name] = column[order]
-    return found
+def _parse_events(texts: Mapping[str, str]) -> Events:
+    """Return sorted events from a text for each field. Those that differ only by id are summed."""
+    columns = {name: np.fromstring(text, EVENT[name], sep=",") for name, text in texts.items()}
+    sort_fields = ("user", "item", "time", "type")
+    order = np.lexsort([columns[name] for name in reversed(sort_fields)])
+    parsed = np.empty(len(order), EVENT)
+    for name, column in columns.items():
+        parsed[name] = column[order]
+
+    starts = np.flatnonzero(run_starts(*(parsed[name] for name in sort_fields)))
+    if len(starts) == len(parsed):
+        return parsed
+
+    summed = parsed[starts]
+    summed["weight"] = np.add.reduceat(parsed["weight"], starts, dtype=np.float64)
+    summed["rating"] = np.fmax.reduceat(parsed["rating"], starts)  # None of them is the latest.
+    return summed
 
 
-def _by_user(first: Events, second: Events) -> Events:
-    """Join the sorted events of two sets of users."""
+def _merge_by_user(first: Events, second: Events) -> Events:
+    """Join the sorted events of two separate sets of users."""
     if not len(first):
         return second
     both = np.concatenate([first, second])
     return both[both["user"].argsort(kind="stable")]
 
 
-def _edges(connection: sa.Connection, table: sa.Table, sources: Sequence[int]) -> Edges:
-    parts = [np.empty((0, 2), np.int32)]
-    for some in slices(sources, _KEYS_AT_ONCE):
-        query = _joined(*table.c).where(among(table.c.source, "keys"))
-        texts = connection.execute(query, {"keys": some}).one()
+def _read_edges(connection: sa.Connection, table: sa.Table, sources: Sequence[int]) -> Edges:
+    """Return the sorted edges that these sorted sources declare."""
+    chunks = [np.empty((0, 2), np.int32)]
+    for some_keys in slices(sources, KEYS_PER_QUERY):
+        query = _as_lists(source=table.c.source, target=table.c.target)
+        query = query.where(among(table.c.source, "keys"))
+        texts = connection.execute(query, {"keys": some_keys}).one()
         source, target = (np.fromstring(text or "", np.int32, sep=",") for text in texts)
-        parts.append(np.column_stack([source, target])[np.lexsort((target, source))])
-    return np.concatenate(parts)
+        chunks.append(np.column_stack([source, target])[np.lexsort((target, source))])
+    return np.concatenate(chunks)

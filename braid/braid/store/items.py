@@ -1,26 +1,25 @@
-"""Creating, changing, hiding and deleting items."""
+"""Creating, changing, hiding and deleting items, and the links between them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any, NamedTuple, Self
 
 import orjson
 import sqlalchemy as sa
 
-from braid import limits
 from braid.changes import Presence
-from braid.errors import InvalidError, NotFoundError
-from braid.records import Item
+from braid.errors import ConflictError, InvalidError, NotFoundError
+from braid.records import VECTOR_ENTRY, Item, merge_attributes
+from braid.store import edges
 from braid.store.dialects import among, insert, replace
-from braid.store.edges import add_edges, remove_edges_of, replace_edges
 from braid.store.schema import items, links
 from braid.store.transaction import Tally, Transaction, find_key
 
-_KEYS = sa.select(items.c.id, items.c.key, items.c.presence).where(among(items.c.id, "ids"))
-_ROWS = sa.select(items).where(among(items.c.id, "ids"))
+USUAL_HIDDEN_SHARE = 0.2  # a catalogue file that lacks more of the items may have been cut off
+USUAL_HIDDEN_COUNT = 5  # so few are usual in a catalogue of any size
 
 
 class _Content(NamedTuple):
-    """The columns after key, id and change."""
+    """What is stored of an item, by the names of its columns."""
 
     presence: Presence
     arrived: int
@@ -32,12 +31,15 @@ class _Content(NamedTuple):
     tags: str = "[]"
     attributes: str = "{}"
     text: str | None = None
+    vector: bytes | None = None
+    has_record: bool = False
 
     @classmethod
     def blank(cls, presence: Presence, now: int) -> Self:
-        return cls(presence, now, now)
+        return cls(presence, arrived=now, published=now)
 
     def updated(self, record: Item) -> Self:
+        """Return the content with the fields that the record has."""
         given = record.model_fields_set
         values: dict[str, Any] = {
             "title": record.title or None,
@@ -46,109 +48,191 @@ class _Content(NamedTuple):
             "hidden": bool(record.hidden),
             "published": self.arrived if record.published is None else record.published,
             "expires": record.expires,
+            "vector": record.vector or None,
         }
+        changes = {name: value for name, value in values.items() if name in given}
         if "attributes" in given:
-            values["attributes"] = self._merged_attributes(record)
-        kept: dict[str, Any] = self._asdict() | {"missing": self.missing and "hidden" not in given}
-        return type(self)(**kept | {name: values[name] for name in given & values.keys()})
+            attributes = merge_attributes(orjson.loads(self.attributes), record)
+            changes["attributes"] = orjson.dumps(attributes).decode()
+        if "hidden" in given:
+            changes["missing"] = False
+        return self._replace(**changes, has_record=True)
 
-    def _merged_attributes(self, record: Item) -> str:
-        both = (
-            {} if record.attributes is None else orjson.loads(self.attributes) | record.attributes
-        )
-        merged = {name: value for name, value in both.items() if value is not None}
-        if len(merged) > limits.MAX_ATTRIBUTES:
-            raise InvalidError(
-                f"attributes: the item {record.id!r} would have more than {limits.MAX_ATTRIBUTES:,}"
-            )
-        return orjson.dumps(merged).decode()
+
+_WRITTEN_COLUMNS = ("key", "id", "change", *_Content._fields)
+_KEYS = sa.select(items.c.id, items.c.key, items.c.presence).where(among(items.c.id, "ids"))
+_CONTENTS = sa.select(items.c.id, items.c.key, *items.c[_Content._fields]).where(
+    among(items.c.id, "ids")
+)
+_OTHER_VECTOR = (
+    sa.select(sa.func.length(items.c.vector))
+    .where(items.c.vector.is_not(None), ~among(items.c.id, "ids"))
+    .limit(1)
+)
 
 
 def item_keys(transaction: Transaction, ids: Sequence[str], presence: Presence) -> list[int]:
-    """The keys of these items. Unknown ones are created, and an event makes a cited one present."""
+    """Return these items' keys. Unknown ones are created, and an event makes cited ones present."""
     found = transaction.connection.execute(_KEYS, {"ids": list(ids)}).all()
     keys: dict[str, int] = {id: key for id, key, _ in found}
     blank = _Content.blank(presence, transaction.now)
     if presence == "present":
-        transaction.stamp_items((key for _, key, was in found if was == "cited"), **blank._asdict())
-    new = {id: transaction.new_item_key() for id in dict.fromkeys(ids) if id not in keys}
-    rows = [(key, id, transaction.number, *blank) for id, key in new.items()]
-    insert(transaction.connection, items, rows)
-    keys |= new
+        cited = (key for _, key, stored_presence in found if stored_presence == "cited")
+        transaction.stamp_items(cited, **blank._asdict())
+
+    new_keys = {id: transaction.new_item_key() for id in dict.fromkeys(ids) if id not in keys}
+    rows = [(key, id, transaction.number, *blank) for id, key in new_keys.items()]
+    insert(transaction.connection, items, _WRITTEN_COLUMNS, rows)
+
+    keys |= new_keys
     return [keys[id] for id in ids]
 
 
-def put_items(transaction: Transaction, records: Sequence[Item], whole: bool = False) -> Tally:
-    """Apply records in turn. If they are the `whole` catalogue, hide the items that they lack."""
-    if whole and not records:
+def put_items(
+    transaction: Transaction,
+    records: Sequence[Item],
+    hide_missing: bool = False,
+    max_hidden: float | None = None,
+) -> Tally:
+    """Apply records in turn. With `hide_missing` they are the whole catalogue.
+
+    `max_hidden` is the largest share of the shown items that this may hide, from 0 to 1.
+    """
+    if hide_missing and not records:
         raise InvalidError("there are no items to import, so every stored item would be hidden")
+
     connection = transaction.connection
-    rows = connection.execute(_ROWS, {"ids": [record.id for record in records]}).all()
-    keys: dict[str, int] = {row[1]: row[0] for row in rows}
-    before = {row[1]: _Content(*row[3:]) for row in rows if row.presence == "present"}
-    blank = _Content.blank("present", transaction.now)
+    rows = connection.execute(_CONTENTS, {"ids": [record.id for record in records]}).all()
+    keys: dict[str, int] = {id: key for id, key, *_ in rows}
+    stored = {id: _Content(*content) for id, _, *content in rows}
+    before = {id: content for id, content in stored.items() if content.presence == "present"}
+    deleted = {id for id, content in stored.items() if content.presence == "deleted"}
+
+    accepted = _without_updates_to_deleted(records, deleted)
     after: dict[str, _Content] = {}
-    for record in records:
+    blank = _Content.blank("present", transaction.now)
+    for record in accepted:
         content = after.get(record.id) or before.get(record.id, blank)
-        if whole and content.missing:
+        if hide_missing and content.missing:
             content = content._replace(hidden=False, missing=False)
         after[record.id] = content.updated(record)
 
-    first_new = transaction.next_item
-    keys |= {id: transaction.new_item_key() for id in after if id not in keys}
-    written = [
-        (keys[id], id, transaction.number, *content)
-        for id, content in after.items()
-        if content != before.get(id)
-    ]
-    insert(connection, items, [row for row in written if row[0] >= first_new])
-    replace(connection, items, [row for row in written if row[0] < first_new])
-    transaction.changed |= bool(written)
+    if any(record.vector for record in accepted):
+        _check_vector_lengths(transaction, after)
+    missing = _find_missing(transaction, set(keys.values()), max_hidden) if hide_missing else set()
 
-    touched = {row[0] for row in written} | _put_declared_links(transaction, records, keys)
-    added = sum(keys[id] in touched and _is_bare(before.get(id)) for id in after)
+    changed = {id: content for id, content in after.items() if content != before.get(id)}
+    keys |= _write_contents(transaction, changed, keys)
+    transaction.stamp_items(missing, hidden=True, missing=True)
+    touched = {keys[id] for id in changed} | _put_declared_links(transaction, accepted, keys)
+
+    added = sum(not before.get(id, blank).has_record for id in after)
     return Tally(
         added=added,
         changed=len(touched) - added,
-        combined=len(records) - len(after),
+        combined=len(accepted) - len(after),
         present=len(after) - len(touched),
-        hidden=_hide_others(transaction, set(keys.values())) if whole else 0,
+        ignored=len(records) - len(accepted),
+        hidden=len(missing),
     )
 
 
-def put_links(transaction: Transaction, pairs: Sequence[tuple[str, str]]) -> Tally:
-    keys = item_keys(transaction, [id for pair in pairs for id in pair], "cited")
-    return add_edges(transaction, links, zip(keys[::2], keys[1::2], strict=True))
-
-
 def delete_item(transaction: Transaction, id: str) -> None:
-    """The row stays, so that events keep their item and cannot bring it back."""
+    """Delete an item's content and links. Its row stays, so that events cannot bring it back."""
     key = find_key(transaction.connection, items, id)
     presence = transaction.connection.scalar(sa.select(items.c.presence).filter_by(key=key))
     if key is None or presence == "deleted":
         raise NotFoundError(f"there is no item {id!r}")
-    remove_edges_of(transaction, links, key)
-    transaction.stamp_items([key], **_Content.blank("deleted", transaction.now)._asdict())
+
+    edges.remove_edges_of(transaction, links, key)
+    cleared = _Content.blank("deleted", transaction.now)._asdict()
+    del cleared["has_record"]
+    transaction.stamp_items([key], **cleared)
 
 
-def _is_bare(content: _Content | None) -> bool:
-    """Whether no record had described the item; events alone may have created it."""
-    return content is None or content == _Content.blank("present", content.arrived)
+def put_links(transaction: Transaction, pairs: Sequence[tuple[str, str]]) -> Tally:
+    """Store a link from the first item of each pair to the second."""
+    keys = item_keys(transaction, [id for pair in pairs for id in pair], "cited")
+    distinct = set(zip(keys[::2], keys[1::2], strict=True))
+    added = edges.add_edges(transaction, links, distinct)
+    return edges.tally_edges(len(pairs), len(distinct), len(added))
+
+
+def delete_link(transaction: Transaction, item: str, related: str) -> int:
+    """Remove the link that one item declared to another, and return 1, or 0 if there was none."""
+    source = find_key(transaction.connection, items, item)
+    target = find_key(transaction.connection, items, related)
+    return edges.remove_edges(
+        transaction, links, links.c.source == source, links.c.target == target
+    )
+
+
+def _without_updates_to_deleted(records: Sequence[Item], deleted: Set[str]) -> list[Item]:
+    """Drop the records of deleted items, unless one of an item's records describes it anew."""
+    described = {r.id for r in records if r.title or r.text or r.tags or r.vector}
+    still_deleted = deleted - described
+    return [record for record in records if record.id not in still_deleted]
+
+
+def _check_vector_lengths(transaction: Transaction, contents: Mapping[str, _Content]) -> None:
+    """Refuse contents that would leave the catalogue with vectors of two lengths."""
+    expected = transaction.connection.scalar(_OTHER_VECTOR, {"ids": list(contents)})
+    for id, content in contents.items():
+        if content.vector is None:
+            continue
+        expected = expected or len(content.vector)
+        if len(content.vector) != expected:
+            raise InvalidError(
+                f"vector: the item {id!r} has {len(content.vector) // VECTOR_ENTRY.itemsize:,} "
+                f"numbers, and other items have {expected // VECTOR_ENTRY.itemsize:,}; to change "
+                "the length, replace or clear every vector in one import"
+            )
+
+
+def _find_missing(transaction: Transaction, given: Set[int], max_share: float | None) -> set[int]:
+    """Return the keys of the shown items that a catalogue lacks, unless they are too many."""
+    is_shown = (items.c.presence == "present") & ~items.c.hidden
+    shown = set(transaction.connection.scalars(sa.select(items.c.key).where(is_shown)))
+    missing = shown - given
+    if not missing:
+        return missing
+
+    share = len(missing) / len(shown)
+    if max_share is None:
+        too_many = share > USUAL_HIDDEN_SHARE and len(missing) > USUAL_HIDDEN_COUNT
+    else:
+        too_many = share > max_share
+    if too_many:
+        needed = -(-100 * len(missing) // len(shown)) / 100
+        raise ConflictError(
+            f"the import would hide {len(missing):,} of {len(shown):,} items. Nothing was stored; "
+            f"if the file is whole, pass --max-hidden {needed:g}"
+        )
+    return missing
+
+
+def _write_contents(
+    transaction: Transaction, contents: Mapping[str, _Content], known_keys: Mapping[str, int]
+) -> dict[str, int]:
+    """Write items' rows, and return the keys of those that are new."""
+    new_keys = {id: transaction.new_item_key() for id in contents if id not in known_keys}
+    for write, keys in ((insert, new_keys), (replace, known_keys)):
+        rows = [(keys[id], id, transaction.number, *contents[id]) for id in contents if id in keys]
+        write(transaction.connection, items, _WRITTEN_COLUMNS, rows)
+
+    transaction.changed |= bool(contents)
+    return new_keys
 
 
 def _put_declared_links(
-    transaction: Transaction, records: Sequence[Item], keys: dict[str, int]
+    transaction: Transaction, records: Sequence[Item], keys: Mapping[str, int]
 ) -> set[int]:
+    """Store the links that records declare, and return the keys of the items that this changes."""
     declared = {keys[r.id]: r.links or [] for r in records if "links" in r.model_fields_set}
     if not declared:
         return set()
+
     sources = [source for source, ids in declared.items() for _ in ids]
     targets = item_keys(transaction, [id for ids in declared.values() for id in ids], "cited")
-    return replace_edges(transaction, links, list(declared), zip(sources, targets, strict=True))
-
-
-def _hide_others(transaction: Transaction, kept: set[int]) -> int:
-    shown = sa.select(items.c.key).where(items.c.presence == "present", ~items.c.hidden)
-    others = set(transaction.connection.scalars(shown)) - kept
-    transaction.stamp_items(others, hidden=True, missing=True)
-    return len(others)
+    wanted = set(zip(sources, targets, strict=True))
+    return edges.replace_edges(transaction, links, declared, wanted)

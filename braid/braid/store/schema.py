@@ -1,8 +1,7 @@
 """The tables, the same on SQLite and PostgreSQL. docs/database.md explains them.
 
-There are no foreign keys: the rows of users and items are never removed, and checking them
-would cost an import more than the rest of its work. A `change` column holds the number of the
-write that last touched the row.
+There are no foreign keys: checking them would cost an import more than the rest of its work.
+A `change` column holds the number of the write that last touched the row.
 """
 
 from typing import Any
@@ -22,20 +21,25 @@ def _primary(name: str, kind: Any = sa.Integer) -> sa.Column[Any]:
     return sa.Column(name, kind, primary_key=True, autoincrement=False)
 
 
-def _edges(name: str) -> sa.Table:
+def _edges(name: str, *columns: sa.Column[Any]) -> sa.Table:
     return sa.Table(
         name,
         metadata,
         _primary("source"),
         _primary("target"),
+        *columns,
         sa.Index(f"ix_{name}_target", "target"),
         sqlite_with_rowid=False,
     )
 
 
-def _unique_where(name: str, column: str, condition: str) -> sa.Index:
+def _index_where(name: str, column: str, condition: str, unique: bool = False) -> sa.Index:
     where = sa.text(condition)
-    return sa.Index(name, column, unique=True, sqlite_where=where, postgresql_where=where)
+    return sa.Index(name, column, unique=unique, sqlite_where=where, postgresql_where=where)
+
+
+def _unique_where(name: str, column: str, condition: str) -> sa.Index:
+    return _index_where(name, column, condition, unique=True)
 
 
 state = sa.Table(
@@ -62,16 +66,19 @@ users = sa.Table(
     "users",
     metadata,
     _primary("key"),
-    sa.Column("id", _ID, unique=True, index=True),  # null once erased or merged away
+    sa.Column("id", _ID, unique=True, index=True),  # null once erased, merged or purged
     _required("change", sa.BigInteger, index=True),
     _required("last_reload", sa.BigInteger),  # the last write that removed events or changed trust
+    sa.Column("attributes", sa.Text),  # JSON; null if there are none
+    sa.Column("attribute_origins", sa.Text),  # JSON: the origins of those that came under aliases
 )
 
-aliases = sa.Table(  # the ids that were merged into each user, kept to be erased with them
+aliases = sa.Table(  # the ids that were merged into each user
     "aliases",
     metadata,
     _primary("user_key"),
     _primary("id", _ID),
+    sa.Index("ix_aliases_id", "id"),
     sqlite_with_rowid=False,
 )
 
@@ -91,6 +98,9 @@ items = sa.Table(
     _required("tags", sa.Text),  # JSON
     _required("attributes", sa.Text),  # JSON
     sa.Column("text", sa.Text),
+    sa.Column("vector", sa.LargeBinary),  # little-endian float32
+    _required("has_record", sa.Boolean, server_default=sa.false()),
+    _index_where("items_with_a_vector", "key", "vector IS NOT NULL"),
 )
 
 event_types = sa.Table(
@@ -112,11 +122,19 @@ events = sa.Table(
     _required("weight", sa.Double),
     sa.Column("review", sa.Text),
     _required("change", sa.BigInteger),
+    _primary("id", _ID),  # the sender's own; empty if the event has none
+    sa.Column("value", sa.Double),
+    sa.Column("recommendation", sa.Text),
+    sa.Column("parts", sa.Text),  # JSON: the events that this row sums; see event_parts.py
     sqlite_with_rowid=False,
 )
 
 links = _edges("links")
-trust = _edges("trust")
+trust = _edges(
+    "trust",
+    sa.Column("source_origin", sa.BigInteger),  # null unless that end was named by an alias
+    sa.Column("target_origin", sa.BigInteger),
+)
 
 erasures = sa.Table(
     "erasures",

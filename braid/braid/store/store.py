@@ -1,31 +1,46 @@
-"""The one door to the database. Every method blocks, and any thread may call it."""
+"""The store, through which all other code uses the database.
 
-from collections.abc import Callable, Iterator, Sequence
+Every method blocks, and any thread may call it.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 
 from braid.changes import Changes
 from braid.errors import BraidError, UnavailableError
-from braid.records import Item
+from braid.records import Item, User
 from braid.store import feed, readback
 from braid.store.cache import Cache
 from braid.store.columns import EventColumns
 from braid.store.database import Lock
 from braid.store.deletions import Deletion, put_deletions, read_deletions
+from braid.store.event_parts import WeightMode
 from braid.store.event_types import read_types
 from braid.store.events import put_columns
 from braid.store.items import put_items, put_links
 from braid.store.jobs import Jobs
+from braid.store.retention import Purged, purge
 from braid.store.schema import state
 from braid.store.snapshots import Snapshots
 from braid.store.transaction import Tally, Transaction
+from braid.store.trust import put_trust
 from braid.store.urls import open_database
-from braid.store.users import put_trust
+from braid.store.users import put_users
 from braid.store.writes import Write, apply_all
+
+_EXPORTS = {
+    "events": readback.export_events,
+    "items": readback.export_items,
+    "users": readback.export_users,
+    "links": readback.export_links,
+    "trust": readback.export_trust,
+    "deleted": read_deletions,
+}
 
 
 class Committed(NamedTuple):
@@ -57,12 +72,12 @@ class Store:
             return feed.read_status(connection, since)
 
     def changes(self, since: int = 0) -> Changes:
-        """What was written after a change number. Raises RestoredError if that is unknown."""
+        """Return what was written after a change number. Raises RestoredError if it is unknown."""
         with self.database.reading() as connection:
             return feed.read_changes(connection, since)
 
     def training_data(self) -> Changes:
-        """Everything, with reviews, at one moment."""
+        """Return all the records at one moment, with their reviews."""
         with self.database.reading() as connection:
             return replace(feed.read_changes(connection, 0), reviews=feed.read_reviews(connection))
 
@@ -74,47 +89,76 @@ class Store:
             transaction = Transaction(connection)
             outcomes = apply_all(transaction, writes)
             number = transaction.finish()
-        if transaction.last_erasure == transaction.number:
-            with suppress(UnavailableError):  # the erasure itself is done
-                self.database.truncate_log()
+
+        self._drop_erased_pages(transaction)
         return Committed(number, outcomes)
 
     def write(self, write: Write) -> int:
+        """Commit one write and return its count, or raise the error that refused it."""
         [outcome] = self.commit([write]).outcomes
         if isinstance(outcome, BraidError):
             raise outcome
         return outcome
 
-    def import_events(self, events: EventColumns, dry_run: bool = False) -> Tally:
-        staged = events.compacted().combined()
-        tally = self._import(lambda transaction: put_columns(transaction, staged), dry_run)
-        return replace(tally, combined=len(events) - len(staged))
+    def purge(self, periods: Mapping[str, int]) -> Iterator[Purged]:
+        """Delete events older than their type's period, one short transaction for each step."""
+        return purge(self.database, periods)
+
+    # Importing. Each import is stored whole or not at all, and a dry run only counts.
+
+    def import_events(
+        self, events: EventColumns, dry_run: bool = False, mode: WeightMode | None = None
+    ) -> Tally:
+        """Store events. Without a `mode`, raise ConflictError rather than lower stored weights."""
+        staged = events.compacted().grouped()
+        return self._import(lambda transaction: put_columns(transaction, staged, mode), dry_run)
 
     def import_items(
-        self, items: Sequence[Item], hide_missing: bool = False, dry_run: bool = False
+        self,
+        items: Sequence[Item],
+        hide_missing: bool = False,
+        dry_run: bool = False,
+        max_hidden: float | None = None,
     ) -> Tally:
+        """Store items. With `hide_missing`, hide the others.
+
+        Raises ConflictError if that would hide more than the share `max_hidden` of the shown items,
+        from 0 to 1, or an unusual share if none is given.
+        """
         return self._import(
-            lambda transaction: put_items(transaction, items, hide_missing), dry_run
+            lambda transaction: put_items(transaction, items, hide_missing, max_hidden), dry_run
         )
+
+    def import_users(self, users: Sequence[User], dry_run: bool = False) -> Tally:
+        return self._import(lambda transaction: put_users(transaction, users), dry_run)
 
     def import_links(self, pairs: Sequence[tuple[str, str]], dry_run: bool = False) -> Tally:
         return self._import(lambda transaction: put_links(transaction, pairs), dry_run)
 
     def import_trust(self, pairs: Sequence[tuple[str, str]], dry_run: bool = False) -> Tally:
-        return self._import(lambda transaction: put_trust(transaction, pairs, live=False), dry_run)
+        return self._import(lambda transaction: put_trust(transaction, pairs), dry_run)
 
     def import_deleted(self, deletions: Sequence[Deletion], dry_run: bool = False) -> Tally:
+        """Repeat another database's deletions, erasures and merges on the records that are here."""
         return self._import(lambda transaction: put_deletions(transaction, deletions), dry_run)
 
-    def _import(self, merge: Callable[[Transaction], Tally], dry_run: bool) -> Tally:
+    def _import(self, put: Callable[[Transaction], Tally], dry_run: bool) -> Tally:
         with self.database.writing(Lock.RECORDS) as connection:
-            transaction = Transaction(connection)
-            tally = merge(transaction)
+            transaction = Transaction(connection, is_import=True)
+            tally = put(transaction)
             if dry_run:
                 connection.rollback()
-            else:
-                transaction.finish()
+                return tally
+            transaction.finish()
+
+        self._drop_erased_pages(transaction)
         return tally
+
+    def _drop_erased_pages(self, transaction: Transaction) -> None:
+        """After a transaction that erased a user, drop the old pages in the database's log."""
+        if transaction.last_erasure == transaction.number:
+            with suppress(UnavailableError):  # The erasure itself is done.
+                self.database.truncate_log()
 
     # Reading back
 
@@ -123,21 +167,19 @@ class Store:
             return readback.count_records(connection)
 
     def event_types(self) -> dict[str, float]:
+        """Return the strength of each declared event type."""
         with self.database.reading() as connection:
             return {name: type.strength for name, type in read_types(connection).items()}
 
     def user(self, id: str, limit: int = 1_000) -> readback.Record:
-        """The user's newest events, with reviews, and whom they trust."""
+        """Return a user's attributes, their newest events and whom they trust."""
         with self.database.reading() as connection:
             return readback.read_user(connection, id, limit)
 
-    def export(self, kind: readback.Kind | Literal["deleted"]) -> Iterator[readback.Record]:
-        """Every record of a kind at one moment, a few at a time."""
+    def export(self, kind: str) -> Iterator[readback.Record]:
+        """Yield every record of a kind as it was at one moment, reading a few at a time."""
         with self.database.reading() as connection:
-            if kind == "deleted":
-                yield from read_deletions(connection)
-            else:
-                yield from readback.read_all(connection, kind)
+            yield from _EXPORTS[kind](connection)
 
     # The admin key
 
@@ -146,7 +188,7 @@ class Store:
             return connection.execute(sa.select(state.c.admin_key_hash)).scalar()
 
     def set_admin_key_hash(self, hash: str, replace: bool = True) -> bool:
-        """Returns whether it was stored: without `replace`, a key that exists stays."""
+        """Return whether the hash was stored. Without `replace`, one that exists stays."""
         update = state.update().values(admin_key_hash=hash)
         if not replace:
             update = update.where(state.c.admin_key_hash.is_(None))

@@ -1,76 +1,137 @@
-"""Trust between users, and merging and erasing them."""
+"""Users' attributes, and whose undated records to accept after an erasure."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
 
+import orjson
 import sqlalchemy as sa
 
-from braid.errors import InvalidError, NotFoundError
-from braid.store.aliases import add_aliases, pop_aliases
-from braid.store.edges import add_edges, remove_edges_of
-from braid.store.erasures import erasure_times, remember_erasure
-from braid.store.events import remove_events
-from braid.store.schema import events, trust, users
-from braid.store.transaction import Tally, Transaction, find_key
+from braid import limits
+from braid.changes import Attribute
+from braid.records import User, merge_attributes
+from braid.store.aliases import find_aliases
+from braid.store.dialects import among
+from braid.store.erasures import erasure_times
+from braid.store.schema import users
+from braid.store.transaction import Tally, Transaction
+
+_PROFILES = sa.select(users.c.key, users.c.attributes, users.c.attribute_origins).where(
+    among(users.c.key, "keys")
+)
+_UPDATE_PROFILE = users.update().where(users.c.key == sa.bindparam("user_key"))
 
 
-def put_trust(transaction: Transaction, pairs: Sequence[tuple[str, str]], live: bool) -> Tally:
-    """Trust has no date, so of an erased user only `live` trust counts, once they are back."""
-    erased = set(erasure_times(transaction, {id for pair in pairs for id in pair}))
-    if live and erased:
-        erased -= transaction.find_users(erased).keys()
-    welcome = [pair for pair in pairs if erased.isdisjoint(pair)]
-    keys = transaction.user_keys([id for pair in welcome for id in pair])
-    tally = add_edges(transaction, trust, zip(keys[::2], keys[1::2], strict=True))
-    return replace(tally, ignored=len(pairs) - len(welcome))
+class _Profile(NamedTuple):
+    attributes: Mapping[str, Attribute] = {}
+    origins: Mapping[str, int] = {}
+    """The origin of each attribute that came under an alias."""
+
+    def updated(self, record: User, origin: int | None) -> "_Profile":
+        """Apply a record. One that came under an alias changes nothing that came otherwise."""
+        attributes = merge_attributes(self.attributes, record)
+        origins = dict(self.origins)
+        if origin is None:
+            for name in record.attributes or ():
+                origins.pop(name, None)
+        else:
+            origins |= dict.fromkeys(attributes.keys() - self.attributes.keys(), origin)
+            attributes |= self.without(origin).attributes
+        return _Profile(attributes, {name: origins[name] for name in attributes if name in origins})
+
+    def without(self, origin: int) -> "_Profile":
+        """Return the profile less what came under one alias."""
+        attributes = {n: v for n, v in self.attributes.items() if self.origins.get(n) != origin}
+        return _Profile(attributes, {n: o for n, o in self.origins.items() if o != origin})
 
 
-def merge_users(transaction: Transaction, source: str, into: str) -> int:
-    """Move events and trust, and make `source` an alias. Returns the number of events moved."""
-    if source == into:
-        raise InvalidError("from: a user cannot be merged into themselves")
-    old = find_key(transaction.connection, users, source)
-    if old is None:  # a visitor who did nothing, or a request that was sent twice
-        return 0
-    [new] = transaction.user_keys([into])
-    twin = events.alias()
-    doubled = sa.exists().where(
-        twin.c.user_key == new,
-        *(twin.c[name] == events.c[name] for name in ("item_key", "time", "type_key")),
+def put_users(transaction: Transaction, records: Sequence[User]) -> Tally:
+    """Apply user records in turn."""
+    refused = refused_users(transaction, {record.id for record in records})
+    accepted = [record for record in records if record.id not in refused]
+    ids = list(dict.fromkeys(record.id for record in accepted))
+    aliases = find_aliases(transaction, ids)
+    known_keys = {**transaction.find_users(ids), **aliases.forwarded}
+    before = _read_profiles(transaction, known_keys.values())
+
+    # New users go by their ids here: nothing may be written while a record can still be refused.
+    after: dict[int | str, _Profile] = {**before}  # type: ignore[dict-item]
+    for record in accepted:
+        user = known_keys.get(record.id, record.id)
+        after[user] = after.get(user, _Profile()).updated(record, aliases.origin(record.id))
+
+    new_ids = [id for id in ids if id not in known_keys]
+    new_keys = transaction.user_keys(new_ids)
+    added = {key: after[id] for id, key in zip(new_ids, new_keys, strict=True)}
+    changed = {key: after[key] for key in before if _stored(after[key]) != _stored(before[key])}
+    _write_profiles(transaction, added | changed)
+    return Tally(
+        added=len(added),
+        changed=len(changed),
+        combined=len(accepted) - len(after),
+        present=len(before) - len(changed),
+        ignored=len(records) - len(accepted),
     )
-    moved = remove_events(transaction, events.c.user_key == old, doubled)
-    moved += transaction.connection.execute(
-        events.update().where(events.c.user_key == old).values(user_key=new)
-    ).rowcount
-    edges = [
-        (new if truster == old else truster, new if trusted == old else trusted)
-        for truster, trusted in remove_edges_of(transaction, trust, old)
-    ]
-    add_edges(transaction, trust, (edge for edge in edges if edge != (new, new)))
-    add_aliases(transaction, ((new, id) for id in [source, *pop_aliases(transaction, old)]))
-    transaction.reload_users([new])
-    transaction.reload_users([old], id=None)
-    return moved
 
 
-def erase_user(transaction: Transaction, id: str) -> None:
-    """With their aliases, under which a file may have brought their events in again."""
-    known_user(transaction.connection, id)
-    ids, waiting = set[str](), {id}
-    while waiting:
-        ids |= waiting
-        keys = transaction.find_users(waiting).values()
-        waiting = {alias for key in keys for alias in pop_aliases(transaction, key)} - ids
-    keys = transaction.find_users(ids).values()
-    remember_erasure(transaction, ids, keys)
-    for key in keys:
-        remove_events(transaction, events.c.user_key == key)
-        remove_edges_of(transaction, trust, key)
-        transaction.reload_users([key], id=None)
+def move_attributes(transaction: Transaction, old_key: int, new_key: int, origin: int) -> None:
+    """Give a user those attributes of another that they lack, as far as there is room."""
+    profiles = _read_profiles(transaction, [old_key, new_key])
+    old = profiles[old_key]
+    new = profiles[new_key]
+
+    lacking = (name for name in old.attributes if name not in new.attributes)
+    if names := list(islice(lacking, max(limits.MAX_ATTRIBUTES - len(new.attributes), 0))):
+        attributes = {**new.attributes, **{name: old.attributes[name] for name in names}}
+        origins = {**new.origins, **{name: old.origins.get(name, origin) for name in names}}
+        _write_profiles(transaction, {new_key: _Profile(attributes, origins)})
 
 
-def known_user(connection: sa.Connection, id: str) -> int:
-    key = find_key(connection, users, id)
-    if key is None:
-        raise NotFoundError(f"there is no user {id!r}")
-    return key
+def remove_attributes_from(transaction: Transaction, key: int, origin: int) -> None:
+    """Remove those of a user's attributes that came under one alias."""
+    profile = _read_profiles(transaction, [key])[key]
+    _write_profiles(transaction, {key: profile.without(origin)})
+
+
+def refused_users(transaction: Transaction, ids: Iterable[str]) -> set[str]:
+    """Return the ids whose records without a date, such as trust, are to be ignored.
+
+    A file may be older than an erasure, so it never speaks for an erased id. A request does once
+    the id is in use again.
+    """
+    if transaction.is_import:
+        return set(erasure_times(transaction, ids))
+    return absent_after_erasure(transaction, ids)
+
+
+def absent_after_erasure(transaction: Transaction, ids: Iterable[str]) -> set[str]:
+    """Return the ids that were erased, and are not in use again."""
+    erased = set(erasure_times(transaction, ids))
+    if not erased:
+        return erased
+    return (
+        erased
+        - transaction.find_users(erased).keys()
+        - find_aliases(transaction, erased).owners.keys()
+    )
+
+
+def _read_profiles(transaction: Transaction, keys: Iterable[int]) -> dict[int, _Profile]:
+    rows = transaction.connection.execute(_PROFILES, {"keys": list(keys)})
+    return {
+        key: _Profile(orjson.loads(attributes or "{}"), orjson.loads(origins or "{}"))
+        for key, attributes, origins in rows
+    }
+
+
+def _write_profiles(transaction: Transaction, profiles: Mapping[int, _Profile]) -> None:
+    rows = [{"user_key": key, **_stored(profile)} for key, profile in profiles.items()]
+    if rows:
+        transaction.connection.execute(_UPDATE_PROFILE, rows)
+        transaction.stamp_users(profiles)
+
+
+def _stored(profile: _Profile) -> dict[str, str | None]:
+    """Return a profile as its columns hold it: JSON, or None for nothing."""
+    columns = {"attributes": profile.attributes, "attribute_origins": profile.origins}
+    return {name: orjson.dumps(v).decode() if v else None for name, v in columns.items()}

@@ -1,67 +1,106 @@
 """The writes that a request can ask for, as values, so that several can share one commit.
 
-Each gives the number of records that it accepted, moved or deleted. One that is refused raises
-before it changes anything, which is what makes each all or none without savepoints.
+A write that is refused raises before it changes anything, which is what makes each all or none
+without savepoints.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import assert_never
-
-import sqlalchemy as sa
+from typing import Protocol
 
 from braid.errors import BraidError
-from braid.records import Event, Item, Link, Trust
-from braid.store import schema
-from braid.store.edges import remove_edges
+from braid.records import Event, Item, Link, Trust, User
+from braid.store.erasing import erase_user
 from braid.store.event_types import declare_types
-from braid.store.events import delete_events, put_batches
-from braid.store.items import delete_item, put_items, put_links
-from braid.store.transaction import Transaction, find_key
-from braid.store.users import erase_user, merge_users, put_trust
+from braid.store.events import Batch, delete_events, put_batches
+from braid.store.items import delete_item, delete_link, put_items, put_links
+from braid.store.merging import merge_users
+from braid.store.transaction import Transaction
+from braid.store.trust import delete_trust, put_trust
+from braid.store.users import put_users
 from braid.times import now
+
+
+class SingleWrite(Protocol):
+    def apply(self, transaction: Transaction) -> int:
+        """Make the change, and return the number of records accepted, moved or deleted."""
 
 
 @dataclass(frozen=True)
 class PutEvents:
+    """The commonest write. Neighbouring ones are applied together, so it has no `apply`."""
+
     records: Sequence[Event]
     arrival: int = field(default_factory=now)
+
+
+Write = PutEvents | SingleWrite
 
 
 @dataclass(frozen=True)
 class PutItems:
     records: Sequence[Item]
 
+    def apply(self, transaction: Transaction) -> int:
+        put_items(transaction, self.records)
+        return len(self.records)
+
+
+@dataclass(frozen=True)
+class PutUsers:
+    records: Sequence[User]
+
+    def apply(self, transaction: Transaction) -> int:
+        return len(self.records) - put_users(transaction, self.records).ignored
+
 
 @dataclass(frozen=True)
 class PutLinks:
     records: Sequence[Link]
+
+    def apply(self, transaction: Transaction) -> int:
+        put_links(transaction, [(link.item, link.related) for link in self.records])
+        return len(self.records)
 
 
 @dataclass(frozen=True)
 class PutTrust:
     records: Sequence[Trust]
 
+    def apply(self, transaction: Transaction) -> int:
+        pairs = [(record.user, record.trusts) for record in self.records]
+        return len(pairs) - put_trust(transaction, pairs).ignored
+
 
 @dataclass(frozen=True)
 class DeclareTypes:
     strengths: Mapping[str, float]
 
+    def apply(self, transaction: Transaction) -> int:
+        return declare_types(transaction, self.strengths)
+
 
 @dataclass(frozen=True)
 class DeleteEvents:
-    """Those that match all that is given. An undated event is not `before` any time."""
+    """Deletes the events that match all that is given. An undated one is not `before` any time."""
 
     user: str | None = None
     item: str | None = None
     type: str | None = None
     before: int | None = None
 
+    def apply(self, transaction: Transaction) -> int:
+        return delete_events(transaction, self.user, self.item, self.type, self.before)
+
 
 @dataclass(frozen=True)
 class DeleteItem:
     id: str
+
+    def apply(self, transaction: Transaction) -> int:
+        delete_item(transaction, self.id)
+        return 1
 
 
 @dataclass(frozen=True)
@@ -69,16 +108,25 @@ class DeleteLink:
     item: str
     related: str
 
+    def apply(self, transaction: Transaction) -> int:
+        return delete_link(transaction, self.item, self.related)
+
 
 @dataclass(frozen=True)
 class DeleteTrust:
     user: str
     trusts: str
 
+    def apply(self, transaction: Transaction) -> int:
+        return delete_trust(transaction, self.user, self.trusts)
+
 
 @dataclass(frozen=True)
 class EraseUser:
     id: str
+
+    def apply(self, transaction: Transaction) -> int:
+        return int(erase_user(transaction, self.id))
 
 
 @dataclass(frozen=True)
@@ -86,70 +134,23 @@ class MergeUsers:
     source: str
     into: str
 
-
-_Single = (
-    PutItems
-    | PutLinks
-    | PutTrust
-    | DeclareTypes
-    | DeleteEvents
-    | DeleteItem
-    | DeleteLink
-    | DeleteTrust
-    | EraseUser
-    | MergeUsers
-)
-Write = PutEvents | _Single
+    def apply(self, transaction: Transaction) -> int:
+        return merge_users(transaction, self.source, self.into)
 
 
 def apply_all(transaction: Transaction, writes: Sequence[Write]) -> list[int | BraidError]:
+    """Apply writes in turn, and return each one's count or the error that refused it."""
     outcomes: list[int | BraidError] = []
     for _, neighbours in groupby(writes, type):
         batches = []
         for write in neighbours:
             if isinstance(write, PutEvents):
-                batches.append((write.records, write.arrival))
+                batches.append(Batch(write.records, write.arrival))
                 continue
             try:
-                outcomes.append(_apply(transaction, write))
+                outcomes.append(write.apply(transaction))
             except BraidError as error:
                 outcomes.append(error)
         if batches:
             outcomes += put_batches(transaction, batches)
     return outcomes
-
-
-def _apply(transaction: Transaction, write: _Single) -> int:
-    match write:
-        case PutItems(items):
-            put_items(transaction, items)
-            return len(items)
-        case PutLinks(links):
-            put_links(transaction, [(link.item, link.related) for link in links])
-            return len(links)
-        case PutTrust(trust):
-            pairs = [(record.user, record.trusts) for record in trust]
-            return len(pairs) - put_trust(transaction, pairs, live=True).ignored
-        case DeclareTypes(strengths):
-            return declare_types(transaction, strengths)
-        case DeleteEvents(user, item, type, before):
-            return delete_events(transaction, user, item, type, before)
-        case DeleteItem(id):
-            delete_item(transaction, id)
-            return 1
-        case DeleteLink(source, target):
-            return _delete_edge(transaction, schema.links, schema.items, source, target)
-        case DeleteTrust(source, target):
-            return _delete_edge(transaction, schema.trust, schema.users, source, target)
-        case EraseUser(id):
-            erase_user(transaction, id)
-            return 1
-        case MergeUsers(source, into):
-            return merge_users(transaction, source, into)
-    assert_never(write)
-
-
-def _delete_edge(transaction: Transaction, edges: sa.Table, ends: sa.Table, *ids: str) -> int:
-    source, target = (find_key(transaction.connection, ends, id) for id in ids)
-    chosen = (edges.c.source == source) & (edges.c.target == target)
-    return len(remove_edges(transaction, edges, chosen))

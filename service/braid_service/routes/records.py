@@ -10,7 +10,7 @@ from braid import limits
 from braid.lists.answers import Answer
 from braid.lists.options import Length
 from braid.live import lookup
-from braid.records import Event, Id, Item, Label, Link, Time, Trust, TypeName
+from braid.records import Event, Id, Item, Label, Link, Time, Trust, TypeName, User
 from braid.store import writes
 from braid_service.protocol.lean_route import LeanRoute, Strict
 from braid_service.routes import shapes
@@ -29,6 +29,7 @@ OneOrMany = Annotated[
 
 _ITEM = {"id": "bagels", "title": "Bagels", "tags": ["baking"], "attributes": {"price": 12}}
 _EVENT = {"user": "reader-7", "item": "bagels", "rating": 5, "timestamp": "2026-01-15T09:30:00Z"}
+_USER = {"id": "reader-7", "attributes": {"country": "de", "plan": "family"}}
 _LINK = {"item": "bagels", "related": "sourdough"}
 _TRUST = {"user": "reader-7", "trusts": "reader-8"}
 
@@ -100,6 +101,14 @@ async def delete_item(service: CurrentService, id: Id) -> Answer:
     return {"deleted": await service.writer.write(writes.DeleteItem(id))}
 
 
+@router.post("/users", response_model=shapes.Stored)
+async def store_users(
+    service: CurrentService, body: Annotated[OneOrMany[User], Body(examples=[_USER])]
+) -> Answer:
+    """One user or an array: all or none. Attributes that are left out keep their values."""
+    return {"stored": await service.writer.write(writes.PutUsers(_listed(body)))}
+
+
 @router.get("/users", response_model=shapes.FoundUsers)
 async def find_users(service: CurrentService, query: Annotated[Search, Query()]) -> Answer:
     """Search by id."""
@@ -109,7 +118,7 @@ async def find_users(service: CurrentService, query: Annotated[Search, Query()])
 
 @router.get("/users/{id:id}", response_model=shapes.UserRecord)
 async def read_user(service: CurrentService, id: Id, query: Annotated[Latest, Query()]) -> Answer:
-    """A user's latest events and whom they trust."""
+    """A user's attributes, their latest events and whom they trust."""
     user: Answer = await service.ask(service.store.user, id, query.n)
     catalogue = (await service.follower.current()).state.catalogue
     for event in user["events"]:
@@ -120,7 +129,7 @@ async def read_user(service: CurrentService, id: Id, query: Annotated[Latest, Qu
 
 @router.delete("/users/{id:id}", response_model=shapes.Deleted)
 async def erase_user(service: CurrentService, id: Id) -> Answer:
-    """Erase a user with their events, reviews and trust. This cannot be undone."""
+    """Erase all that came under this id, and keep its old records out. This cannot be undone."""
     return {"deleted": await service.writer.write(writes.EraseUser(id))}
 
 

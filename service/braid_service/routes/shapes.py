@@ -137,9 +137,13 @@ class UserEvent(_Shape):
     weight: float
     timestamp: Moment | None
     review: str | None
+    id: str | None
+    value: float | None
+    recommendation: str | None
 
 
 class UserRecord(FoundUser):
+    attributes: dict[str, Attribute]
     event_count: int
     events: list[UserEvent] = Field(description="Newest first.")
     trusts: list[UserId]

@@ -52,6 +52,6 @@ def test_bulk_writes_do_not_depend_on_the_order_of_the_stored_columns(store):
     pairs = sa.Table("pairs", sa.MetaData(), *columns)
     with store.database.writing(Lock.SCHEMA) as connection:
         connection.exec_driver_sql("CREATE TABLE pairs (count INTEGER, key INTEGER PRIMARY KEY)")
-        dialects.insert(connection, pairs, [(1, 10), (2, 20)])
-        dialects.replace(connection, pairs, [(2, 21)])
+        dialects.insert(connection, pairs, ["key", "count"], [(1, 10), (2, 20)])
+        dialects.replace(connection, pairs, ["count", "key"], [(21, 2)])
         assert sorted(connection.execute(pairs.select())) == [(1, 10), (2, 21)]

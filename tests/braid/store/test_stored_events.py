@@ -28,7 +28,8 @@ def test_events_of_one_identity_add_weights_and_keep_the_last_rating_and_review(
         event(type="play", timestamp=1),
     ]
     assert load(store, *batch) == Tally(added=2, combined=2)
-    assert stored(store, "weight", "rating", "review") == [(3.5, 0, "first"), (1, None, None)]
+    summed = [(one["weight"], one["rating"], one["review"]) for one in store.user("u")["events"]]
+    assert summed == [(1, None, None), (3.5, 0, "first")]
 
 
 def test_sending_the_same_again_changes_nothing(store):
@@ -72,7 +73,7 @@ def test_writes_that_share_a_commit_act_as_if_in_turn_and_fail_alone(store):
         [
             PutEvents([event(timestamp=1, weight=2)]),
             PutEvents([event("lost"), event("lost", type="wish")]),
-            PutEvents([event(timestamp=1, weight=3)]),
+            PutEvents([event(timestamp=1, weight=2, rating=4, type="click")]),
             DeleteItem("unknown"),
             DeclareTypes({"wish": 2}),
             PutEvents([event("v", type="wish")]),
@@ -80,7 +81,7 @@ def test_writes_that_share_a_commit_act_as_if_in_turn_and_fail_alone(store):
     ).outcomes
     assert [getattr(outcome, "status", outcome) for outcome in outcomes] == [1, 422, 1, 404, 1, 1]
     assert "braid event-types" in str(outcomes[1])
-    assert stored(store, "user", "type", "weight") == [("u", "click", 3), ("v", "wish", 1)]
+    assert stored(store, "user", "type", "rating") == [("u", "click", 4), ("v", "wish", None)]
     assert store.counts().users == 2
 
 

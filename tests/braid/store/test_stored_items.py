@@ -55,7 +55,7 @@ def test_links_in_a_record_replace_only_those_that_the_item_declared(store):
     assert store.import_links([("b", "a"), ("b", "a"), ("a", "c")]) == Tally(
         1, combined=1, present=1
     )
-    assert put(store, links=["c", "d"]) == Tally(added=1)
+    assert put(store, links=["c", "d"]) == Tally(changed=1)
     assert store.write(DeleteLink("d", "a")) == 0
     assert store.write(DeleteLink("a", "d")) == 1
     assert links(store) == [("a", "c"), ("b", "a")]
@@ -66,7 +66,7 @@ def test_an_item_is_only_cited_until_a_record_or_an_event_names_it(store):
     store.write(PutEvents([Event(user="u", item="b")]))
     put(store, "c")
     assert [item.presence for item in catalogue(store).values()] == ["cited", "present", "present"]
-    assert [item["id"] for item in store.export("items")] == ["b", "c"]
+    assert [item["id"] for item in store.export("items")] == ["c"]
 
 
 def test_a_deleted_item_keeps_its_events_and_only_a_record_brings_it_back(store):

@@ -1,0 +1,262 @@
+"""Merging a batch of events into the stored ones.
+
+Most events are alone in their identity, and are either certainly new or stored just so already.
+Those are handled in bulk. Only the others are taken apart and combined one by one.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from braid.arrays import Array, Mask, packed
+from braid.changes import UNDATED
+from braid.errors import ConflictError
+from braid.store import event_rows
+from braid.store.columns import EventColumns, is_single, run_starts
+from braid.store.dialects import Row, among, insert, listed
+from braid.store.event_parts import (
+    Part,
+    WeightMode,
+    merge_dated,
+    merge_identified,
+    merge_undated,
+)
+from braid.store.event_rows import NO_ID, SELECT_ROWS, UNKNOWN_PARTS, EventRow
+from braid.store.schema import events, items, users
+from braid.store.transaction import Tally, Transaction
+
+CHUNK_SIZE = 5_000  # events; bounds the Python objects that an import makes
+
+_PAIR = listed("pairs", sa.BigInteger())
+_USER_FACTOR = sa.literal_column(str(packed(np.array(1), np.array(0))), sa.BigInteger)
+_STORED_ROWS = SELECT_ROWS.where(
+    sa.tuple_(events.c.user_key, events.c.item_key).in_(
+        sa.select(_PAIR // _USER_FACTOR, _PAIR % _USER_FACTOR)
+    )
+)
+_IN_PERIOD = events.c.time.between(sa.bindparam("earliest"), sa.bindparam("latest"))
+_STORED_IN_PERIOD = _STORED_ROWS.where(_IN_PERIOD)
+_STORED_IN_PERIOD_OR_BY_ID = _STORED_ROWS.where(_IN_PERIOD | among(events.c.id, "ids"))
+
+
+def merge_events(
+    transaction: Transaction,
+    keyed: EventColumns,
+    certainly_new: Mask,
+    mode: WeightMode | None = None,
+    arrival: int = UNDATED,
+) -> Tally:
+    """Store events that are `grouped`, and whose users, items and types are keys.
+
+    `certainly_new` marks the events of users or items that this transaction created. An event with
+    an id and no time keeps the time that is stored, and otherwise gets `arrival`.
+    """
+    plain = _is_plain(keyed)
+    counts: Counter[str] = Counter()
+    counts["added"] = _insert_new(transaction, keyed, plain & certainly_new)
+
+    for positions in _chunks(keyed, ~(plain & certainly_new)):
+        chunk = keyed.take(positions)
+        stored = [] if certainly_new[positions].all() else read_stored(transaction, chunk, arrival)
+        if mode != "add" and stored:
+            retried = plain[positions] & _is_stored(chunk, stored)
+            counts["present"] += int(retried.sum())
+            chunk = chunk.take(~retried)
+        if len(chunk):
+            counts += _merge_chunk(transaction, chunk, stored, mode, arrival)
+
+    return Tally(**counts, combined=len(keyed) - counts.total())
+
+
+def read_stored(transaction: Transaction, keyed: EventColumns, arrival: int) -> list[EventRow]:
+    """Return at least the stored rows that share an identity or a time with these events."""
+    times = np.where(keyed.time == UNDATED, arrival, keyed.time)
+    parameters = {
+        "pairs": packed(keyed.user, keyed.item).tolist(),
+        "earliest": int(times.min()),
+        "latest": int(times.max()),
+    }
+    query = _STORED_IN_PERIOD
+    if keyed.id is not None:
+        parameters["ids"] = [id for id in keyed.id.tolist() if id]
+        query = _STORED_IN_PERIOD_OR_BY_ID
+    return list(map(EventRow._make, transaction.connection.execute(query, parameters).all()))
+
+
+def rows_of(keyed: EventColumns) -> list[EventRow]:
+    """Return each event as a row of its own."""
+    given = _column_values(keyed)
+    columns = (given.get(name, repeat(None)) for name in EventRow._fields)
+    return list(map(EventRow._make, zip(*columns, strict=False)))
+
+
+def _is_plain(keyed: EventColumns) -> Mask:
+    """Mark the events that are stored as they are: alone in their identity, and with no origin."""
+    pair_starts = run_starts(keyed.user, keyed.item)
+    plain = is_single(pair_starts)
+
+    has_id = np.zeros(len(keyed), np.bool_) if keyed.id is None else keyed.id.astype(np.bool_)
+    if not plain.all():
+        rows = np.flatnonzero(~plain)
+        id_or_time = keyed.time[rows]
+        if keyed.id is not None:  # two ids of one hash would only take the slower way
+            hashes = np.fromiter(map(hash, keyed.id[rows]), np.int64)
+            id_or_time = np.where(has_id[rows], hashes, id_or_time)
+        identity = [id_or_time, keyed.type[rows], pair_starts.cumsum()[rows]]
+        order = np.lexsort(identity)
+        plain[rows[order]] = is_single(run_starts(*(column[order] for column in identity)))
+
+    plain &= ~has_id | (keyed.time != UNDATED)
+    if keyed.origin is not None:
+        plain &= np.array([origin is None for origin in keyed.origin], np.bool_)
+    return plain
+
+
+def _chunks(keyed: EventColumns, chosen: Mask) -> Iterator[Array]:
+    """Yield the positions of the chosen events, a chunk at a time. No pair is split."""
+    positions = np.flatnonzero(chosen)
+    if len(positions) > CHUNK_SIZE:
+        pair_starts = np.flatnonzero(run_starts(keyed.user[positions], keyed.item[positions]))
+        chunk_starts = pair_starts[run_starts(pair_starts // CHUNK_SIZE)]
+        yield from np.split(positions, chunk_starts[1:])
+    elif len(positions):
+        yield positions
+
+
+def _column_values(keyed: EventColumns) -> dict[str, Iterable[Any]]:
+    """Return the events' values for each column of the table that they fill."""
+    values: dict[str, Iterable[Any]] = {
+        "user_key": keyed.user.tolist(),
+        "item_key": keyed.item.tolist(),
+        "time": keyed.time.tolist(),
+        "type_key": keyed.type.tolist(),
+        "id": repeat(NO_ID) if keyed.id is None else [id or NO_ID for id in keyed.id.tolist()],
+        "weight": keyed.weight.tolist(),
+    }
+    for name in ("rating", "value"):
+        if (numbers := getattr(keyed, name)) is not None:
+            values[name] = np.where(np.isnan(numbers), np.array(None), numbers).tolist()
+    for name in ("review", "recommendation"):
+        if (texts := getattr(keyed, name)) is not None:
+            values[name] = texts.tolist()
+    return values
+
+
+def _insert_new(transaction: Transaction, keyed: EventColumns, chosen: Mask) -> int:
+    """Insert the chosen events without comparing them, and return how many there were."""
+    count = int(chosen.sum())
+    if not count:
+        return 0
+
+    def chunk_rows(positions: Array) -> Iterator[Row]:
+        values = _column_values(keyed.take(positions)).values()
+        return zip(*values, repeat(transaction.number), strict=False)
+
+    # One stream of rows lets the database take in a chunk while the next is made ready.
+    names = [*_column_values(keyed.take(slice(0))), "change"]
+    rows = chain.from_iterable(map(chunk_rows, _chunks(keyed, chosen)))
+    insert(transaction.connection, events, names, rows)
+
+    transaction.stamp_users(keyed.user[chosen & (keyed.user < transaction.first_new_user)].tolist())
+    transaction.event_count += count
+    return count
+
+
+def _is_stored(keyed: EventColumns, stored: list[EventRow]) -> Mask:
+    """Mark the events that are stored just so, as rows of their own."""
+    single = {row for row in stored if row.parts is None}
+    single.update(row._replace(parts=None) for row in stored if row.parts == UNKNOWN_PARTS)
+    return np.array([row in single for row in rows_of(keyed)], np.bool_)
+
+
+def _merge_chunk(
+    transaction: Transaction,
+    keyed: EventColumns,
+    stored: list[EventRow],
+    mode: WeightMode | None,
+    arrival: int,
+) -> Counter[str]:
+    """Combine events with the stored rows, and count the identities by what became of them."""
+    groups: dict[Row, list[EventRow]] = defaultdict(list)
+    origins = repeat(None) if keyed.origin is None else keyed.origin.tolist()
+    for row, origin in zip(rows_of(keyed), origins, strict=False):
+        if origin is not None:
+            row = row.with_parts([part._replace(origin=origin) for part in row.read_parts()])
+        groups[row.identity].append(row)
+
+    stored_by_identity = {row.identity: row for row in stored}
+    added = []
+    changed = []
+    for identity, given in groups.items():
+        old = stored_by_identity.get(identity)
+        new = _merged_row(old, given, mode, arrival)
+        if old is None:
+            added.append(new)
+        elif new != old:
+            if mode is None and new.time == UNDATED and not new.id and new.weight < old.weight:
+                raise _lowering_error(transaction, old, new)
+            changed.append((old, new))
+
+    _write(transaction, added, changed, stored)
+    unchanged = len(groups) - len(added) - len(changed)
+    return Counter(added=len(added), changed=len(changed), present=unchanged)
+
+
+def _merged_row(
+    old: EventRow | None, given: list[EventRow], mode: WeightMode | None, arrival: int
+) -> EventRow:
+    """Return what is to be stored for one identity."""
+    row = given[-1]
+    if old is None and len(given) == 1 and row.time != UNDATED:
+        return row
+
+    old_parts: list[Part] = old.read_parts() if old else []
+    given_parts = [part for one in given for part in one.read_parts()]
+    if row.id:
+        parts = merge_identified(old_parts, given_parts)
+        times = [old.time if old else arrival, *(one.time for one in given if one.time != UNDATED)]
+        row = row._replace(time=times[-1])
+    elif row.time == UNDATED:
+        parts = merge_undated(old_parts, given_parts, mode)
+    else:
+        parts = merge_dated(old_parts, given_parts, mode)
+
+    if old and parts == old_parts and row.time == old.time:
+        return old
+    return row.with_parts(parts)
+
+
+def _write(
+    transaction: Transaction,
+    added: list[EventRow],
+    changed: list[tuple[EventRow, EventRow]],
+    stored: list[EventRow],
+) -> None:
+    """Write the new rows, and the changed ones, which are pairs of the old row and the new."""
+    redated = [(old, new) for old, new in changed if old.time != new.time]
+    event_rows.delete_rows(transaction, [old for old, _ in redated])
+    event_rows.insert_rows(transaction, added + [new for _, new in redated])
+    event_rows.replace_rows(transaction, [new for old, new in changed if old.time == new.time])
+
+    written = added + [new for _, new in changed]
+    transaction.stamp_users(row.user_key for row in written)
+
+    # Followers get one sum for the rows that differ only by id, so they must read them all again.
+    stored_ids = defaultdict(set)
+    for row in stored:
+        stored_ids[row.feed_key].add(row.id)
+    transaction.reload_users(row.user_key for row in written if stored_ids[row.feed_key] - {row.id})
+
+
+def _lowering_error(transaction: Transaction, old: EventRow, new: EventRow) -> ConflictError:
+    user = transaction.connection.scalar(sa.select(users.c.id).filter_by(key=old.user_key))
+    item = transaction.connection.scalar(sa.select(items.c.id).filter_by(key=old.item_key))
+    return ConflictError(
+        f"the import would lower stored weights, such as that of user {user!r} and item {item!r} "
+        f"from {old.weight:g} to {new.weight:g}. Nothing was stored; pass --add to add the file's "
+        "weights to the stored ones, or --replace if they are the new totals"
+    )
