@@ -151,7 +151,7 @@ def test_a_long_training_that_began_before_a_restore_cannot_publish(
     monkeypatch.setattr("braid.store.transaction.now", lambda: now() + DAY)
     click(store, "later")
     with pytest.raises(ConflictError, match="restored"):
-        publish(store, cut)
+        publish(store, change_number)
 
 
 def test_an_admin_key_that_was_replaced_stays_replaced(braid, store, backup):
