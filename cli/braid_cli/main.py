@@ -36,6 +36,9 @@ _PASSWORD = re.compile(r"(://[^:/\s]*:)\S*(?=@)|(password=)[^&\s]*", re.IGNORECA
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    if sys.platform == "win32":
+        return _fail("Braid needs Linux or macOS. On Windows, use WSL.")
+
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow locale must not fail finished work
         sys.stdout.reconfigure(errors="backslashreplace")
