@@ -11,10 +11,17 @@ x-braid: &braid
     database:
       condition: service_healthy
 
-x-database: &database
+x-settings: &settings
   BRAID_DATABASE_URL: postgresql://braid@database/braid
   # Apart from the URL, a password needs no escaping.
   PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a long random secret}
+  # A container sees only the settings that are named here. A test keeps this list complete.
+  BRAID_AUTH:
+  BRAID_MODEL:
+  BRAID_RAY_ADDRESS:
+  BRAID_RETRAIN_EVERY:
+  BRAID_ROOT_PATH:
+  BRAID_THREADS:
 
 services:
   database:
@@ -35,7 +42,7 @@ services:
     <<: *braid
     command: [serve, --host, 0.0.0.0, --no-trainer]
     environment:
-      <<: *database
+      <<: *settings
       BRAID_ADMIN_KEY: ${BRAID_ADMIN_KEY:?set it to a long random secret}
       BRAID_API_KEY:
     ports:
@@ -45,8 +52,7 @@ services:
     <<: *braid
     command: [trainer]
     environment:
-      <<: *database
-      BRAID_RETRAIN_EVERY:
+      <<: *settings
     healthcheck:
       disable: true
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from braid.settings import Settings
 from tests.servers import ADMIN_KEY, Command, Server
 
 ROOT = Path(__file__).parents[2]
@@ -59,6 +60,18 @@ def test_the_password_reaches_the_database_and_its_clients_unchanged(services):
     passwords = {services[name]["environment"]["PGPASSWORD"] for name in ("service", "trainer")}
     passwords.add(services["database"]["environment"]["POSTGRES_PASSWORD"])
     assert passwords == {SECRETS["POSTGRES_PASSWORD"]}
+
+
+def test_every_setting_reaches_the_containers_and_only_the_service_gets_the_keys(compose):
+    fixed = {"database_url", "cache_dir"}
+    given = {f"BRAID_{name.upper()}": "given" for name in Settings.model_fields.keys() - fixed}
+    services = yaml.safe_load(compose(SECRETS | given).stdout)["services"]
+
+    def dropped(service):
+        return {name for name in given if services[service]["environment"].get(name) != "given"}
+
+    assert dropped("service") == set(), "add it to docker-compose.yml"
+    assert dropped("trainer") == {"BRAID_ADMIN_KEY", "BRAID_API_KEY"}
 
 
 def test_the_image_is_not_root_and_keeps_its_caches_on_its_volume():
