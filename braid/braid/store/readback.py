@@ -1,12 +1,15 @@
 """Records as they were given, with ids and ISO times, ready to be written as JSON."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import orjson
 import sqlalchemy as sa
+from pydantic import Field
+from typing_extensions import TypedDict
 
-from braid.changes import UNDATED
+from braid.answer_fields import ItemId, Timestamp, UserId
+from braid.changes import UNDATED, Attribute
 from braid.errors import NotFoundError
 from braid.records import format_vector
 from braid.store.dialects import Query
@@ -37,6 +40,30 @@ class Counts(NamedTuple):
     trust: int
 
 
+class EventRecord(TypedDict):
+    user: UserId
+    item: ItemId
+    type: Annotated[str, Field(examples=["rating"])]
+    rating: float | None
+    weight: float
+    timestamp: Timestamp | None
+    review: str | None
+    id: str | None
+    value: float | None
+    recommendation: str | None
+
+
+class UserProfile(TypedDict):
+    id: UserId
+    attributes: dict[str, Attribute]
+    event_count: int
+    trusts: list[UserId]
+
+
+class UserWithEvents(UserProfile):
+    events: list[EventRecord]
+
+
 def count_records(connection: sa.Connection) -> Counts:
     queries = {
         "users": sa.select(sa.func.count(users.c.id)),
@@ -48,7 +75,7 @@ def count_records(connection: sa.Connection) -> Counts:
     return Counts(**{name: connection.execute(q).scalar_one() for name, q in queries.items()})
 
 
-def read_user(connection: sa.Connection, id: str, limit: int) -> Record:
+def read_user(connection: sa.Connection, id: str, limit: int) -> UserWithEvents:
     """Return a user's attributes, their newest events and whom they trust."""
     key = find_key(connection, users, id)
     if key is None:
@@ -56,13 +83,14 @@ def read_user(connection: sa.Connection, id: str, limit: int) -> Record:
 
     is_theirs = events.c.user_key == key
     newest = _EVENTS.where(is_theirs).order_by(events.c.time.desc(), *events.primary_key)
+    count_events = sa.select(sa.func.count()).where(is_theirs)
     found = connection.execute(newest.limit(limit))
     trusted = _edge_ids(trust, users).where(trust.c.source == key)
     attributes = connection.scalar(sa.select(users.c.attributes).filter_by(key=key))
     return {
         "id": id,
         "attributes": orjson.loads(attributes or "{}"),
-        "event_count": connection.scalar(sa.select(sa.func.count()).where(is_theirs)),
+        "event_count": connection.execute(count_events).scalar_one(),
         "events": [_event(EventRow(*row), user, item, type) for *row, user, item, type in found],
         "trusts": [other for _, other in connection.execute(trusted)],
     }
@@ -77,7 +105,7 @@ def export_events(connection: sa.Connection) -> Iterator[Record]:
             rows = [row.with_parts([part]) for part in row.read_parts()]
 
         for one in rows:
-            record = _event(one, user, item, type)
+            record = dict(_event(one, user, item, type))
             for name in _RARE_EVENT_FIELDS:
                 if record[name] is None:
                     del record[name]
@@ -137,7 +165,7 @@ def _edge_ids(edges: sa.Table, ends: sa.Table) -> Query:
     )
 
 
-def _event(row: EventRow, user: str, item: str, type: str) -> Record:
+def _event(row: EventRow, user: str, item: str, type: str) -> EventRecord:
     return {
         "user": user,
         "item": item,

@@ -171,7 +171,7 @@ class Store:
         with self.database.reading() as connection:
             return {name: type.strength for name, type in read_types(connection).items()}
 
-    def user(self, id: str, limit: int = 1_000) -> readback.Record:
+    def user(self, id: str, limit: int = 1_000) -> readback.UserWithEvents:
         """Return a user's attributes, their newest events and whom they trust."""
         with self.database.reading() as connection:
             return readback.read_user(connection, id, limit)

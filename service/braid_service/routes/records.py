@@ -5,13 +5,16 @@ from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Body, Query
 from pydantic import Discriminator, Field, Tag
+from typing_extensions import TypedDict
 
 from braid import limits
+from braid.answer_fields import Title
 from braid.lists.answers import Answer
 from braid.lists.options import Length
 from braid.live import lookup
 from braid.records import Event, Id, Item, Label, Link, Time, Trust, TypeName, User
 from braid.store import writes
+from braid.store.readback import EventRecord, UserProfile
 from braid_service.protocol.lean_route import LeanRoute, Strict
 from braid_service.routes import shapes
 from braid_service.service import CurrentService
@@ -56,28 +59,48 @@ class Merge(Strict):
     source: Id = Field(alias="from", examples=["visitor-3f2a"])
 
 
+class Stored(TypedDict):
+    stored: Annotated[int, Field(examples=[1])]
+
+
+class Deleted(TypedDict):
+    deleted: Annotated[int, Field(examples=[1])]
+
+
+class Moved(TypedDict):
+    moved: Annotated[int, Field(description="Events.", examples=[3])]
+
+
+class UserEvent(EventRecord):
+    title: Title
+
+
+class UserRecord(UserProfile):
+    events: Annotated[list[UserEvent], Field(description="Newest first.")]
+
+
 def _listed(body: _Record | list[_Record]) -> list[_Record]:
     return body if isinstance(body, list) else [body]
 
 
-@router.post("/events", response_model=shapes.Stored)
+@router.post("/events")
 async def store_events(
     service: CurrentService, body: Annotated[OneOrMany[Event], Body(examples=[_EVENT])]
-) -> Answer:
+) -> Stored:
     """One event or an array: all or none. With a `timestamp`, sending it again changes nothing."""
     return {"stored": await service.writer.write(writes.PutEvents(_listed(body)))}
 
 
-@router.delete("/events", response_model=shapes.Deleted)
-async def delete_events(service: CurrentService, query: Annotated[WhichEvents, Query()]) -> Answer:
+@router.delete("/events")
+async def delete_events(service: CurrentService, query: Annotated[WhichEvents, Query()]) -> Deleted:
     """Remove the events that match, and their effect. Needs `user` or `before`."""
     return {"deleted": await service.writer.write(writes.DeleteEvents(**dict(query)))}
 
 
-@router.post("/items", response_model=shapes.Stored)
+@router.post("/items")
 async def store_items(
     service: CurrentService, body: Annotated[OneOrMany[Item], Body(examples=[_ITEM])]
-) -> Answer:
+) -> Stored:
     """One item or an array: all or none. Fields that are left out keep their values."""
     return {"stored": await service.writer.write(writes.PutItems(_listed(body)))}
 
@@ -95,16 +118,16 @@ async def read_item(service: CurrentService, id: Id) -> Answer:
     return lookup.read_item((await service.follower.current()).state, id)
 
 
-@router.delete("/items/{id:id}", response_model=shapes.Deleted)
-async def delete_item(service: CurrentService, id: Id) -> Answer:
+@router.delete("/items/{id:id}")
+async def delete_item(service: CurrentService, id: Id) -> Deleted:
     """Remove an item's content and links. Its events stay in users' histories."""
     return {"deleted": await service.writer.write(writes.DeleteItem(id))}
 
 
-@router.post("/users", response_model=shapes.Stored)
+@router.post("/users")
 async def store_users(
     service: CurrentService, body: Annotated[OneOrMany[User], Body(examples=[_USER])]
-) -> Answer:
+) -> Stored:
     """One user or an array: all or none. Attributes that are left out keep their values."""
     return {"stored": await service.writer.write(writes.PutUsers(_listed(body)))}
 
@@ -116,52 +139,56 @@ async def find_users(service: CurrentService, query: Annotated[Search, Query()])
     return await asyncio.to_thread(lookup.search_users, state, query.q, query.n)
 
 
-@router.get("/users/{id:id}", response_model=shapes.UserRecord)
-async def read_user(service: CurrentService, id: Id, query: Annotated[Latest, Query()]) -> Answer:
+@router.get("/users/{id:id}")
+async def read_user(
+    service: CurrentService, id: Id, query: Annotated[Latest, Query()]
+) -> UserRecord:
     """A user's attributes, their latest events and whom they trust."""
-    user: Answer = await service.ask(service.store.user, id, query.n)
+    user = await service.ask(service.store.user, id, query.n)
     catalogue = (await service.follower.current()).state.catalogue
-    for event in user["events"]:
+
+    def with_title(event: EventRecord) -> UserEvent:
         key = catalogue.keys.get(event["item"])
-        event["title"] = None if key is None else catalogue.items[key].title
-    return user
+        return {**event, "title": None if key is None else catalogue.items[key].title}
+
+    return {**user, "events": [with_title(event) for event in user["events"]]}
 
 
-@router.delete("/users/{id:id}", response_model=shapes.Deleted)
-async def erase_user(service: CurrentService, id: Id) -> Answer:
+@router.delete("/users/{id:id}")
+async def erase_user(service: CurrentService, id: Id) -> Deleted:
     """Erase all that came under this id, and keep its old records out. This cannot be undone."""
     return {"deleted": await service.writer.write(writes.EraseUser(id))}
 
 
-@router.post("/users/{id:id}/merge", response_model=shapes.Moved)
-async def merge_users(service: CurrentService, id: Id, body: Merge) -> Answer:
+@router.post("/users/{id:id}/merge")
+async def merge_users(service: CurrentService, id: Id, body: Merge) -> Moved:
     """Move an anonymous visitor's events to the user who has signed in."""
     return {"moved": await service.writer.write(writes.MergeUsers(body.source, id))}
 
 
-@router.post("/links", response_model=shapes.Stored)
+@router.post("/links")
 async def store_links(
     service: CurrentService, body: Annotated[OneOrMany[Link], Body(examples=[_LINK])]
-) -> Answer:
+) -> Stored:
     """One link between items, or an array: all or none."""
     return {"stored": await service.writer.write(writes.PutLinks(_listed(body)))}
 
 
-@router.delete("/links", response_model=shapes.Deleted)
-async def delete_link(service: CurrentService, query: Annotated[Link, Query()]) -> Answer:
+@router.delete("/links")
+async def delete_link(service: CurrentService, query: Annotated[Link, Query()]) -> Deleted:
     """Remove the link that `item` declared to `related`."""
     return {"deleted": await service.writer.write(writes.DeleteLink(query.item, query.related))}
 
 
-@router.post("/trust", response_model=shapes.Stored)
+@router.post("/trust")
 async def store_trust(
     service: CurrentService, body: Annotated[OneOrMany[Trust], Body(examples=[_TRUST])]
-) -> Answer:
+) -> Stored:
     """That one user trusts another, or an array of such pairs: all or none."""
     return {"stored": await service.writer.write(writes.PutTrust(_listed(body)))}
 
 
-@router.delete("/trust", response_model=shapes.Deleted)
-async def delete_trust(service: CurrentService, query: Annotated[Trust, Query()]) -> Answer:
+@router.delete("/trust")
+async def delete_trust(service: CurrentService, query: Annotated[Trust, Query()]) -> Deleted:
     """Remove one user's trust in another."""
     return {"deleted": await service.writer.write(writes.DeleteTrust(query.user, query.trusts))}

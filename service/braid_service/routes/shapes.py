@@ -89,18 +89,6 @@ class Topics(_Shape):
     snapshot: SnapshotId
 
 
-class Stored(_Shape):
-    stored: int = Field(examples=[1])
-
-
-class Deleted(_Shape):
-    deleted: int = Field(examples=[1])
-
-
-class Moved(_Shape):
-    moved: int = Field(description="Events.", examples=[3])
-
-
 class FoundItem(_Shape):
     id: ItemId
     title: Title
@@ -126,24 +114,3 @@ class FoundUser(_Shape):
 
 class FoundUsers(_Shape):
     users: list[FoundUser]
-
-
-class UserEvent(_Shape):
-    user: UserId
-    item: ItemId
-    title: Title
-    type: str = Field(examples=["rating"])
-    rating: float | None
-    weight: float
-    timestamp: Moment | None
-    review: str | None
-    id: str | None
-    value: float | None
-    recommendation: str | None
-
-
-class UserRecord(FoundUser):
-    attributes: dict[str, Attribute]
-    event_count: int
-    events: list[UserEvent] = Field(description="Newest first.")
-    trusts: list[UserId]
