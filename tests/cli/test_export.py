@@ -147,13 +147,10 @@ def test_json_lines_move_every_record_to_postgresql(source, postgres_url, tmp_pa
     assert target.load("deleted", source.stored("deleted"))["ignored"] == 1
 
 
-def test_erasures_under_another_key_are_refused(source, braid):
-    braid.load("events", "user,item\nother,i\n")
-    with Store(braid.database_url) as store:
-        store.write(writes.EraseUser("other"))
-    before = braid.stored("deleted")
-    assert "keys differ" in braid.failure("import", "deleted", braid.file(source.stored("deleted")))
-    assert braid.stored("deleted") == before
+def test_erasures_under_too_many_keys_are_refused(braid):
+    erasures = [{"kind": "erasure", "id": n, "key": f"{n:032x}", "timestamp": 1} for n in range(17)]
+    assert "at most 16 databases" in braid.failure("import", "deleted", braid.file(erasures))
+    assert braid.stored("deleted") == []
 
 
 def test_no_cell_of_text_is_a_formula(source, tmp_path):

@@ -8,8 +8,9 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from braid.store import dialects
-from braid.store.deletions import Deletion, put_deletions, read_deletions
-from braid.store.schema import chunks, commits, metadata, state
+from braid.store.erasing import apply_erasures
+from braid.store.erasures import Erasure
+from braid.store.schema import chunks, commits, erasures, metadata, state
 from braid.store.transaction import BEFORE_RESTORE, Transaction
 
 _ROWS_PER_BATCH = 20_000
@@ -29,7 +30,7 @@ def restore_tables(backup: sa.Connection, target: sa.Connection) -> None:
     Both must have the latest schema, and the target's transaction must hold every lock.
     """
     replaced = target.execute(sa.select(state)).one()
-    erasures = [Deletion(**row) for row in read_deletions(target) if row["kind"] == "erasure"]
+    erased = [Erasure(*row) for row in target.execute(sa.select(*erasures.c[Erasure._fields]))]
 
     for table in metadata.sorted_tables:
         _copy_table(backup, target, table)
@@ -43,7 +44,7 @@ def restore_tables(backup: sa.Connection, target: sa.Connection) -> None:
     transaction.previous = BEFORE_RESTORE
     transaction.number = max(transaction.number, replaced.number + 1)
     transaction.changed = True
-    put_deletions(transaction, erasures)
+    apply_erasures(transaction, erased)
     transaction.finish()
 
 

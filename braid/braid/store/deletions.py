@@ -7,14 +7,13 @@ from typing import Annotated, Any, Literal, Self
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
-from braid.errors import ConflictError
 from braid.records import Id, Time
 from braid.store.aliases import add_aliases, find_aliases
 from braid.store.erasing import apply_erasures
-from braid.store.erasures import find_shared_erasures
+from braid.store.erasures import Erasure, find_shared_erasures
 from braid.store.items import delete_item, item_keys
 from braid.store.merging import merge_users
-from braid.store.schema import aliases, erasures, items, state, users
+from braid.store.schema import aliases, erasures, items, users
 from braid.store.transaction import Tally, Transaction
 from braid.store.users import absent_after_erasure
 from braid.times import format_time
@@ -25,7 +24,7 @@ _ALIASES = (
     .join_from(aliases, users, users.c.key == aliases.c.user_key)
     .order_by(aliases.c.user_key, aliases.c.id)
 )
-_ERASURES = sa.select(erasures.c.digest, erasures.c.time).order_by(erasures.c.digest)
+_ERASURES = sa.select(*erasures.c["digest", "time", "key"]).order_by(erasures.c.digest)
 
 
 class Deletion(BaseModel):
@@ -57,28 +56,29 @@ def read_deletions(connection: sa.Connection) -> Iterator[dict[str, Any]]:
         if id != user:
             yield blank | {"kind": "alias", "id": id, "into": user}
 
-    key = connection.execute(sa.select(state.c.erasure_key)).scalar_one().hex()
-    for digest, time in connection.execute(_ERASURES).all():
-        yield blank | {"kind": "erasure", "id": digest, "key": key, "timestamp": format_time(time)}
+    for digest, time, key in connection.execute(_ERASURES).all():
+        erasure = {"kind": "erasure", "id": digest, "key": key.hex()}
+        yield blank | erasure | {"timestamp": format_time(time)}
 
 
 def put_deletions(transaction: Transaction, deletions: Sequence[Deletion]) -> Tally:
     """Delete the items, erase the users and merge the aliases, whether or not they are stored."""
     item_ids = list(dict.fromkeys(one.id for one in deletions if one.kind == "item"))
     merges = {(one.id, one.into) for one in deletions if one.kind == "alias" and one.into}
-    erased = [one for one in deletions if one.kind == "erasure"]
-    oldest_first = sorted((one.timestamp or 0, one.id) for one in erased)
-    times = {digest: time for time, digest in oldest_first}
+    erased = [
+        Erasure(one.id, one.timestamp or 0, bytes.fromhex(one.key))
+        for one in deletions
+        if one.kind == "erasure" and one.key
+    ]
 
-    _adopt_key(transaction, {one.key for one in erased if one.key})
     added = _delete_items(transaction, item_ids)
-    added += apply_erasures(transaction, times)
+    added += apply_erasures(transaction, erased)
 
     absent = absent_after_erasure(transaction, {into for _, into in merges})
     accepted = sorted((id, into) for id, into in merges if into not in absent)
     added += _put_aliases(transaction, accepted)
 
-    distinct = len(item_ids) + len(times) + len(merges)
+    distinct = len(item_ids) + len({erasure.digest for erasure in erased}) + len(merges)
     ignored = len(merges) - len(accepted)
     return Tally(
         added=added,
@@ -117,14 +117,3 @@ def _put_aliases(transaction: Transaction, merges: Sequence[tuple[str, str]]) ->
         else:
             merge_users(transaction, id, into)
     return added
-
-
-def _adopt_key(transaction: Transaction, keys: set[str]) -> None:
-    """Take over the key without which imported hashes mean nothing. A database has one key."""
-    if keys <= {transaction.erasure_key.hex()}:
-        return
-    if transaction.last_erasure or len(keys) > 1:
-        raise ConflictError("erasures of two databases cannot be merged: their hashes' keys differ")
-
-    transaction.erasure_key = bytes.fromhex(keys.pop())
-    transaction.connection.execute(state.update().values(erasure_key=transaction.erasure_key))

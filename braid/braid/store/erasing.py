@@ -1,13 +1,19 @@
 """Erasing users, when that is asked for or when an import tells of an erasure elsewhere."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from braid.store.aliases import aliases_of, find_aliases, origin_of
 from braid.store.edges import remove_edges, remove_edges_of
-from braid.store.erasures import digest_of, happened_since, remember_erasures
+from braid.store.erasures import (
+    Erasure,
+    digest_of,
+    erasure_times,
+    happened_since,
+    remember_erasures,
+)
 from braid.store.event_rows import delete_where, insert_rows, read_rows, remove_origin
 from braid.store.schema import aliases, events, trust, users
 from braid.store.transaction import Transaction, checked_id
@@ -41,22 +47,27 @@ def erase_user(transaction: Transaction, id: str) -> bool:
     )
     time = transaction.connection.scalar(latest_ahead) or transaction.now
 
+    # An earlier erasure may be dated ahead. A restore knows this one as new only if it is later.
+    for earlier in erasure_times(transaction, person.ids).values():
+        time = max(time, earlier + 1)
+
     _erase(transaction, id, person, time, sa.false())
     return bool(person.keys or person.merged_into)
 
 
-def apply_erasures(transaction: Transaction, times: Mapping[str, int]) -> int:
-    """Take over erasures, given by their hashes, and erase the stored users whom they name.
+def apply_erasures(transaction: Transaction, erasures: Iterable[Erasure]) -> int:
+    """Take over another database's erasures, and erase the stored users whom they name.
 
     Events from after an erasure stay, under a new user. Returns how many erasures were new here.
     """
-    new = remember_erasures(transaction, times)
+    new = remember_erasures(transaction, erasures)
     if not new:
         return 0
 
     stored_ids = sa.select(users.c.id).where(users.c.id.is_not(None)).union(sa.select(aliases.c.id))
     for id in transaction.connection.scalars(stored_ids).all():
-        time = new.get(digest_of(transaction, id))
+        digests = (digest_of(key, id) for key in transaction.erasure_keys)
+        time = max((new[digest] for digest in digests if digest in new), default=None)
         if time is None:
             continue
 
@@ -93,9 +104,10 @@ def _erase(
     transaction: Transaction, id: str, person: _Person, time: int, spared: sa.ColumnElement[bool]
 ) -> None:
     """Erase a person as of a time. Of the events that other users got, the `spared` ones stay."""
-    digests = [digest_of(transaction, own_id) for own_id in person.ids]
-    digests += [digest_of(transaction, alias, shared=True) for alias in person.shared_ids]
-    remember_erasures(transaction, dict.fromkeys(digests, time))
+    erasure_key = transaction.erasure_keys[0]
+    digests = [digest_of(erasure_key, own_id) for own_id in person.ids]
+    digests += [digest_of(erasure_key, alias, shared=True) for alias in person.shared_ids]
+    remember_erasures(transaction, [Erasure(digest, time, erasure_key) for digest in digests])
     transaction.note_erasure()
 
     origin = origin_of(id)

@@ -52,6 +52,7 @@ state = sa.Table(
     _required("event_count", sa.BigInteger),
     _required("erasure_key", sa.LargeBinary),
     sa.Column("admin_key_hash", sa.Text),
+    sa.Column("other_erasure_keys", sa.Text),  # of erasures from other databases: hex, with spaces
 )
 
 commits = sa.Table(
@@ -141,6 +142,7 @@ erasures = sa.Table(
     metadata,
     _primary("digest", _ID),
     _required("time", sa.BigInteger),
+    sa.Column("key", sa.LargeBinary),  # the one that the id was hashed under
     sqlite_with_rowid=False,
 )
 

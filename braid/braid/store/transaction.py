@@ -53,7 +53,9 @@ class Transaction:
         # Taken from the clock, so that a restored database does not use a number again.
         self.number = max(self.previous + 1, self.now)
         self.last_erasure: int = stored.last_erasure
-        self.erasure_key: bytes = stored.erasure_key
+        other_keys = map(bytes.fromhex, (stored.other_erasure_keys or "").split())
+        self.erasure_keys: list[bytes] = [stored.erasure_key, *other_keys]
+        """The keys that erased ids were hashed under. New erasures use the first."""
         self.first_new_user: int = stored.next_user
         self.next_user: int = stored.next_user
         self.next_item: int = stored.next_item
