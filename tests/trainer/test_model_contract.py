@@ -159,7 +159,7 @@ def test_the_report_is_json_and_shows_the_model_ahead_of_the_baselines(model):
 
 
 def test_the_model_depends_on_the_seed_and_not_on_the_threads(model, ledger, monkeypatch):
-    monkeypatch.setattr(executor, "_BLOCK_WORK", 500)  # so that this much data is split up
+    monkeypatch.setattr(executor, "_MIN_BLOCK_WORK", 500)  # so that this much data is split up
     records = reviewed(ledger.training_data())
     one, three, reseeded = (
         as_bytes(

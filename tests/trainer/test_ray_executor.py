@@ -55,7 +55,7 @@ def test_the_model_equals_the_local_one_though_a_node_is_lost(filled, config, cl
             nodes.extend(Cluster().map(node_of, range(8)))
             cluster.remove_node(worker, allow_graceful=False)
 
-    monkeypatch.setattr(executor, "_BLOCK_WORK", 1_000)  # so that this much data is split up
+    monkeypatch.setattr(executor, "_MIN_BLOCK_WORK", 1_000)  # so that this much data is split up
     given = {"factors": 4, "iterations": 3}
     on_ray = config.model_copy(update={"ray_address": cluster.address})
     train(filled, config, "braid", given)

@@ -1,4 +1,7 @@
-"""Where blocks of work run. Results never depend on it: blocks are fixed and come back in order."""
+"""Executors, which run blocks of work one after another, on threads or on a cluster.
+
+A result never depends on the executor, because the blocks are fixed and come back in order.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,22 +16,25 @@ from braid.arrays import Array
 
 Result = TypeVar("Result")
 
-_BLOCK_WORK = 16_384
-_MOST_BLOCKS = 64
+_MIN_BLOCK_WORK = 16_384
+_MAX_BLOCKS = 64
 
 
 class Executor(Protocol):
     def map(
         self, function: Callable[..., Result], blocks: Sequence[Any], *shared: Any
     ) -> list[Result]:
-        """`[function(block, *shared) for block in blocks]`.
+        """Return `[function(block, *shared) for block in blocks]`.
 
-        It may run on other machines, so `function` is module-level, changes none of its
-        arguments and returns what it computes. Inside it, use `SERIAL`.
+        The calls may run on other machines. So `function` must be defined at a module's top level,
+        change none of its arguments and return what it computes. If it needs an executor itself,
+        it must use `SERIAL`.
         """
 
 
 class Serial:
+    """An executor that runs the blocks in the calling thread."""
+
     def map(
         self, function: Callable[..., Result], blocks: Sequence[Any], *shared: Any
     ) -> list[Result]:
@@ -39,6 +45,8 @@ SERIAL = Serial()
 
 
 class Threads:
+    """An executor that runs the blocks on a pool of threads, as kernels release the GIL."""
+
     def __init__(self, pool: ThreadPoolExecutor) -> None:
         self._pool = pool
 
@@ -52,14 +60,24 @@ class Threads:
 
 @contextmanager
 def threads(count: int) -> Iterator[Executor]:
-    """BLAS is held to one thread meanwhile: its threads would multiply with ours."""
+    """Yield an executor with `count` threads.
+
+    BLAS is held to one thread meanwhile, or each of these threads would start several more.
+    """
     with threadpool_limits(1), ThreadPoolExecutor(count) as pool:
         yield Threads(pool)
 
 
 def blocks(indptr: Array, row_work: int = 4) -> list[slice]:
-    """Cut sparse rows into runs of equal work; a row costs its entries and `row_work` more."""
-    work = indptr + row_work * np.arange(len(indptr))
-    count = min(2 ** int(np.log2(max(work[-1] / _BLOCK_WORK, 1))), _MOST_BLOCKS)
-    inner = work.searchsorted(np.arange(1, count) * (work[-1] / count))
-    return [slice(*ends) for ends in pairwise([0, *inner.tolist(), len(indptr) - 1])]
+    """Split the rows of a CSR matrix into blocks of about equal work, a power of two in number.
+
+    A row's work is its number of entries plus `row_work`.
+    """
+    cumulative_work = indptr + row_work * np.arange(len(indptr))
+    total_work = cumulative_work[-1]
+    possible_blocks = max(total_work / _MIN_BLOCK_WORK, 1)
+    block_count = min(2 ** int(np.log2(possible_blocks)), _MAX_BLOCKS)
+
+    splits = cumulative_work.searchsorted(np.arange(1, block_count) * (total_work / block_count))
+    row_count = len(indptr) - 1
+    return [slice(start, stop) for start, stop in pairwise([0, *splits.tolist(), row_count])]

@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 from braid.errors import UnavailableError
 from braid_trainer.executor import SERIAL, Executor, Result
 
-_RETRIES = 5  # of a task whose worker or node was lost
+_MAX_RETRIES = 5
+"""How often a block is run again after its worker or its node was lost."""
 
 
 def _run_block(function: Callable[..., Result], block: Any, *shared: Any) -> Result:
@@ -20,27 +21,35 @@ def _run_block(function: Callable[..., Result], block: Any, *shared: Any) -> Res
         return function(block, *shared)
 
 
-_task = ray.remote(num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_run_block)
+_as_task = ray.remote(num_cpus=1, max_retries=_MAX_RETRIES, scheduling_strategy="SPREAD")
+_block_task = _as_task(_run_block)
 
 
 class Cluster:
+    """An executor that runs each block as a task on the connected Ray cluster."""
+
     def map(
         self, function: Callable[..., Result], blocks: Sequence[Any], *shared: Any
     ) -> list[Result]:
         if len(blocks) == 1:
             return SERIAL.map(function, blocks, *shared)
-        # Stored once, so that each node fetches one copy and its workers map it.
-        stored = [ray.put(value) for value in shared]
-        results = ray.get([_task.remote(function, block, *stored) for block in blocks])
-        return copy.deepcopy(results)  # arrays arrive read-only
+
+        # Each shared value is stored once, so a node fetches one copy for all of its workers.
+        references = [ray.put(value) for value in shared]
+        tasks = [_block_task.remote(function, block, *references) for block in blocks]
+
+        # Arrays arrive read-only, and callers may write to them.
+        return copy.deepcopy(ray.get(tasks))
 
 
 @contextmanager
 def cluster(address: str) -> Iterator[Executor]:
+    """Connect to the Ray cluster at `address`, and yield an executor that uses it."""
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise UnavailableError(f"BRAID_RAY_ADDRESS: no cluster answers: {error}") from error
+
     try:
         with threadpool_limits(1):
             yield Cluster()

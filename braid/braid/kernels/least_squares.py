@@ -1,8 +1,12 @@
-"""The row solve behind training, cold starts and live updates.
+"""Weighted ridge regression by conjugate gradients, one sparse row at a time.
 
-Row x minimises  x'Dx - 2 base.x + sum_j [curvature_j (x.f_j)^2 - 2 pull_j (x.f_j)],  where D is
-diagonal and the f_j are the rows of `table` that the row's entries name. A term w (t - x.f)^2 has
-curvature w and pull w t. A dense shared matrix is made diagonal by rotating into its eigenbasis.
+Alternating least squares and fold-in both use it. Each row x minimises
+
+    x'Dx - 2 base.x + sum_j [weight_j (x.f_j)^2 - 2 weighted_target_j (x.f_j)]
+
+where D is diagonal and the f_j are the rows of `table` that the row's entries name. A squared error
+w (t - x.f)^2 has the weight w and the weighted target w t. Where all rows share a dense matrix in
+place of D, the caller makes it diagonal by rotating everything into its `eigenbasis`.
 """
 
 import numpy as np
@@ -10,57 +14,68 @@ import numpy as np
 from braid.arrays import Array, Indices, Matrix, Vector
 from braid.kernels.compile import kernel
 
-_TOLERANCE = 1e-10  # on the squared residual, relative to the first: about what float32 can reach
+_RELATIVE_TOLERANCE = 1e-10
+"""A row is solved once its squared residual falls by this factor, about the limit of float32."""
+_ABSOLUTE_TOLERANCE = 1e-25
+_MIN_RELATIVE_EIGENVALUE = 1e-9
 
 
 @kernel
-def _add_products(
+def _add_entry_terms(
     start: int,
     stop: int,
     indices: Indices,
-    curvature: Vector,
-    pull: Vector,
-    pulled: np.float32,
+    weights: Vector,
+    weighted_targets: Vector,
+    target_scale: np.float32,
     table: Matrix,
     x: Vector,
     out: Vector,
 ) -> None:
-    """out += sum_j (curvature_j f_j.x - pulled pull_j) f_j, four rows at a time to share loads."""
+    """Add `(weight_j f_j.x - target_scale weighted_target_j) f_j` to `out`, for some entries j.
+
+    With a `target_scale` of 1 that is the entries' part of the gradient at `x`. With 0 it is their
+    part of the Hessian times `x`. Four entries are taken at a time, to share the loads.
+    """
     size = len(x)
-    at = start
-    while at + 4 <= stop:
-        a, b, c, d = indices[at], indices[at + 1], indices[at + 2], indices[at + 3]
-        along_a = along_b = along_c = along_d = np.float32(0)
+    entry = start
+
+    while entry + 4 <= stop:
+        a, b, c, d = indices[entry], indices[entry + 1], indices[entry + 2], indices[entry + 3]
+        dot_a = dot_b = dot_c = dot_d = np.float32(0)
         for k in range(size):
-            along_a += table[a, k] * x[k]
-            along_b += table[b, k] * x[k]
-            along_c += table[c, k] * x[k]
-            along_d += table[d, k] * x[k]
-        along_a = along_a * curvature[at] - pulled * pull[at]
-        along_b = along_b * curvature[at + 1] - pulled * pull[at + 1]
-        along_c = along_c * curvature[at + 2] - pulled * pull[at + 2]
-        along_d = along_d * curvature[at + 3] - pulled * pull[at + 3]
+            dot_a += table[a, k] * x[k]
+            dot_b += table[b, k] * x[k]
+            dot_c += table[c, k] * x[k]
+            dot_d += table[d, k] * x[k]
+
+        error_a = dot_a * weights[entry] - target_scale * weighted_targets[entry]
+        error_b = dot_b * weights[entry + 1] - target_scale * weighted_targets[entry + 1]
+        error_c = dot_c * weights[entry + 2] - target_scale * weighted_targets[entry + 2]
+        error_d = dot_d * weights[entry + 3] - target_scale * weighted_targets[entry + 3]
         for k in range(size):
-            out[k] += (along_a * table[a, k] + along_b * table[b, k]) + (
-                along_c * table[c, k] + along_d * table[d, k]
-            )
-        at += 4
-    for rest in range(at, stop):
-        a = indices[rest]
-        along = np.float32(0)
+            first_pair = error_a * table[a, k] + error_b * table[b, k]
+            second_pair = error_c * table[c, k] + error_d * table[d, k]
+            out[k] += first_pair + second_pair
+        entry += 4
+
+    for remaining in range(entry, stop):
+        column = indices[remaining]
+        dot = np.float32(0)
         for k in range(size):
-            along += table[a, k] * x[k]
-        along = along * curvature[rest] - pulled * pull[rest]
+            dot += table[column, k] * x[k]
+
+        error = dot * weights[remaining] - target_scale * weighted_targets[remaining]
         for k in range(size):
-            out[k] += along * table[a, k]
+            out[k] += error * table[column, k]
 
 
 @kernel
 def solve_rows(
     indptr: Array,
     indices: Indices,
-    curvature: Vector,
-    pull: Vector,
+    weights: Vector,
+    weighted_targets: Vector,
     table: Matrix,
     diagonal: Vector,
     base: Matrix,
@@ -69,51 +84,76 @@ def solve_rows(
 ) -> None:
     """Improve `rows` in place by at most `steps` conjugate-gradient steps, preconditioned by D.
 
-    `base` has a row for each of `rows`, or no rows if it is zero.
+    `base` has a row for each of `rows`, or no rows at all if it is zero.
     """
     size = len(diagonal)
-    inverse = np.float32(1) / diagonal
-    x, gradient = np.empty(size, np.float32), np.empty(size, np.float32)
-    direction, bent = np.empty(size, np.float32), np.empty(size, np.float32)
+    preconditioner = np.float32(1) / diagonal
+    x = np.empty(size, np.float32)
+    gradient = np.empty(size, np.float32)
+    direction = np.empty(size, np.float32)
+    product = np.empty(size, np.float32)  # The Hessian times the direction.
+
     for row in range(len(rows)):
-        start, stop = indptr[row], indptr[row + 1]
+        start = indptr[row]
+        stop = indptr[row + 1]
+
         for k in range(size):
             x[k] = rows[row, k]
             gradient[k] = diagonal[k] * x[k]
         if len(base):
             for k in range(size):
                 gradient[k] -= base[row, k]
-        _add_products(start, stop, indices, curvature, pull, np.float32(1), table, x, gradient)
-        error = np.float32(0)
+        _add_entry_terms(
+            start, stop, indices, weights, weighted_targets, np.float32(1), table, x, gradient
+        )
+
+        # Each step begins with `product` holding D times the direction.
+        residual = np.float32(0)
         for k in range(size):
-            direction[k] = gradient[k] * inverse[k]
-            bent[k] = gradient[k]
-            error += gradient[k] * direction[k]
-        enough = error * _TOLERANCE + 1e-25
+            direction[k] = gradient[k] * preconditioner[k]
+            product[k] = gradient[k]
+            residual += gradient[k] * direction[k]
+        tolerance = residual * _RELATIVE_TOLERANCE + _ABSOLUTE_TOLERANCE
+
         for _ in range(steps):
-            if error <= enough:
+            if residual <= tolerance:
                 break
-            _add_products(
-                start, stop, indices, curvature, pull, np.float32(0), table, direction, bent
+
+            _add_entry_terms(
+                start,
+                stop,
+                indices,
+                weights,
+                weighted_targets,
+                np.float32(0),
+                table,
+                direction,
+                product,
             )
-            bend = np.float32(0)
+            curvature = np.float32(0)
             for k in range(size):
-                bend += direction[k] * bent[k]
-            length, former, error = error / bend, error, np.float32(0)
+                curvature += direction[k] * product[k]
+            step_length = residual / curvature
+
+            previous_residual = residual
+            residual = np.float32(0)
             for k in range(size):
-                x[k] -= length * direction[k]
-                gradient[k] -= length * bent[k]
-                error += gradient[k] * gradient[k] * inverse[k]
-            kept = error / former
+                x[k] -= step_length * direction[k]
+                gradient[k] -= step_length * product[k]
+                residual += gradient[k] * gradient[k] * preconditioner[k]
+
+            momentum = residual / previous_residual
             for k in range(size):
-                direction[k] = gradient[k] * inverse[k] + kept * direction[k]
-                bent[k] = diagonal[k] * direction[k]
+                direction[k] = gradient[k] * preconditioner[k] + momentum * direction[k]
+                product[k] = diagonal[k] * direction[k]
+
         for k in range(size):
             rows[row, k] = x[k]
 
 
 def eigenbasis(shared: Array) -> tuple[Vector, Matrix]:
-    """A positive definite matrix as its eigenvalues, and its eigenvectors in columns."""
+    """Return a positive definite matrix's eigenvalues, and its eigenvectors as columns."""
     values, vectors = np.linalg.eigh(shared.astype(np.float64))
-    floor = values[-1] * 1e-9  # rounding can leave the smallest at or below zero
-    return np.maximum(values, floor).astype(np.float32), np.ascontiguousarray(vectors, np.float32)
+    # Rounding can leave the smallest at or below zero.
+    values = np.maximum(values, values[-1] * _MIN_RELATIVE_EIGENVALUE)
+    return values.astype(np.float32), np.ascontiguousarray(vectors, np.float32)

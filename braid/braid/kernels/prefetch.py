@@ -1,4 +1,4 @@
-"""Asking for memory before it is read, so that the waits for scattered rows overlap."""
+"""A hint that asks the processor for memory early, so that waits for scattered rows overlap."""
 
 from typing import Any
 
@@ -7,23 +7,36 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_LINE = 64  # bytes
+_CACHE_LINE_BYTES = 64
+_BYTE_POINTER = ir.IntType(8).as_pointer()
+_INT32 = ir.IntType(32)
+_INT64 = ir.IntType(64)
+
+# The arguments of LLVM's hint, after the address.
+_FOR_READING = _INT32(0)
+_KEEP_IN_ALL_CACHES = _INT32(3)
+_DATA_CACHE = _INT32(1)
 
 
 def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    byte, i32, i64 = ir.IntType(8).as_pointer(), ir.IntType(32), ir.IntType(64)
-    start, stop = (builder.ptrtoint(builder.gep(data, [at]), i64) for at in arguments[1:])
-    kind = ir.FunctionType(ir.VoidType(), [byte, i32, i32, i32])
-    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    first = builder.and_(start, i64(-_LINE))
-    with cgutils.for_range_slice(builder, first, stop, i64(_LINE)) as (address, _):
-        builder.call(hint, [builder.inttoptr(address, byte), i32(0), i32(3), i32(1)])  # data, read
+    """Emit a loop that gives the hint for each cache line in a range of an array."""
+    array, start, stop = arguments
+    data = context.make_array(signature.args[0])(context, builder, array).data
+    start_address = builder.ptrtoint(builder.gep(data, [start]), _INT64)
+    stop_address = builder.ptrtoint(builder.gep(data, [stop]), _INT64)
+    first_line = builder.and_(start_address, _INT64(-_CACHE_LINE_BYTES))
+
+    hint_type = ir.FunctionType(ir.VoidType(), [_BYTE_POINTER, _INT32, _INT32, _INT32])
+    hint = cgutils.get_or_insert_function(builder.module, hint_type, "llvm.prefetch.p0")
+    lines = cgutils.for_range_slice(builder, first_line, stop_address, _INT64(_CACHE_LINE_BYTES))
+    with lines as (address, _):
+        pointer = builder.inttoptr(address, _BYTE_POINTER)
+        builder.call(hint, [pointer, _FOR_READING, _KEEP_IN_ALL_CACHES, _DATA_CACHE])
 
 
-def _type(_: Any, array: Any, start: Any, stop: Any) -> Any:
+def _prefetch(_: Any, array: Any, start: Any, stop: Any) -> Any:
     return types.void(array, types.intp, types.intp), _emit
 
 
-prefetch = intrinsic(_type)
+prefetch = intrinsic(_prefetch)
 """`prefetch(array, start, stop)` asks for `array.flat[start:stop]`. Only kernels can call it."""

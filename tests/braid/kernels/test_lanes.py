@@ -6,7 +6,7 @@ from braid.kernels.lanes import LANES, filled, load, sqrt, store, total
 
 
 @numba.njit
-def mix(a, b, out):
+def use_every_operation(a, b, out):
     value = filled(1) + load(a, 1, LANES) * load(b, 0, 0) / 4
     value -= 2 * sqrt(load(b, 1, 0))
     store(out, 0, LANES, value)
@@ -15,9 +15,11 @@ def mix(a, b, out):
 
 def test_lanes_compute_as_numpy_does_and_touch_nothing_else():
     a, b = np.random.default_rng(0).random((2, 2, 2 * LANES), np.float32)
-    expected, out = np.zeros_like(a), np.zeros_like(a)
+    expected = np.zeros_like(a)
     expected[0, LANES:] = 1 + a[1, LANES:] * b[0, :LANES] / 4 - 2 * np.sqrt(b[1, :LANES])
-    assert mix(a, b, out) == pytest.approx(expected.sum(), abs=1e-5)
+
+    out = np.zeros_like(a)
+    assert use_every_operation(a, b, out) == pytest.approx(expected.sum(), abs=1e-5)
     assert out == pytest.approx(expected, abs=1e-6)
 
 

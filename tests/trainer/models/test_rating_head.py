@@ -11,24 +11,54 @@ from braid_trainer.models.contract import Fitted, Run
 from braid_trainer.models.default.rating.average import Compression
 from braid_trainer.models.default.rating.fit import fit_rating
 from braid_trainer.models.default.rating.gains import rating_gains
+from braid_trainer.models.default.rating.regression import BIAS_AXES
 from braid_trainer.training_set import TrainingSet
-from tests.trainer.library import SUBJECTS, subject, words
+from tests.trainer.library import subject, words
 from tests.trainer.models.planted import catalogue, serve, shelf
 
-USERS, ITEMS = 200, 120
-OLD, NEW = np.arange(100, dtype=np.int32), np.arange(100, ITEMS, dtype=np.int32)
+USERS = 200
+ITEMS = 120
+RATED_ITEMS = np.arange(100, dtype=np.int32)
+UNRATED_ITEMS = np.arange(100, ITEMS, dtype=np.int32)
+NOISE = 0.6
 
 
-def taste(user, items):
+def true_ratings(user, items):
     return np.where(subject(items) == subject(user), 4.5, 2.5)
 
 
-def rate(ledger, users, count, spread=0.6, as_given=lambda r: np.clip(np.round(r), 1, 5)):
-    chance = np.random.default_rng(0)
+def to_stars(rating):
+    return np.clip(np.round(rating), 1, 5)
+
+
+def add_ratings(ledger, users, per_user, noise=NOISE, to_scale=to_stars):
+    rng = np.random.default_rng(0)
     for user in users:
-        items = chance.choice(OLD, count, replace=False)
-        for item, rating in zip(items, chance.normal(taste(user, items), spread), strict=True):
-            ledger.event(user, int(item), "rating", rating=as_given(rating))
+        items = rng.choice(RATED_ITEMS, per_user, replace=False)
+        ratings = rng.normal(true_ratings(user, items), noise)
+        for item, rating in zip(items.tolist(), ratings, strict=True):
+            ledger.event(user, item, "rating", rating=to_scale(rating))
+
+
+def add_content(ledger, source):
+    """Give every item a source that shows its subject, or "noise", a text that does not."""
+    rng = random.Random(0)
+    for item in range(ITEMS):
+        if source == "text":
+            ledger.item(item, text=words(subject(item), rng))
+        elif source == "tags":
+            ledger.item(item, tags=[f"subject-{subject(item)}"])
+        elif source == "links":
+            ledger.item(item, rng.sample(shelf(item, len(RATED_ITEMS)), 5))
+        else:
+            ledger.item(item, text=" ".join(f"w{rng.randrange(300)}" for _ in range(20)))
+
+
+def site(*sources):
+    ledger = catalogue(ITEMS)
+    for source in sources:
+        add_content(ledger, source)
+    add_ratings(ledger, range(USERS), per_user=30)
     return ledger
 
 
@@ -38,118 +68,137 @@ def train(records, iterations=60, **given):
     return Fitted(data.snapshot(rating=head), None, {})
 
 
-def error(ledger, fitted, users, items, unit=1):
-    """Against the planted taste, without its noise. Knowing only the mean gives 0.87."""
+def rmse(ledger, fitted, users, items, unit=1):
+    """Return the error against the true ratings, without noise. Predicting the mean gives 0.87."""
     recommender = serve(ledger, fitted)
-    misses = [recommender.estimates(user, items)[1] / unit - taste(user, items) for user in users]
-    return np.sqrt(np.mean(np.square(misses)))
+    errors = [
+        recommender.estimates(user, items)[1] / unit - true_ratings(user, items) for user in users
+    ]
+    return np.sqrt(np.mean(np.square(errors)))
 
 
-def describe(ledger, source):
-    chance = random.Random(0)
-    for item in range(ITEMS):
-        if source == "text":
-            ledger.item(item, text=words(subject(item), chance))
-        elif source == "tags":
-            ledger.item(item, tags=[f"subject-{subject(item)}"])
-        elif source == "links":
-            ledger.item(item, chance.sample(shelf(item, len(OLD)), 5))
-        else:
-            ledger.item(item, text=" ".join(f"w{chance.randrange(300)}" for _ in range(20)))
-    return ledger
+def first_users_ratings(ledger, fitted, items):
+    return serve(ledger, fitted).estimates(0, np.int32(items))[1]
 
 
 @pytest.mark.parametrize("factors", [4, 14, 20])
-def test_planted_tastes_are_recovered(factors):
-    ledger = rate(catalogue(ITEMS), range(USERS), 30)
-    assert error(ledger, train(ledger.training_data(), factors=factors), range(40), OLD) < 0.35
+def test_planted_preferences_are_recovered(factors):
+    ledger = site()
+    fitted = train(ledger.training_data(), factors=factors)
+    assert rmse(ledger, fitted, range(40), RATED_ITEMS) < 0.35
 
 
 def test_a_continuous_scale_is_learned_in_its_own_units():
-    ledger = rate(catalogue(ITEMS), range(USERS), 30, 0.1, lambda rating: 1000 * rating)
-    assert error(ledger, train(ledger.training_data()), range(40), OLD, unit=1000) < 0.25
+    ledger = catalogue(ITEMS)
+    add_ratings(ledger, range(USERS), 30, noise=0.1, to_scale=lambda rating: 1000 * rating)
+    fitted = train(ledger.training_data())
+    assert rmse(ledger, fitted, range(40), RATED_ITEMS, unit=1000) < 0.25
 
 
 @pytest.mark.parametrize("source", ["text", "tags", "links"])
 def test_content_places_items_without_ratings(source):
-    ledger = rate(describe(catalogue(ITEMS), source), range(USERS), 30)
-    assert error(ledger, train(ledger.training_data()), range(40), NEW) < 0.55
+    ledger = site(source)
+    assert rmse(ledger, train(ledger.training_data()), range(40), UNRATED_ITEMS) < 0.55
 
 
-def test_an_item_posted_later_is_rated_as_if_it_had_been_there():
-    ledger = rate(describe(catalogue(ITEMS), "tags"), range(USERS), 30)
-    fitted = train(ledger.training_data(), 10)
-    ledger.item(ITEMS, tags=[f"subject-{subject(NEW[0])}"])
-    there, later = serve(ledger, fitted).estimates(0, np.int32([NEW[0], ITEMS]))[1]
-    assert later == pytest.approx(there, abs=1e-3)
+def test_an_item_added_after_training_is_rated_like_one_that_was_there():
+    ledger = site("tags")
+    fitted = train(ledger.training_data(), iterations=10)
+    old_item = UNRATED_ITEMS[0]
+    new_item = ITEMS
+    ledger.item(new_item, tags=[f"subject-{subject(old_item)}"])
+
+    old_rating, new_rating = first_users_ratings(ledger, fitted, [old_item, new_item])
+    assert new_rating == pytest.approx(old_rating, abs=1e-3)
 
 
 def test_trust_places_a_user_who_has_rated_nothing():
-    ledger, chance = rate(catalogue(ITEMS), range(USERS), 30), random.Random(0)
+    ledger = site()
+    rng = random.Random(0)
     for user in range(USERS):
-        ledger.trusts(user, chance.sample(shelf(user, 60), 5))
-    fitted, newcomers = train(ledger.training_data()), range(USERS, USERS + 20)
-    for user in newcomers:
-        ledger.trusts(user, chance.sample(shelf(user, 60), 5))
-    assert error(ledger, fitted, newcomers, OLD) < 0.55
+        ledger.trusts(user, rng.sample(shelf(user, 60), 5))
+    fitted = train(ledger.training_data())
+
+    new_users = range(USERS, USERS + 20)
+    for user in new_users:
+        ledger.trusts(user, rng.sample(shelf(user, 60), 5))
+    assert rmse(ledger, fitted, new_users, RATED_ITEMS) < 0.55
 
 
-def test_users_who_arrive_later_do_nearly_as_well_as_after_retraining():
-    ledger, newcomers = rate(catalogue(ITEMS), range(USERS), 30), range(USERS, USERS + 40)
+def test_new_users_do_nearly_as_well_folded_in_as_after_retraining():
+    ledger = site()
     before = train(ledger.training_data())
-    after = train(rate(ledger, newcomers, 12).training_data())
-    live, retrained = (error(ledger, fitted, newcomers, OLD) for fitted in (before, after))
-    assert live < retrained + 0.05 < 0.65
+    new_users = range(USERS, USERS + 40)
+    add_ratings(ledger, new_users, per_user=12)
+    after = train(ledger.training_data())
+
+    retrained_rmse = rmse(ledger, after, new_users, RATED_ITEMS)
+    assert retrained_rmse < 0.6
+    assert rmse(ledger, before, new_users, RATED_ITEMS) < retrained_rmse + 0.05
 
 
 def test_a_source_of_noise_costs_under_one_percent():
-    plain = rate(catalogue(ITEMS), range(USERS), 30)
-    noisy = rate(describe(catalogue(ITEMS), "noise"), range(USERS), 30)
-    without, with_noise = (
-        np.hypot(error(ledger, train(ledger.training_data(), 120), range(USERS), OLD), 0.6)
-        for ledger in (plain, noisy)
-    )
-    assert with_noise < 1.01 * without
+    def rmse_on_noisy_ratings(ledger):
+        fitted = train(ledger.training_data(), iterations=120)
+        return np.hypot(rmse(ledger, fitted, range(USERS), RATED_ITEMS), NOISE)
+
+    assert rmse_on_noisy_ratings(site("noise")) < 1.01 * rmse_on_noisy_ratings(site())
 
 
 def test_the_report_credits_the_source_that_carries_the_subjects():
-    ledger = rate(describe(describe(catalogue(ITEMS), "noise"), "tags"), range(USERS), 30)
-    validation = hold_out(TrainingSet.of(ledger.training_data()), 0)
-    gains = rating_gains(fit_rating(validation.train, Run(SERIAL, None), iterations=60), validation)
+    validation = hold_out(TrainingSet.of(site("noise", "tags").training_data()), 0)
+    head = fit_rating(validation.train, Run(SERIAL, None), iterations=60)
+
+    gains = rating_gains(head, validation)
+
     assert gains["tags"] > 0.05
     assert abs(gains["text"]) < 0.01
 
 
 def test_reviews_place_items_that_have_few_ratings():
-    ledger, chance = rate(catalogue(ITEMS), range(USERS), 30), random.Random(0)
-    for item in NEW.tolist():
-        ledger.event(item, item, "rating", rating=3)
+    ledger = site()
+    for item in UNRATED_ITEMS.tolist():
+        ledger.event(user=item, item=item, type="rating", rating=3)
     records = ledger.training_data()
-    events = records.events[["user", "item", "time"]].tolist()
-    reviewed = replace(records, reviews=[Review(*e, words(subject(e[1]), chance)) for e in events])
-    without, with_reviews = (error(ledger, train(c), range(40), NEW) for c in (records, reviewed))
-    assert with_reviews < 0.85 * without
+    rng = random.Random(0)
+    reviews = [
+        Review(user, item, time, words(subject(item), rng))
+        for user, item, time in records.events[["user", "item", "time"]].tolist()
+    ]
+
+    without_reviews = rmse(ledger, train(records), range(40), UNRATED_ITEMS)
+    with_reviews = rmse(ledger, train(replace(records, reviews=reviews)), range(40), UNRATED_ITEMS)
+    assert with_reviews < 0.85 * without_reviews
 
 
-def test_compression_keeps_the_average_product_where_the_factors_have_turned():
-    chance = np.random.default_rng(0)
-    users, items = chance.standard_normal((2, 30, 2 + SUBJECTS), np.float32)
-    turns = [np.eye(2 + SUBJECTS, dtype=np.float32) for _ in range(3)]
-    for turn in turns:
-        turn[2:, 2:] = np.linalg.qr(chance.standard_normal((SUBJECTS, SUBJECTS)))[0]
-    stretches = [users @ turn for turn in turns], [items @ turn for turn in turns]
-    left, right = Compression.pair(*stretches, (np.ones(30), np.arange(1, 31)), SUBJECTS)
-    found = left.table(stretches[0]) @ right.table(stretches[1]).T
-    assert found == pytest.approx(users @ items.T, abs=1e-3)
+def test_compression_keeps_the_average_product_where_the_factors_have_rotated():
+    rng = np.random.default_rng(0)
+    factors = 4
+    users, items = rng.standard_normal((2, 30, BIAS_AXES + factors), np.float32)
+    rotations = [np.eye(BIAS_AXES + factors, dtype=np.float32) for _ in range(3)]
+    for rotation in rotations:
+        rotation[BIAS_AXES:, BIAS_AXES:] = np.linalg.qr(rng.standard_normal((factors, factors)))[0]
+    user_windows = [users @ rotation for rotation in rotations]
+    item_windows = [items @ rotation for rotation in rotations]
+
+    user_axes, item_axes = Compression.pair(
+        user_windows, item_windows, np.ones(30), np.arange(1, 31), rank=factors
+    )
+
+    products = user_axes.table(user_windows) @ item_axes.table(item_windows).T
+    assert products == pytest.approx(users @ items.T, abs=1e-3)
 
 
-def test_an_item_that_is_solved_again_keeps_what_training_knew_of_who_touched_it():
-    ledger, (clicked, blank) = rate(catalogue(ITEMS), range(USERS), 30), NEW[:2].tolist()
+def test_an_item_that_is_folded_in_again_keeps_what_training_learned_from_its_clicks():
+    ledger = site()
+    clicked, untouched = UNRATED_ITEMS[:2].tolist()
     for user in shelf(clicked, 32):
         ledger.event(user, clicked, "click")
-    fitted = train(ledger.training_data(), 20)
-    before = serve(ledger, fitted).estimates(0, np.int32([clicked, blank]))[1]
+    fitted = train(ledger.training_data(), iterations=20)
+    before = first_users_ratings(ledger, fitted, [clicked, untouched])
+
     ledger.event(USERS, clicked, "click")
-    after = serve(ledger, fitted).estimates(0, np.int32([clicked, blank]))[1]
+    after = first_users_ratings(ledger, fitted, [clicked, untouched])
+
     assert abs(before[0] - before[1]) > 0.01
     assert after == pytest.approx(before, abs=1e-3)

@@ -1,39 +1,50 @@
-"""What every model is given, and what it gives back."""
+"""What every model is given besides its data and settings, and what it gives back."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 from braid.model.snapshot import Snapshot
 from braid_trainer.evaluation.validation import Validation
 from braid_trainer.executor import Executor
 
 Progress = Callable[[float, str], None]
-"""Takes the fraction done and the stage's name."""
+"""A callback that takes the fraction of the work that is done, and the current stage's name."""
 
 
 @dataclass(frozen=True)
 class Run:
+    """The circumstances of one training."""
+
     executor: Executor
     validation: Validation | None
+    """The split on which to tune, or None if there is too little data to hold any out."""
     progress: Progress = lambda fraction, stage: None
     previous: Mapping[str, Any] | None = None
-    """The last snapshot's `Fitted.memory`, unless it is time for a fresh start."""
+    """The `Fitted.memory` of the last training, or None if it is time to tune afresh."""
 
-    def part(self, start: float, stop: float) -> "Run":
-        """The run for a step that takes this stretch of the progress bar."""
-        return replace(self, progress=lambda f, s: self.progress(start + f * (stop - start), s))
+    def part(self, start: float, stop: float) -> Self:
+        """Return the run for one step, whose progress from 0 to 1 covers `start` to `stop`."""
+
+        def progress(fraction: float, stage: str) -> None:
+            self.progress(start + fraction * (stop - start), stage)
+
+        return replace(self, progress=progress)
 
 
 @dataclass(frozen=True)
 class Fitted:
+    """The outcome of one training."""
+
     snapshot: Snapshot
+    """The model fitted on all the data."""
     trial: Snapshot | None
     """The same model fitted on `run.validation.train`, for the report and the quality gate."""
     settings: Mapping[str, Any]
-    """As used, whether given or chosen."""
+    """The settings that were used, whether they were given or chosen."""
     help: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
-    """By metric ("ndcg", "rmse") and source: the relative gain over leaving the source out."""
+    """For each metric ("ndcg", "rmse") and source, the relative gain over leaving it out."""
     notes: tuple[str, ...] = ()
+    """Sentences for the report, such as that a source was missing."""
     memory: Mapping[str, Any] = field(default_factory=dict)
     """JSON that lets the next training skip the search."""

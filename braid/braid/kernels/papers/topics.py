@@ -1,31 +1,42 @@
-"""Topic models over sparse term counts. `table` holds p(term | topic), a row for each term."""
+"""Topic models over sparse term counts.
+
+A text's `mixture` holds its topic proportions. `table` holds p(term | topic), with a row for each
+term and a column for each topic.
+"""
 
 import numpy as np
 
 from braid.arrays import Array, Indices, Matrix, Vector
 from braid.kernels.compile import kernel
 
-_FAINTEST = np.float32(1e-30)
+_MIN_PROBABILITY = np.float32(1e-30)
+_MAX_NEWTON_STEPS = 100
+_SIMPLEX_TOLERANCE = 1e-6
 
 
 @kernel
-def _share_out(terms: Indices, counts: Vector, table: Matrix, mixture: Vector, out: Vector) -> None:
-    """out = how many of one text's words each topic is expected to have written."""
-    size = len(mixture)
+def _expected_topic_counts(
+    terms: Indices, counts: Vector, table: Matrix, mixture: Vector, out: Vector
+) -> None:
+    """Fill `out` with the number of one text's words that each topic is expected to have made."""
+    topic_count = len(mixture)
     out[:] = 0
-    for at in range(len(terms)):
-        term, chance = terms[at], _FAINTEST
-        for k in range(size):
-            chance += table[term, k] * mixture[k]
-        weight = counts[at] / chance
-        for k in range(size):
-            out[k] += weight * table[term, k]
-    for k in range(size):
-        out[k] *= mixture[k]
+
+    for entry in range(len(terms)):
+        term = terms[entry]
+        probability = _MIN_PROBABILITY
+        for topic in range(topic_count):
+            probability += table[term, topic] * mixture[topic]
+        weight = counts[entry] / probability
+        for topic in range(topic_count):
+            out[topic] += weight * table[term, topic]
+
+    for topic in range(topic_count):
+        out[topic] *= mixture[topic]
 
 
 @kernel
-def infer(
+def infer_mixtures(
     indptr: Array,
     terms: Indices,
     counts: Vector,
@@ -34,60 +45,84 @@ def infer(
     steps: int,
     mixtures: Matrix,
 ) -> None:
-    """Fill `mixtures` by expectation-maximisation from even ones, the topics being fixed."""
-    size = table.shape[1]
-    shares = np.empty(size, np.float32)
-    for row in range(len(mixtures)):
-        start, stop, mixture = indptr[row], indptr[row + 1], mixtures[row]
-        scale = np.float32(1 / (counts[start:stop].sum() + size * smoothing))
-        mixture[:] = 1 / size
+    """Fill `mixtures` by expectation-maximisation from a uniform start, with the topics fixed."""
+    topic_count = table.shape[1]
+    expected = np.empty(topic_count, np.float32)
+
+    for text in range(len(mixtures)):
+        start = indptr[text]
+        stop = indptr[text + 1]
+        normaliser = np.float32(1 / (counts[start:stop].sum() + topic_count * smoothing))
+
+        mixture = mixtures[text]
+        mixture[:] = 1 / topic_count
         for _ in range(steps):
-            _share_out(terms[start:stop], counts[start:stop], table, mixture, shares)
-            for k in range(size):
-                mixture[k] = (shares[k] + smoothing) * scale
+            _expected_topic_counts(terms[start:stop], counts[start:stop], table, mixture, expected)
+            for topic in range(topic_count):
+                mixture[topic] = (expected[topic] + smoothing) * normaliser
 
 
 @kernel
 def expected_counts(
-    indptr: Array, indices: Indices, counts: Vector, other: Matrix, own: Matrix, out: Matrix
+    indptr: Array,
+    indices: Indices,
+    counts: Vector,
+    column_factors: Matrix,
+    row_factors: Matrix,
+    out: Matrix,
 ) -> None:
-    """Share each row's words out among the topics, in proportion to mixture times table.
+    """Fill `out` with the expected number of each row's words in each topic: the E step.
 
-    For texts, `own` is the mixtures and `other` the table. For terms it is the other way round.
+    Where the rows are texts, the row factors are the mixtures and the column factors are the table.
+    Where the rows are terms, it is the other way round.
     """
-    for row in range(len(own)):
-        start, stop = indptr[row], indptr[row + 1]
-        _share_out(indices[start:stop], counts[start:stop], other, own[row], out[row])
+    for row in range(len(row_factors)):
+        start = indptr[row]
+        stop = indptr[row + 1]
+        _expected_topic_counts(
+            indices[start:stop], counts[start:stop], column_factors, row_factors[row], out[row]
+        )
 
 
 @kernel
 def tied_mixtures(counts: Matrix, vectors: Matrix, precision: float, out: Matrix) -> None:
-    """Maximise sum_k counts_k log x_k - precision / 2 |x - vector|^2 over the simplex, by row.
+    """Fill `out` with the most probable mixtures, where each is also tied to one of `vectors`.
 
-    Given the simplex's multiplier, each x_k is the positive root of a quadratic. Their sum is
-    convex and falls as the multiplier grows, so Newton's method cannot overshoot from below.
+    Each row x maximises `sum_k counts_k log x_k - precision / 2 |x - vector|^2` on the simplex.
+    Given the simplex's Lagrange multiplier, each x_k is the positive root of a quadratic. Their sum
+    is convex and falls as the multiplier grows, so Newton's method cannot overshoot from below.
     """
-    size = counts.shape[1]
+    topic_count = counts.shape[1]
+
     for row in range(len(counts)):
-        # Each of the two bounds leaves a sum of at least 1.
-        total, lowest, highest = 0.0, np.inf, -np.inf
-        for k in range(size):
-            total += counts[row, k]
-            lowest, highest = min(lowest, vectors[row, k]), max(highest, vectors[row, k])
-        shift = max(highest - 1, total / precision + lowest - 1)
-        for _ in range(100):
-            mass = slope = 0.0
-            for k in range(size):
-                centre, count = vectors[row, k] - shift, counts[row, k] / precision
-                root = np.sqrt(centre * centre + 4 * count)
-                larger = (root + abs(centre)) / 2
-                share = larger if centre > 0 else count / larger  # neither form cancels
-                out[row, k] = share
-                mass += share
-                slope += share / root
-            if mass < 1 + 1e-6:
+        word_count = 0.0
+        lowest = np.inf
+        highest = -np.inf
+        for topic in range(topic_count):
+            word_count += counts[row, topic]
+            lowest = min(lowest, vectors[row, topic])
+            highest = max(highest, vectors[row, topic])
+
+        # Both are lower bounds on the multiplier: at either, the sum is at least 1.
+        multiplier = max(highest - 1, word_count / precision + lowest - 1)
+
+        for _ in range(_MAX_NEWTON_STEPS):
+            mass = derivative = 0.0
+            for topic in range(topic_count):
+                centre = vectors[row, topic] - multiplier
+                count = counts[row, topic] / precision
+                discriminant_root = np.sqrt(centre * centre + 4 * count)
+                # Of the root's two forms, take the one that suffers no cancellation.
+                larger = (discriminant_root + abs(centre)) / 2
+                proportion = larger if centre > 0 else count / larger
+
+                out[row, topic] = proportion
+                mass += proportion
+                derivative += proportion / discriminant_root
+
+            if mass < 1 + _SIMPLEX_TOLERANCE:
                 break
-            shift += (mass - 1) / slope
+            multiplier += (mass - 1) / derivative
 
 
 @kernel
@@ -96,42 +131,58 @@ def sample_topics(
     terms: Indices,
     uniforms: Vector,
     smoothing: np.float32,
-    assigned: Indices,
-    tallies: Matrix,
-    totals: Vector,
+    assignments: Indices,
+    term_counts: Matrix,
+    topic_totals: Vector,
 ) -> None:
-    """One sweep of collapsed Gibbs sampling for LDA, over texts with one entry for each word.
+    """Run one sweep of collapsed Gibbs sampling for LDA, over texts with an entry for each word.
 
-    `tallies` (terms by topics) and `totals` (topics) count `assigned`, plus the terms' smoothing.
+    `assignments` holds each word's topic. `term_counts` (terms by topics) and `topic_totals` count
+    them, with the terms' smoothing included. All three are updated in place.
     """
-    size, one = len(totals), np.float32(1)
-    in_text, leaning = np.empty(size, np.float32), np.empty(size, np.float32)
-    for row in range(len(indptr) - 1):
-        in_text[:] = smoothing
-        for at in range(indptr[row], indptr[row + 1]):
-            in_text[assigned[at]] += one
-        for k in range(size):
-            leaning[k] = in_text[k] / totals[k]
-        for at in range(indptr[row], indptr[row + 1]):
-            term, old = terms[at], assigned[at]
-            total = np.float32(0)
-            for k in range(size):
-                total += leaning[k] * tallies[term, k]
-            others = max(total - leaning[old] * tallies[term, old], np.float32(0))
-            staying = (in_text[old] - one) * (tallies[term, old] - one) / (totals[old] - one)
-            left = uniforms[at] * (others + staying) - staying
-            if left < 0:  # most words stay, and then nothing is searched or written
+    topic_count = len(topic_totals)
+    one = np.float32(1)
+    text_counts = np.empty(topic_count, np.float32)
+    text_weights = np.empty(topic_count, np.float32)
+
+    for text in range(len(indptr) - 1):
+        text_counts[:] = smoothing
+        for word in range(indptr[text], indptr[text + 1]):
+            text_counts[assignments[word]] += one
+        for topic in range(topic_count):
+            text_weights[topic] = text_counts[topic] / topic_totals[topic]
+
+        for word in range(indptr[text], indptr[text + 1]):
+            term = terms[word]
+            old = assignments[word]
+
+            # The word itself is left out of the counts, which changes only its own topic's mass.
+            mass = np.float32(0)
+            for topic in range(topic_count):
+                mass += text_weights[topic] * term_counts[term, topic]
+            moving_mass = max(mass - text_weights[old] * term_counts[term, old], np.float32(0))
+            staying_mass = (
+                (text_counts[old] - one)
+                * (term_counts[term, old] - one)
+                / (topic_totals[old] - one)
+            )
+
+            # Most words keep their topic, and then nothing has to be searched or written.
+            remaining = uniforms[word] * (moving_mass + staying_mass) - staying_mass
+            if remaining < 0:
                 continue
+
             new = old
-            for k in range(size):
-                if k != old:
-                    left -= leaning[k] * tallies[term, k]
-                    if left < 0:
-                        new = np.int32(k)
+            for topic in range(topic_count):
+                if topic != old:
+                    remaining -= text_weights[topic] * term_counts[term, topic]
+                    if remaining < 0:
+                        new = np.int32(topic)
                         break
-            assigned[at] = new
-            for topic, change in ((old, -one), (new, one)):
-                in_text[topic] += change
-                tallies[term, topic] += change
-                totals[topic] += change
-                leaning[topic] = in_text[topic] / totals[topic]
+
+            assignments[word] = new
+            for changed, change in ((old, -one), (new, one)):
+                text_counts[changed] += change
+                term_counts[term, changed] += change
+                topic_totals[changed] += change
+                text_weights[changed] = text_counts[changed] / topic_totals[changed]

@@ -1,8 +1,8 @@
-"""Which items are clicked by the same users, as positive pointwise mutual information.
+"""Which items are clicked by the same users, as positive pointwise mutual information (PPMI).
 
-Take a click on item i, then another of the same user's clicks at random. PMI(i, j) is the log of
-the chance that it is on j, over j's share of all clicks. Every click thus counts once, however
-many its user has, so a heavy user adds little to any pair.
+Take a click on item i, and then another of the same user's clicks at random. PMI(i, j) is the log
+of the probability that it is on j, divided by j's share of all clicks. Item j is called a context
+of i. Every click counts once, however many its user has, so a heavy user adds little to any pair.
 """
 
 import numpy as np
@@ -10,21 +10,37 @@ import numpy as np
 from braid.arrays import CSRMatrix, Indices
 from braid.kernels.papers.coclicks import fill_ppmi
 
-MOST_CONTEXTS = 50
-"""An item keeps those that add most to its mutual information."""
-MOST_COMPANIONS = 200
-"""Of a longer history, each click is paired with an evenly spaced sample."""
+MAX_CONTEXTS = 50
+"""An item keeps this many contexts: those that add most to its mutual information."""
+MAX_HISTORY_SAMPLE = 200
+"""In a longer history, each click is paired with an evenly spaced sample of this size."""
 
 
-def ppmi(raters: CSRMatrix, histories: CSRMatrix, keys: Indices, clicks: Indices) -> CSRMatrix:
-    """A row over item keys for each of `keys`, which does not depend on the rest of the batch.
+def ppmi(
+    users: CSRMatrix, histories: CSRMatrix, items: Indices, click_counts: Indices
+) -> CSRMatrix:
+    """Return a row of PPMI over item keys for each of `items`. No row depends on the others.
 
-    `raters` names each one's users, as rows of `histories`, which holds their items in order.
-    `clicks` counts each item's users at the cut; `histories` holds no item beyond it.
+    `users` lists the users of each of `items`, as rows of `histories`, which lists each user's
+    items in order. `click_counts` has the number of users of every item in the training data, and
+    `histories` must hold no item beyond those.
     """
-    indptr = np.zeros(len(keys) + 1, np.int64)
-    room = len(keys) * MOST_CONTEXTS
-    indices, values = np.empty(room, np.int32), np.empty(room, np.float32)
-    given = raters.indptr, raters.indices, histories.indptr, histories.indices, keys, clicks
-    fill_ppmi(*given, MOST_COMPANIONS, MOST_CONTEXTS, indptr, indices, values)
-    return CSRMatrix(indptr, indices[: indptr[-1]].copy(), values[: indptr[-1]].copy())
+    indptr = np.zeros(len(items) + 1, np.int64)
+    indices = np.empty(len(items) * MAX_CONTEXTS, np.int32)
+    values = np.empty(len(items) * MAX_CONTEXTS, np.float32)
+    fill_ppmi(
+        users.indptr,
+        users.indices,
+        histories.indptr,
+        histories.indices,
+        items,
+        click_counts,
+        MAX_HISTORY_SAMPLE,
+        MAX_CONTEXTS,
+        indptr,
+        indices,
+        values,
+    )
+
+    entry_count = indptr[-1]
+    return CSRMatrix(indptr, indices[:entry_count].copy(), values[:entry_count].copy())

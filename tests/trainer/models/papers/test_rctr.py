@@ -15,195 +15,239 @@ from braid_trainer.models.papers.rctr.text import TERM_SMOOTHING, Text
 from braid_trainer.models.papers.terms import choose_bag
 from braid_trainer.training_set import TrainingSet
 from tests.trainer.library import WORDS, subject
-from tests.trainer.models.numerical import ridge, slope
+from tests.trainer.models.numerical import numerical_gradient, ridge
 from tests.trainer.models.planted import catalogue, separation, serve, shelf, train
 
-ITEMS, KNOWN, USERS, SIZE = 16, 12, 12, 3
+ITEMS = 16
+WARM_ITEMS = 12
+USERS = 12
+FACTORS = 3
 WEIGHTS = Weights(unseen=0.1, user=0.4, item=2, link=1.5)
 
 
-def clicking(ledger, users, items, each):
-    chance = random.Random(0)
+def with_clicks(ledger, users, items, per_user):
+    """Let each user click on some of the first `items` that are of their own subject."""
+    rng = random.Random(0)
     for user in range(users):
-        for item in chance.sample(shelf(user, items), each):
+        for item in rng.sample(shelf(user, items), per_user):
             ledger.event(user, item)
     return ledger
 
 
-DATA = TrainingSet.of(clicking(catalogue(ITEMS, True, True), USERS, KNOWN, 2).training_data())
-LIKED = DATA.users("interest").csr(ITEMS).toarray()
-CONFIDENCE = np.where(LIKED, 1, WEIGHTS.unseen) * LIKED.any(axis=0)
+def small_site():
+    return with_clicks(catalogue(ITEMS, text=True, links=True), USERS, WARM_ITEMS, per_user=2)
 
 
-def started(text=True, links=True, weights=WEIGHTS, **given):
+DATA = TrainingSet.of(small_site().training_data())
+CLICKED = DATA.users("interest").csr(ITEMS).toarray()
+CONFIDENCE = np.where(CLICKED, 1, WEIGHTS.unseen) * CLICKED.any(axis=0)
+
+
+def untrained(with_text=True, with_links=True, weights=WEIGHTS, **given):
     given = {"link_regularisation": 0.05, "relation_regularisation": 3} | given
-    settings, bag = parse_settings("rctr", given), choose_bag(DATA, ("words",), 100)
+    settings = parse_settings("rctr", given)
+    bag = choose_bag(DATA, ("words",), 100)
+    text = Text.from_lda(bag, bag.count(DATA.items), FACTORS, settings, Run(SERIAL, None))
+    links = Links.start(DATA.items("links"), FACTORS, settings)
     return Model.start(
         Feedback.of(DATA),
         weights,
-        Text.start(bag, bag.count(DATA.items), SIZE, settings, Run(SERIAL, None)) if text else None,
-        Links.start(DATA.items("links"), SIZE, settings) if links else None,
-        (ITEMS, SIZE),
+        text if with_text else None,
+        links if with_links else None,
+        ITEMS,
+        FACTORS,
         seed=0,
     )
 
 
 def objective(model):
-    """Minus Eq. 4, with every matrix dense."""
-    weights, text, links = model.weights, model.text, model.links
-    users, items = model.users.astype(float), model.items.astype(float)
-    total = np.sum(CONFIDENCE * (LIKED - users @ items.T) ** 2) / 2
+    """Return minus the paper's Eq. 4, computed with dense matrices."""
+    weights = model.weights
+    users = model.users.astype(float)
+    items = model.items.astype(float)
+    prior_means = model.text.mixtures if model.text else 0
+    total = np.sum(CONFIDENCE * (CLICKED - users @ items.T) ** 2) / 2
     total += weights.user * np.sum(users**2) / 2
-    total += weights.item * np.sum((items - (text.mixtures if text else 0)) ** 2) / 2
-    if text:
-        mixtures, table = text.mixtures.astype(float), text.topics.table.astype(float)
+    total += weights.item * np.sum((items - prior_means) ** 2) / 2
+
+    if text := model.text:
+        mixtures = text.mixtures.astype(float)
+        table = text.topics.table.astype(float)
         total -= np.sum(text.by_item.csr(len(table)).toarray() * np.log(mixtures @ table.T))
         total -= text.topics.smoothing * np.log(mixtures).sum()
         total -= TERM_SMOOTHING * np.log(table).sum()
-    if links:
-        relations, pairs = model.relations.astype(float), np.triu(links.pairs.csr(ITEMS).toarray())
-        logits = relations * links.slopes @ relations.T + links.offset
+
+    if links := model.links:
+        relations = model.relations.astype(float)
+        pairs = np.triu(links.pairs.csr(ITEMS).toarray())
+        logits = relations * links.coefficients @ relations.T + links.intercept
         total += weights.link * np.sum(np.abs(pairs) * np.logaddexp(0, -np.sign(pairs) * logits))
-        lambda_e = weights.link * links.regularisation
-        total += lambda_e * (np.sum(links.slopes.astype(float) ** 2) + links.offset**2) / 2
-        if model.shifts is not None:
-            total += links.stiffness * np.sum((relations - items) ** 2) / 2
+        squared_norm = np.sum(links.coefficients.astype(float) ** 2) + links.intercept**2
+        total += weights.link * links.regularisation * squared_norm / 2
+        if model.relation_offsets is not None:
+            total += links.relation_precision * np.sum((relations - items) ** 2) / 2
+
     return total
 
 
-def test_users_are_the_dense_solution():
-    model = started().swept(SERIAL).with_users(SERIAL, EXACT)
-    for user, row in enumerate(model.users):
-        expected = ridge(model.items, LIKED[user], CONFIDENCE[user], WEIGHTS.user, 0)
-        assert row == pytest.approx(expected, abs=1e-4)
+def test_users_equal_the_dense_solution():
+    model = untrained().sweep(SERIAL).with_users(SERIAL, EXACT)
+    for user, vector in enumerate(model.users):
+        expected = ridge(model.items, CLICKED[user], CONFIDENCE[user], WEIGHTS.user, 0)
+        assert vector == pytest.approx(expected, abs=1e-4)
 
 
-def test_items_are_the_dense_solution_and_without_feedback_their_topics():
-    model = started(links=False).swept(SERIAL).with_items(SERIAL, EXACT)
-    for item, (row, topics) in enumerate(zip(model.items, model.text.mixtures, strict=True)):
-        expected = ridge(model.users, LIKED[:, item], CONFIDENCE[:, item], WEIGHTS.item, topics)
-        assert row == pytest.approx(expected, abs=1e-4)
-    assert np.array_equal(model.items[KNOWN:], model.text.mixtures[KNOWN:])
+def test_items_equal_the_dense_solution_and_without_feedback_their_topics():
+    model = untrained(with_links=False).sweep(SERIAL).with_items(SERIAL, EXACT)
+    mixtures = model.text.mixtures
+    for item, vector in enumerate(model.items):
+        confidence = CONFIDENCE[:, item]
+        expected = ridge(model.users, CLICKED[:, item], confidence, WEIGHTS.item, mixtures[item])
+        assert vector == pytest.approx(expected, abs=1e-4)
+    assert np.array_equal(model.items[WARM_ITEMS:], mixtures[WARM_ITEMS:])
 
 
 @pytest.mark.parametrize(
-    "form",
+    "variant",
     [
         {},
         {"tied": True},
         {"non_links": 0},
-        {"links": False},
-        {"text": False},
-        {"text": False, "links": False},
-        {"weights": WEIGHTS._replace(link=300)},  # where whole steps overshoot
+        {"with_links": False},
+        {"with_text": False},
+        {"with_text": False, "with_links": False},
+        {"weights": WEIGHTS._replace(link=300)},  # Here full steps overshoot.
     ],
     ids=str,
 )
-def test_no_update_raises_the_objective(form):
-    model = started(**form)
-    values = [objective(model)]
-    for update in ["links", "users", "items", "shifts", "text"] * 8:
-        model = getattr(model, f"with_{update}")(SERIAL)
-        values.append(objective(model))
-    assert np.diff(values).max() < 1e-6 * values[0]
-    assert values[-1] < values[0] - 1
+def test_no_update_raises_the_objective(variant):
+    model = untrained(**variant)
+    losses = [objective(model)]
+    for block in ["links", "users", "items", "relation_offsets", "text"] * 8:
+        model = getattr(model, f"with_{block}")(SERIAL)
+        losses.append(objective(model))
+
+    assert np.diff(losses).max() < 1e-6 * losses[0]
+    assert losses[-1] < losses[0] - 1
 
 
-@pytest.mark.parametrize("name", ["items", "shifts"])
-def test_linked_updates_settle_where_the_objective_is_flat(name):
-    model = started().swept(SERIAL).with_links(SERIAL)
+@pytest.mark.parametrize("block", ["items", "relation_offsets"])
+def test_linked_vectors_converge_to_a_stationary_point(block):
+    def largest_gradient(model):
+        def loss(values):
+            return objective(replace(model, **{block: values}))
 
-    def steepest():
-        slopes = slope(lambda x: objective(replace(model, **{name: x})), getattr(model, name))
-        return np.abs(slopes).max()
+        return np.abs(numerical_gradient(loss, getattr(model, block))).max()
 
-    assert steepest() > 0.02
+    model = untrained().sweep(SERIAL).with_links(SERIAL)
+    assert largest_gradient(model) > 0.02
+
     for _ in range(40):
-        model = getattr(model, f"with_{name}")(SERIAL)
-    assert steepest() < 3e-3
+        model = getattr(model, f"with_{block}")(SERIAL)
+    assert largest_gradient(model) < 3e-3
 
 
-def test_the_link_function_settles_where_the_objective_is_flat():
-    model = started().swept(SERIAL)
+def test_the_link_function_converges_to_a_stationary_point():
+    model = untrained().sweep(SERIAL)
     for _ in range(40):
         model = model.with_links(SERIAL)
 
-    def with_parameters(x):
-        return objective(replace(model, links=replace(model.links, slopes=x[:-1], offset=x[-1])))
+    def loss(parameters):
+        links = replace(model.links, coefficients=parameters[:-1], intercept=parameters[-1])
+        return objective(replace(model, links=links))
 
-    parameters = np.append(model.links.slopes, model.links.offset)
+    parameters = np.append(model.links.coefficients, model.links.intercept)
     assert np.abs(parameters).min() > 0.1
-    assert slope(with_parameters, parameters) == pytest.approx(0, abs=1e-3)
+    assert numerical_gradient(loss, parameters) == pytest.approx(0, abs=1e-3)
 
 
-def test_topics_settle_where_no_shift_of_mass_helps():
-    model = started(topic_smoothing=1).swept(SERIAL)
+def test_topics_converge_to_a_stationary_point_on_the_simplex():
+    model = untrained(topic_smoothing=1).sweep(SERIAL)
     for _ in range(300):
         model = model.with_text(SERIAL)
     text = model.text
 
-    def with_mixtures(x):
-        return objective(replace(model, text=replace(text, mixtures=x)))
+    def loss_of_mixtures(mixtures):
+        return objective(replace(model, text=replace(text, mixtures=mixtures)))
 
-    def with_table(x):
-        return objective(replace(model, text=replace(text, topics=replace(text.topics, table=x))))
+    def loss_of_table(table):
+        topics = replace(text.topics, table=table)
+        return objective(replace(model, text=replace(text, topics=topics)))
 
-    assert np.ptp(slope(with_mixtures, text.mixtures, 1e-6), axis=1).max() < 0.01
-    assert np.ptp(slope(with_table, text.topics.table, 1e-8), axis=0).max() < 0.01
+    # There, the gradient is the same for all the probabilities that must sum to 1.
+    mixture_gradient = numerical_gradient(loss_of_mixtures, text.mixtures, 1e-6)
+    table_gradient = numerical_gradient(loss_of_table, text.topics.table, 1e-8)
+    assert np.ptp(mixture_gradient, axis=1).max() < 0.01
+    assert np.ptp(table_gradient, axis=0).max() < 0.01
 
 
 def test_a_link_counts_once_and_no_non_link_is_a_link_or_a_loop():
     ledger = catalogue(6)
     ledger.item(0, [0, 1, 2])
     ledger.item(1, [0])
-    links = TrainingSet.of(ledger.training_data()).items("links")
-    pairs = Links.start(links, 2, parse_settings("rctr", {"non_links": 20})).once.csr(6).toarray()
+    data = TrainingSet.of(ledger.training_data())
+
+    links = Links.start(data.items("links"), 2, parse_settings("rctr", {"non_links": 20}))
+
+    pairs = links.unique_pairs.csr(6).toarray()
     assert np.argwhere(pairs == 1).tolist() == [[0, 1], [0, 2]]
     assert set(pairs.ravel()) == {1, 0, np.float32(-1 / 20)}
     assert not np.tril(pairs).any()
 
 
 @pytest.mark.parametrize(
-    ("source", "model", "blind", "given"),
+    ("source", "model", "ablation", "given"),
     [
         ("text", "ctr", "wmf", {}),
         ("links", "rctr", "ctr", {}),
         ("links", "rctr", "ctr", {"tied": True}),
     ],
 )
-def test_a_planted_source_shows_what_feedback_cannot(source, model, blind, given):
-    ledger = clicking(catalogue(160, **{source: True}), 120, 120, 2)
-    for items in range(120), range(120, 160):  # with feedback, and without
-        seeing, guessing = (
-            separation(serve(ledger, train(name, ledger, factors=8, **extra)), range(40), items)
-            for name, extra in ((model, given), (blind, {}))
-        )
-        assert seeing > max(0.75, guessing + 0.1)
+def test_a_planted_source_shows_what_feedback_cannot(source, model, ablation, given):
+    ledger = with_clicks(catalogue(160, **{source: True}), users=120, items=120, per_user=2)
+    with_source = serve(ledger, train(model, ledger, factors=8, **given))
+    without_source = serve(ledger, train(ablation, ledger, factors=8))
+
+    warm_items = range(120)
+    cold_items = range(120, 160)
+    for items in (warm_items, cold_items):
+        baseline = separation(without_source, range(40), items)
+        assert separation(with_source, range(40), items) > max(0.75, baseline + 0.1)
 
 
-def test_new_items_are_placed_live_by_their_links_alone():
-    ledger, chance = clicking(catalogue(80, links=True), 160, 80, 5), random.Random(0)
+def test_new_items_are_folded_in_by_their_links_alone():
+    ledger = with_clicks(catalogue(80, links=True), users=160, items=80, per_user=5)
     recommender = serve(ledger, train("rctr", ledger, factors=8))
-    for item in range(80, 96):
-        ledger.item(item, chance.sample(shelf(item, 80), 2))
+
+    rng = random.Random(0)
+    new_items = range(80, 96)
+    for item in new_items:
+        ledger.item(item, rng.sample(shelf(item, 80), 2))
     recommender.apply(ledger.changes())
-    assert separation(recommender, range(40), range(80, 96)) > 0.9
+
+    assert separation(recommender, range(40), new_items) > 0.9
 
 
 def test_topics_are_the_planted_subjects():
-    ledger = clicking(catalogue(80, text=True), 40, 80, 3)
+    ledger = with_clicks(catalogue(80, text=True), users=40, items=80, per_user=3)
     items = train("ctr", ledger, factors=4).snapshot.ranking.items
-    described = items.prior.describe(8)
+
+    top_terms = items.prior.describe(8)
     for item in range(4):
-        leading = described[items.vectors[item].argmax()]
-        assert set(leading) == set(WORDS[subject(item)].split())
+        main_topic = items.vectors[item].argmax()
+        assert set(top_terms[main_topic]) == set(WORDS[subject(item)].split())
 
 
 def test_missing_sources_are_switched_off_and_noted():
-    ledger = clicking(catalogue(16), 12, 16, 2)
-    full, plain = train("rctr", ledger), train("wmf", ledger)
-    assert np.array_equal(full.snapshot.ranking.items.vectors, plain.snapshot.ranking.items.vectors)
-    assert ["topics" in full.notes[0], "links" in full.notes[1], plain.notes] == [True, True, ()]
+    ledger = with_clicks(catalogue(16), users=12, items=16, per_user=2)
+    rctr = train("rctr", ledger)
+    wmf = train("wmf", ledger)
+
+    topics_note, links_note = rctr.notes
+    assert "topics" in topics_note
+    assert "links" in links_note
+    assert wmf.notes == ()
+    assert np.array_equal(rctr.snapshot.ranking.items.vectors, wmf.snapshot.ranking.items.vectors)
 
 
 def test_a_preset_refuses_the_settings_of_a_source_that_it_lacks():
@@ -213,13 +257,15 @@ def test_a_preset_refuses_the_settings_of_a_source_that_it_lacks():
 
 @pytest.mark.parametrize("extreme", [1e-6, 1e6])
 @pytest.mark.parametrize(
-    "name",
+    "setting",
     [
         "link_weight",
-        *(f"{part}_regularisation" for part in ("user", "item", "relation", "link")),
+        "user_regularisation",
+        "item_regularisation",
+        "relation_regularisation",
+        "link_regularisation",
     ],
 )
-def test_any_allowed_weight_gives_finite_vectors(name, extreme):
-    ledger = clicking(catalogue(16, True, True), 12, 12, 2)
-    head = train("rctr", ledger, **{name: extreme}).snapshot.ranking
+def test_any_allowed_weight_gives_finite_vectors(setting, extreme):
+    head = train("rctr", small_site(), **{setting: extreme}).snapshot.ranking
     assert np.isfinite(head.users.vectors @ head.items.vectors.T).all()

@@ -20,58 +20,83 @@ class Settings(ModelSettings):
     down: float | None = None
 
 
-def search(validated=True, previous=None, **given):
-    """Fit a model whose error is least with up = 9, down = 1/2, its text, and 4 sweeps."""
-    starts, progress = [], []
+def publish(data, error):
+    """Return a snapshot that knows the planted subjects, the less well the larger `error` is."""
+    user_subjects = np.eye(4)[subject(np.arange(data.user_count))]
+    item_subjects = np.eye(4)[subject(np.arange(data.item_count))]
+    user_ratings = 3 + (3 * user_subjects - 1.5) / (1 + error / 4)
 
-    def sweeps(data, values, without):
-        starts.append(data is DATA)
-        error = abs(np.log(values["up"] / 9)) + abs(np.log(values["down"] * 2)) + bool(without)
+    precision = np.ones(4, np.float32)
+    users = Side(np.float32(user_ratings), precision, ())
+    items = Side(np.float32(item_subjects), precision, ())
+    return data.snapshot(rating=Head(users, items))
+
+
+def search(validated=True, previous=None, **given):
+    """Tune a model whose error is least with up = 9, down = 1/2, its text, and 4 sweeps.
+
+    Returns the outcome, and for each fit whether it was given all the data.
+    """
+    saw_all_data = []
+    progress = []
+
+    def sweeps(data, values, omitted):
+        saw_all_data.append(data is DATA)
+        error = abs(np.log(values["up"] / 9)) + abs(np.log(values["down"] * 2)) + bool(omitted)
         return (error + abs(sweep - 4) / 4 for sweep in count(1))
 
-    def publish(data, error):
-        users, items = (
-            np.eye(4)[subject(np.arange(n))] for n in (data.user_count, data.item_count)
-        )
-        users = 3 + (3 * users - 1.5) / (1 + error / 4)
-        sides = (Side(np.float32(rows), np.ones(4, np.float32), ()) for rows in (users, items))
-        return data.snapshot(rating=Head(*sides))
-
-    knobs = {"up": Tunable(1, 3), "down": Tunable(2, 2)}
-    recipe = SweepModel(sweeps, publish, "rmse", knobs, ("text",), (1, 2, 4, 8), {"factors": 4}, ())
+    model = SweepModel(
+        sweeps=sweeps,
+        publish=publish,
+        metric="rmse",
+        tunables={"up": Tunable(1, step=3), "down": Tunable(2, step=2)},
+        sources=("text",),
+        checkpoints=(1, 2, 4, 8),
+        fixed_settings={"factors": 4},
+        notes=(),
+    )
     validation = hold_out(DATA, 0) if validated else None
-    run = Run(SERIAL, validation, lambda done, stage: progress.append(done), previous)
-    fitted = fit_by_search(recipe, DATA, Settings(**given), run)
+    run = Run(SERIAL, validation, lambda fraction, stage: progress.append(fraction), previous)
+    fitted = fit_by_search(model, DATA, Settings(**given), run)
+
     assert progress == sorted(progress)
     assert progress[-1] == pytest.approx(1)
-    return fitted, starts
+    return fitted, saw_all_data
 
 
 def chosen(fitted):
     return [fitted.settings[name] for name in ("up", "down", "iterations")]
 
 
-def test_the_best_settings_and_stop_are_found_and_only_the_last_fit_sees_all_the_data():
-    fitted, starts = search()
+def test_the_best_settings_and_sweeps_are_found_and_only_the_last_fit_sees_all_the_data():
+    fitted, saw_all_data = search()
     assert chosen(fitted) == [9, 0.5, 4]
     assert fitted.help["rmse"]["text"] > 0.05
-    assert starts[-1]
-    assert not any(starts[:-1])
+    assert saw_all_data[-1]
+    assert not any(saw_all_data[:-1])
 
 
-def test_what_is_given_is_neither_tuned_nor_cut_short():
+def test_what_is_given_is_neither_tuned_nor_stopped_early():
     fitted, _ = search(up=2, iterations=11)
     assert chosen(fitted) == [2, 0.5, 11]
     assert np.array_equal(fitted.trial.rating.users.vectors, fitted.snapshot.rating.users.vectors)
 
 
-def test_the_next_run_skips_the_search_unless_other_settings_are_open():
+def test_the_next_training_skips_the_search_unless_other_settings_are_open():
     first, _ = search(up=2)
-    again, starts = search(previous=first.memory, up=2)
-    assert (chosen(again), again.help, starts) == (chosen(first), first.help, [False, True])
-    assert chosen(search(previous=first.memory)[0]) == [9, 0.5, 4]
+
+    again, saw_all_data = search(previous=first.memory, up=2)
+    assert chosen(again) == chosen(first)
+    assert again.help == first.help
+    assert saw_all_data == [False, True]
+
+    with_up_open, _ = search(previous=first.memory)
+    assert chosen(with_up_open) == [9, 0.5, 4]
 
 
 def test_without_validation_the_starting_values_apply():
-    fitted, starts = search(validated=False)
-    assert (chosen(fitted), fitted.trial, fitted.memory, starts) == ([1, 2, 2], None, {}, [True])
+    fitted, saw_all_data = search(validated=False)
+    assert chosen(fitted) == [1, 2, 2]
+    assert fitted.trial is None
+    assert fitted.memory == {}
+    assert saw_all_data == [True]

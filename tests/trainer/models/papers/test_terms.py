@@ -10,7 +10,7 @@ def terms(items, size=100):
     return choose_bag(TrainingSet.of(ledger.training_data()), ("words", "tags"), size).terms
 
 
-def test_a_large_catalogue_drops_its_common_words_and_those_of_one_item():
+def test_a_large_catalogue_drops_stop_words_and_words_that_only_one_item_has():
     assert terms(600) == ("book", "shelf0", "shelf1", "shelf2")
 
 

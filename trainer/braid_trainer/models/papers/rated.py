@@ -1,14 +1,18 @@
-"""What the models that only predict ratings have in common."""
+"""What MR3 and TCF, the two families that only predict ratings, have in common."""
 
 import numpy as np
 
+from braid.arrays import Vector
 from braid.errors import InvalidError
 from braid_trainer.models.contract import Run
 from braid_trainer.training_set import TrainingSet
 
 
 def rating_run(data: TrainingSet, run: Run) -> Run:
-    """Refuses data without ratings, and drops a validation part that has left none to train on."""
+    """Return the run to use, which has no validation split if that left no rating to train on.
+
+    Raises `InvalidError` if the data has no ratings at all.
+    """
     if data.encoding.scale is None:
         raise InvalidError(
             "this model predicts ratings, and no event has one; train braid or rctr instead"
@@ -19,10 +23,17 @@ def rating_run(data: TrainingSet, run: Run) -> Run:
 
 
 def noise_level(data: TrainingSet) -> float:
-    """About the largest singular value that the ratings would have if they were pure noise.
+    """Return about the largest singular value that the ratings would have if they were pure noise.
 
-    A factor survives only above the geometric mean of the two regularisations, so they start here.
+    A factor survives only if its singular value exceeds the geometric mean of the users' and the
+    items' regularisation, so this is a good place for those to start.
     """
-    by_user = data.users("ratings")
-    counts = by_user.lengths[by_user.owners], np.bincount(by_user.indices)[by_user.indices]
-    return float(np.sqrt(np.median(counts, axis=1)).sum())
+    ratings = data.users("ratings")
+    median_user_count = np.median(ratings.lengths[ratings.owners])
+    median_item_count = np.median(np.bincount(ratings.indices)[ratings.indices])
+    return float(np.sqrt(median_user_count) + np.sqrt(median_item_count))
+
+
+def axis_values(factor_count: int, factors: float, first_bias: float, second_bias: float) -> Vector:
+    """Return a vector with one value for all the factors, then one for each of two bias axes."""
+    return np.array([*[factors] * factor_count, first_bias, second_bias], np.float32)

@@ -1,8 +1,8 @@
-"""The average of a chain's predictions, as one pair of vectors for each user and item.
+"""The average of a chain's predictions, expressed as one vector for each user and each item.
 
-The factors turn slowly as the chain runs, so the product of their overall means loses what each
-sample knew. Means are therefore taken over short stretches, and the average of the stretches'
-products is compressed by a singular value decomposition.
+The factors rotate slowly as the chain runs, so the product of their overall means would lose what
+each sample knew. Means are therefore taken over short windows of sweeps. The average of the
+windows' products is then compressed by a singular value decomposition.
 """
 
 from dataclasses import dataclass
@@ -13,97 +13,137 @@ import numpy as np
 from braid.arrays import Array, Matrix, Vector
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default.rating.chain import Chain
-from braid_trainer.models.default.rating.regression import BIASES
+from braid_trainer.models.default.rating.regression import BIAS_AXES
 
-_BURN_IN, _MOST_BURN_IN = 0.3, 40
-_STRETCH, _MOST_STRETCHES = 12, 8
+_BURN_IN_SHARE = 0.3
+_MAX_BURN_IN_SWEEPS = 40
+_SWEEPS_PER_WINDOW = 12
+_MAX_WINDOWS = 8
 
-Stretches = list[Matrix]
-"""One table's mean over each stretch of sweeps."""
+WindowMeans = list[Matrix]
+"""One table's mean over each window of sweeps."""
 
 
-class Samples(NamedTuple):
-    users: Stretches
-    items: Stretches
-    user_effects: list[Stretches]
-    item_effects: list[Stretches]
-    newcomer_effects: list[Stretches]
+class Posterior(NamedTuple):
+    """What is kept of a chain's samples after its burn-in."""
+
+    users: WindowMeans
+    items: WindowMeans
+    user_effects: list[WindowMeans]
+    item_effects: list[WindowMeans]
+    new_item_effects: list[WindowMeans]
+    """Each of these three has an entry for each group of features in one of the chain's priors."""
     cutpoints: Vector
-    noise: float
-    doubt: float
-    """The posterior variance of a usual score."""
-
-    @classmethod
-    def drawn(cls, chain: Chain, sweeps: int, run: Run) -> Self:
-        priors = chain.users.prior, chain.items.prior, chain.newcomers
-
-        def tables() -> list[Matrix]:
-            effects = [table for prior in priors for table in prior.effects]
-            return [
-                table[:, : chain.width]
-                for table in (chain.users.means, chain.items.means, *effects)
-            ]
-
-        burn_in = min(int(_BURN_IN * sweeps), _MOST_BURN_IN)
-        count = int(np.clip((sweeps - burn_in) // _STRETCH, 1, _MOST_STRETCHES))
-        stretch = np.arange(sweeps - burn_in) * count // (sweeps - burn_in)
-        sums = [np.zeros((count, *table.shape), np.float32) for table in tables()]
-        cutpoints, noises, probed = [], [], []
-        for sweep in range(sweeps):
-            run.progress(sweep / sweeps, "sampling the rating head")
-            chain.sweep(sweep, run.executor)
-            if sweep >= burn_in:
-                for total, table in zip(sums, tables(), strict=True):
-                    total[stretch[sweep - burn_in]] += table
-                cutpoints.append(chain.cutpoints)
-                noises.append(chain.noise)
-                probed.append(chain.probed)
-        for total in sums:
-            total /= np.bincount(stretch)[:, None, None]
-        users, items, *effects = map(list, sums)
-        of_users, of_items, of_new = ([effects.pop(0) for _ in prior.groups] for prior in priors)
-        noise, doubt = float(np.mean(noises)), float(np.var(probed, axis=0).mean())
-        mean_cutpoints = np.mean(cutpoints, axis=0).astype(np.float32)
-        return cls(users, items, of_users, of_items, of_new, mean_cutpoints, noise, doubt)
+    noise_variance: float
+    score_variance: float
+    """The posterior variance of a typical score."""
 
 
-def _factors(stretches: Stretches) -> Matrix:
-    return np.hstack([each[:, BIASES:] for each in stretches])
+def run_chain(chain: Chain, sweeps: int, run: Run) -> Posterior:
+    """Advance a new chain by `sweeps`, and return a summary of its samples."""
+    burn_in = min(int(_BURN_IN_SHARE * sweeps), _MAX_BURN_IN_SWEEPS)
+    sample_count = sweeps - burn_in
+    window_count = int(np.clip(sample_count // _SWEEPS_PER_WINDOW, 1, _MAX_WINDOWS))
+    window_of_sample = np.arange(sample_count) * window_count // sample_count
+
+    totals = [np.zeros((window_count, *table.shape), np.float32) for table in _tables(chain)]
+    cutpoints = []
+    noise_variances = []
+    probe_scores = []
+    for sweep in range(sweeps):
+        run.progress(sweep / sweeps, "sampling the rating head")
+        chain.sweep(sweep, run.executor)
+        if sweep < burn_in:
+            continue
+
+        for total, table in zip(totals, _tables(chain), strict=True):
+            total[window_of_sample[sweep - burn_in]] += table
+        cutpoints.append(chain.cutpoints)
+        noise_variances.append(chain.noise_variance)
+        probe_scores.append(chain.probe_scores)
+
+    for total in totals:
+        total /= np.bincount(window_of_sample)[:, None, None]
+
+    means = (list(total) for total in totals)  # They come in the order of `_tables`.
+    return Posterior(
+        users=next(means),
+        items=next(means),
+        user_effects=[next(means) for _ in chain.users.prior.groups],
+        item_effects=[next(means) for _ in chain.items.prior.groups],
+        new_item_effects=[next(means) for _ in chain.new_item_prior.groups],
+        cutpoints=np.mean(cutpoints, axis=0).astype(np.float32),
+        noise_variance=float(np.mean(noise_variances)),
+        score_variance=float(np.var(probe_scores, axis=0).mean()),
+    )
 
 
-def _root(stretches: Stretches, counts: Array) -> Array:
-    """A square root of the factors' second moments over the ratings."""
-    weighted = _factors(stretches) * np.sqrt(counts / counts.sum(), dtype=np.float32)[:, None]
-    values, vectors = np.linalg.eigh((weighted.T @ weighted).astype(np.float64))
-    root: Array = vectors * np.sqrt(np.maximum(values, values[-1] * 1e-6 + 1e-12))
-    return root
+def _tables(chain: Chain) -> list[Matrix]:
+    """Return the chain's current tables that are averaged, without their padding."""
+    tables = [
+        chain.users.conditional_means,
+        chain.items.conditional_means,
+        *chain.users.prior.effects,
+        *chain.items.prior.effects,
+        *chain.new_item_prior.effects,
+    ]
+    return [table[:, : chain.width] for table in tables]
 
 
 @dataclass(frozen=True)
 class Compression:
-    """Takes one side's tables from the stretches' axes to the published ones."""
+    """A projection of one side's factors, from all the windows' axes to the published ones."""
 
     projection: Matrix
-    stretches: int
+    window_count: int
 
     @classmethod
     def pair(
-        cls, users: Stretches, items: Stretches, counts: tuple[Array, Array], rank: int
-    ) -> tuple["Compression", "Compression"]:
-        """For users and for items, who weigh as much as their `counts` of ratings."""
-        user_root, item_root = _root(users, counts[0]), _root(items, counts[1])
-        left, values, right = np.linalg.svd(user_root.T @ item_root)
-        scale = (values[:rank] * len(users)) ** -0.5
-        for_users = (item_root @ right[:rank].T * scale).astype(np.float32)
-        for_items = (user_root @ left[:, :rank] * scale).astype(np.float32)
-        return cls(for_users, len(users)), cls(for_items, len(users))
+        cls,
+        users: WindowMeans,
+        items: WindowMeans,
+        user_weights: Array,
+        item_weights: Array,
+        rank: int,
+    ) -> tuple[Self, Self]:
+        """Return the users' and the items' compression that best keep the average product.
 
-    def table(self, stretches: Stretches) -> Matrix:
-        biases = np.mean([each[:, :BIASES] for each in stretches], axis=0)
-        return np.hstack([biases, _factors(stretches) @ self.projection])
+        The error in a product counts as much as its user's weight times its item's.
+        """
+        window_count = len(users)
+        user_root = _second_moment_root(users, user_weights)
+        item_root = _second_moment_root(items, item_weights)
+        left, singular_values, right = np.linalg.svd(user_root.T @ item_root)
 
-    def variances(self, variances: Vector) -> Vector:
-        """Of a row's offset, given those on the chain's axes."""
-        by_stretch = self.projection.reshape(self.stretches, -1, self.projection.shape[1])
-        factors = variances[BIASES : BIASES + by_stretch.shape[1]] @ (by_stretch**2).sum(axis=0)
-        return np.concatenate([variances[:BIASES], factors * self.stretches])
+        scale = (singular_values[:rank] * window_count) ** -0.5
+        user_projection = (item_root @ right[:rank].T * scale).astype(np.float32)
+        item_projection = (user_root @ left[:, :rank] * scale).astype(np.float32)
+        return cls(user_projection, window_count), cls(item_projection, window_count)
+
+    def table(self, windows: WindowMeans) -> Matrix:
+        """Return a table on the published axes: its mean biases, then its projected factors."""
+        biases = np.mean([window[:, :BIAS_AXES] for window in windows], axis=0)
+        return np.hstack([biases, _stacked_factors(windows) @ self.projection])
+
+    def variances(self, chain_variances: Vector) -> Vector:
+        """Return the variances of a row's offset on the published axes, given the chain's."""
+        by_window = self.projection.reshape(self.window_count, -1, self.projection.shape[1])
+        factor_variances = chain_variances[BIAS_AXES : BIAS_AXES + by_window.shape[1]]
+        projected = factor_variances @ (by_window**2).sum(axis=0)
+        return np.concatenate([chain_variances[:BIAS_AXES], projected * self.window_count])
+
+
+def _stacked_factors(windows: WindowMeans) -> Matrix:
+    """Return the factors of all the windows side by side, without the biases."""
+    return np.hstack([window[:, BIAS_AXES:] for window in windows])
+
+
+def _second_moment_root(windows: WindowMeans, weights: Array) -> Array:
+    """Return a square root of the stacked factors' weighted matrix of second moments."""
+    root_weights = np.sqrt(weights / weights.sum(), dtype=np.float32)
+    weighted = _stacked_factors(windows) * root_weights[:, None]
+    values, vectors = np.linalg.eigh((weighted.T @ weighted).astype(np.float64))
+
+    floor = values[-1] * 1e-6 + 1e-12  # Rounding can leave an eigenvalue at or below zero.
+    root: Array = vectors * np.sqrt(np.maximum(values, floor))
+    return root

@@ -1,8 +1,8 @@
-"""The default model's rating head: Bayesian factorisation with features, by Gibbs sampling.
+"""Fitting the rating head, a Bayesian matrix factorisation with features, by Gibbs sampling.
 
     score = user's bias + user's gain * item's bias + user's factors . item's factors
 
-and an ordinal probit turns the score into a rating. docs/models/rating-head.md has the reasons.
+An ordinal probit turns the score into a rating. docs/models/rating-head.md gives the reasons.
 """
 
 from collections.abc import Sequence
@@ -18,134 +18,188 @@ from braid.model.outputs import Ordinal
 from braid.model.priors.linear import Linear, Reading
 from braid.model.sources import Features, Source
 from braid_trainer.models.contract import Run
-from braid_trainer.models.default.rating.average import Compression, Samples, Stretches
+from braid_trainer.models.default.rating.average import Compression, WindowMeans, run_chain
 from braid_trainer.models.default.rating.chain import Chain
-from braid_trainer.models.default.rating.regression import Group, Regression
+from braid_trainer.models.default.rating.regression import FeatureGroup, Regression
 from braid_trainer.training_set import TrainingSet
 
-FACTORS = 14  # with the two biases, one vector register
-_MOST_LEVELS = 24
-_SWEEPS, _WORK = (48, 200), 60_000_000
-_RANK = 2  # published factors for each of the chain's
-_SLACK = 2  # a live row also makes up for the error in its features' effects
-_RATINGS = Term("ratings", (1, 0), (0, 1))
+FACTORS = 14
+"""With the two biases, that many fill one SIMD vector."""
+
+_MAX_LEVELS = 24
+_MIN_SWEEPS = 48
+_MAX_SWEEPS = 200
+_WORK_BUDGET = 60_000_000
+"""The work of all the sweeps together, where one rating in one sweep counts 1."""
+_PUBLISHED_PER_SAMPLED_FACTOR = 2
+_FOLD_IN_VARIANCE_FACTOR = 2
+"""A row that is folded in gets a wider prior, to make up for the error in its features' effects."""
+_RATINGS_TERM = Term("ratings", weight=(1, 0), weighted_target=(0, 1))
 
 
 def fit_rating(
     data: TrainingSet, run: Run, *, iterations: int, factors: int = FACTORS, seed: int = 0
 ) -> Head:
-    """`data` must hold a rating."""
-    users, items, ratings = cache(data.users), cache(data.items), data.users("ratings")
+    """Return the rating head after `iterations` sweeps. `data` must hold at least one rating."""
+    user_features = cache(data.users)
+    item_features = cache(data.items)
+
+    # The chain holds only the users and items that have ratings, numbered from 0.
+    ratings = data.users("ratings")
     is_rated = np.bincount(ratings.indices, minlength=data.item_count) > 0
-    raters, rated = (np.flatnonzero(some).astype(np.int32) for some in (ratings.lengths, is_rated))
-    levels, tops = _levels(ratings.values)
-    chain = Chain(
-        CSRMatrix(
-            np.append(0, ratings.indptr[raters + 1]),
-            (is_rated.cumsum(dtype=np.int32) - 1)[ratings.indices],
-            tops.searchsorted(ratings.values).astype(np.float32),
-        ),
-        _groups(users, raters, _user_readings(data)),
-        _groups(items, rated, _item_readings(data)),
-        factors,
-        seed,
+    rated_items = np.flatnonzero(is_rated).astype(np.int32)
+    raters = np.flatnonzero(ratings.lengths).astype(np.int32)
+    levels, tops = _ordinal_scale(ratings.values)
+    chain_ratings = CSRMatrix(
+        indptr=np.append(0, ratings.indptr[raters + 1]),
+        indices=(is_rated.cumsum(dtype=np.int32) - 1)[ratings.indices],
+        values=tops.searchsorted(ratings.values).astype(np.float32),
     )
-    samples = Samples.drawn(chain, iterations, run)
-    counts = chain.users.ratings.lengths, chain.items.ratings.lengths
-    of_users, of_items = Compression.pair(samples.users, samples.items, counts, _RANK * factors)
+    user_groups = _feature_groups(user_features, raters, _user_readings(data))
+    item_groups = _feature_groups(item_features, rated_items, _item_readings(data))
 
-    user_prior = _Prior.of(chain.users.prior, samples.user_effects, of_users)
-    user_vectors = user_prior.means(users, data.user_count)
-    user_vectors[raters] = of_users.table(samples.users)
-    item_prior = _Prior.of(chain.items.prior, samples.item_effects, of_items)
-    expected = item_prior.means(items, data.item_count)
-    item_vectors = expected.copy()
-    item_vectors[rated] = of_items.table(samples.items)
+    chain = Chain(chain_ratings, user_groups, item_groups, factors, seed)
+    posterior = run_chain(chain, iterations, run)
 
-    # A new item is not an unpopular one: most ratings of new items go to those that catch on.
-    new_prior = _Prior.of(chain.newcomers, samples.newcomer_effects, of_items)
-    described, untouched = new_prior.means(items, data.item_count), data.encoding.user_counts == 0
-    shift = np.average(item_vectors[rated] - described[rated], 0, counts[1]).astype(np.float32)
-    item_vectors[untouched] = expected[untouched] = described[untouched] + shift
-    item_side = new_prior._replace(centre=new_prior.centre + shift).side(item_vectors)
-
-    # The sides account for the doubt about their biases; that about the factors counts as noise.
-    sides = (
-        user_prior.side(user_vectors),
-        replace(item_side, prior_offsets=expected - described - shift),
+    user_counts = chain.users.ratings.lengths
+    item_counts = chain.items.ratings.lengths
+    rank = _PUBLISHED_PER_SAMPLED_FACTOR * factors
+    user_axes, item_axes = Compression.pair(
+        posterior.users, posterior.items, user_counts, item_counts, rank
     )
-    of_biases = sum(
-        side.score_variance(n) @ n / n.sum() for side, n in zip(sides, counts, strict=True)
-    )
-    noise = samples.noise + max(samples.doubt - float(of_biases), 0)
-    return Head(*sides, Ordinal(levels, tops, samples.cutpoints, noise))
+
+    # Users and items without ratings get their prior means.
+    user_prior = _PublishedPrior.of(chain.users.prior, posterior.user_effects, user_axes)
+    user_vectors = user_prior.means(user_features, data.user_count)
+    user_vectors[raters] = user_axes.table(posterior.users)
+
+    item_prior = _PublishedPrior.of(chain.items.prior, posterior.item_effects, item_axes)
+    item_means = item_prior.means(item_features, data.item_count)
+    item_vectors = item_means.copy()
+    item_vectors[rated_items] = item_axes.table(posterior.items)
+
+    # Items without any feedback get the prior from content alone. A new item is not an unpopular
+    # one: most ratings go to the items that catch on. So that prior is shifted to fit the average
+    # rating's item, and not the average item.
+    content_prior = _PublishedPrior.of(chain.new_item_prior, posterior.new_item_effects, item_axes)
+    content_means = content_prior.means(item_features, data.item_count)
+    residuals = item_vectors[rated_items] - content_means[rated_items]
+    shift = np.average(residuals, axis=0, weights=item_counts).astype(np.float32)
+    content_prior = content_prior._replace(centre=content_prior.centre + shift)
+    is_new = data.encoding.user_counts == 0
+    item_means[is_new] = content_means[is_new] + shift
+    item_vectors[is_new] = item_means[is_new]
+
+    users = user_prior.side(user_vectors)
+    items = content_prior.side(item_vectors)
+    items = replace(items, prior_offsets=item_means - content_means - shift)
+
+    # Each side accounts for the variance of its own biases. That of the factors counts as noise.
+    user_bias_variance = users.score_variance(user_counts) @ user_counts / user_counts.sum()
+    item_bias_variance = items.score_variance(item_counts) @ item_counts / item_counts.sum()
+    factor_variance = posterior.score_variance - float(user_bias_variance + item_bias_variance)
+    noise = posterior.noise_variance + max(factor_variance, 0)
+    return Head(users, items, Ordinal(levels, tops, posterior.cutpoints, noise))
 
 
 def usual_sweeps(data: TrainingSet) -> int:
-    """Small data gets more: it costs little, and its samples vary more."""
-    entries = len(data.pairs) + len(data.content.word_counts.indices) // 4
-    return int(np.clip(_WORK / (entries + 8 * (data.user_count + data.item_count)), *_SWEEPS))
+    """Return the default length of the chain.
+
+    Small data gets more sweeps, because they cost little and its samples vary more.
+    """
+    word_count = len(data.content.word_counts.indices)
+    row_count = data.user_count + data.item_count
+    work_per_sweep = len(data.pairs) + word_count // 4 + 8 * row_count
+    return int(np.clip(_WORK_BUDGET / work_per_sweep, _MIN_SWEEPS, _MAX_SWEEPS))
 
 
-def _levels(ratings: Vector) -> tuple[Vector, Vector]:
-    """`Ordinal.levels` and `Ordinal.tops`. A fine or continuous scale is cut into bands."""
+def _ordinal_scale(ratings: Vector) -> tuple[Vector, Vector]:
+    """Return `Ordinal.levels` and `Ordinal.tops`. A fine or continuous scale is cut into bins."""
     values, counts = np.unique(ratings, return_counts=True)
-    bands = np.arange(len(values))
-    if len(values) > _MOST_LEVELS:
-        # Halfway between bands of equal count and of equal width, so that the tails keep detail.
-        place = (counts.cumsum() - counts) / len(ratings) + (values - values[0]) / np.ptp(values)
-        bands = np.unique((place * _MOST_LEVELS / 2).astype(int), return_inverse=True)[1]
-    levels = np.bincount(bands, values * counts) / np.bincount(bands, counts)
-    last = np.flatnonzero(np.diff(bands))
-    return levels.astype(np.float32), (values[last] + values[last + 1]) / 2
+    bins = np.arange(len(values))
+    if len(values) > _MAX_LEVELS:
+        # These lie halfway between bins of equal count and of equal width, so tails keep detail.
+        by_count = (counts.cumsum() - counts) / len(ratings)
+        by_width = (values - values[0]) / np.ptp(values)
+        positions = (by_count + by_width) * _MAX_LEVELS / 2
+        _, bins = np.unique(positions.astype(int), return_inverse=True)
+
+    levels = np.bincount(bins, values * counts) / np.bincount(bins, counts)
+    last_in_bin = np.flatnonzero(np.diff(bins))
+    tops = (values[last_in_bin] + values[last_in_bin + 1]) / 2
+    return levels.astype(np.float32), tops
 
 
-def _counts(data: TrainingSet) -> list[Reading]:
-    sources: list[Source] = ["touched"]
+def _count_readings(data: TrainingSet) -> list[Reading]:
+    """Return the features that count a row's feedback, and its ratings where that differs."""
+    readings = [Reading("touched", counted=True)]
     if np.isnan(data.pairs["rating"]).any():
-        sources.append("ratings")
-    return [Reading(source, counted=True) for source in sources]
+        readings.append(Reading("ratings", counted=True))
+    return readings
 
 
 def _user_readings(data: TrainingSet) -> list[Reading]:
-    trust = [Reading("trust", counted=True), Reading("circle")] if len(data.trust.indices) else []
-    return [*_counts(data), Reading("touched"), *trust]
+    readings = [*_count_readings(data), Reading("touched")]
+    if len(data.trust.indices):
+        readings += [Reading("trust", counted=True), Reading("circle")]
+    return readings
 
 
 def _item_readings(data: TrainingSet) -> list[Reading]:
     sources: list[Source] = ["touched", "text", "tags", "neighbourhood", "review text"]
-    return [*_counts(data), *map(Reading, sources)]
+    return [*_count_readings(data), *map(Reading, sources)]
 
 
-def _groups(features: Features, rated: Indices, readings: Sequence[Reading]) -> list[Group]:
-    groups = (Group.of(reading, features, rated) for reading in readings)
+def _feature_groups(
+    features: Features, rated_rows: Indices, readings: Sequence[Reading]
+) -> list[FeatureGroup]:
+    """Return a group for each of the readings that yields any feature."""
+    groups = [FeatureGroup.of(reading, features, rated_rows) for reading in readings]
     return [group for group in groups if len(group.columns)]
 
 
-class _Prior(NamedTuple):
-    """A regression on the published axes."""
+class _PublishedPrior(NamedTuple):
+    """One of the chain's regressions, averaged and projected onto the published axes."""
 
     centre: Vector
     linear: Linear | None
     variances: Vector
-    bias: int
+    bias_axis: int
 
     @classmethod
-    def of(cls, regression: Regression, effects: list[Stretches], axes: Compression) -> Self:
-        variances, groups = axes.variances(regression.offsets.values), regression.groups
-        tables = tuple(g.table(axes.table(e)) for g, e in zip(groups, effects, strict=True))
-        centre = np.eye(len(variances), dtype=np.float32)[1 - regression.bias]
-        for group, table in zip(groups, tables, strict=True):
-            centre -= group.level * table[0]
-        linear = Linear(tuple(group.reading for group in groups), tables) if groups else None
-        return cls(centre, linear, variances, regression.bias)
+    def of(cls, regression: Regression, effects: list[WindowMeans], axes: Compression) -> Self:
+        variances = axes.variances(regression.offset_variance.values)
+        centre = np.zeros(len(variances), np.float32)
+        centre[1 - regression.bias_axis] = 1
 
-    def means(self, features: Features, height: int) -> Matrix:
-        means = np.tile(self.centre, (height, 1))
-        return means + self.linear.mean(features) if self.linear else means
+        tables = []
+        for group, group_effects in zip(regression.groups, effects, strict=True):
+            table = group.table(axes.table(group_effects))
+            tables.append(table)
+            # Serving reads a count without centring it, so the centre makes up for that.
+            centre -= group.mean_value * table[0]
+
+        readings = tuple(group.reading for group in regression.groups)
+        linear = Linear(readings, tuple(tables)) if readings else None
+        return cls(centre, linear, variances, regression.bias_axis)
+
+    def means(self, features: Features, row_count: int) -> Matrix:
+        """Return the prior mean of each of the rows that `features` describes."""
+        centres = np.tile(self.centre, (row_count, 1))
+        return centres + self.linear.mean(features) if self.linear else centres
 
     def side(self, vectors: Matrix) -> Side:
+        """Return the side of a head that has these trained vectors, and this prior for fold-in."""
         precision = np.reciprocal(np.maximum(self.variances, 1 / PINNED))
-        precision[np.arange(len(precision)) != self.bias] /= _SLACK
-        doubt = float(self.variances[self.bias]), float(precision[self.bias])
-        return Side(vectors, precision, (_RATINGS,), self.centre, self.linear, variance=doubt)
+        precision[np.arange(len(precision)) != self.bias_axis] /= _FOLD_IN_VARIANCE_FACTOR
+
+        bias_variance = float(self.variances[self.bias_axis])
+        bias_precision = float(precision[self.bias_axis])
+        return Side(
+            vectors,
+            precision,
+            terms=(_RATINGS_TERM,),
+            centre=self.centre,
+            prior=self.linear,
+            variance=(bias_variance, bias_precision),
+        )

@@ -1,4 +1,4 @@
-"""How much each source helps the rating head, without fitting it again."""
+"""An estimate of how much each source helps the rating head, made without fitting it again."""
 
 import numpy as np
 
@@ -8,59 +8,73 @@ from braid.model.priors.linear import Linear
 from braid.model.sources import Features, Source
 from braid_trainer.evaluation.validation import Validation
 
-_NAMES: dict[Source, str] = {
+_NAMES_IN_REPORT: dict[Source, str] = {
     "circle": "trust",
     "text": "text",
     "tags": "tags",
     "neighbourhood": "links",
     "review text": "reviews",
 }
-_MOST_PAIRS = 100_000
+_MAX_RATINGS = 100_000
 
 
-def rating_gains(trial: Head, validation: Validation) -> dict[str, float]:
-    """By source, the relative fall in RMSE on held ratings, of a head fitted without those.
+def rating_gains(head: Head, validation: Validation) -> dict[str, float]:
+    """Return, for each source, the share by which it lowers the RMSE on the held-out ratings.
 
-    A source is left out by giving every row its average effect. Other sources do not take over as
-    they would in a new fit, so this errs high where sources overlap.
+    `head` must have been fitted on `validation.train`. A source is left out by giving every row its
+    average effect. Other sources do not take over, as they would in a new fit, so the gain is
+    overstated where sources overlap.
     """
-    data, held = validation.train, validation.held[~np.isnan(validation.held["rating"])]
-    held, ordinal, scale = held[:: 1 + len(held) // _MOST_PAIRS], trial.ordinal, data.encoding.scale
+    train = validation.train
+    ordinal = head.ordinal
+    scale = train.encoding.scale
+    held = validation.held[~np.isnan(validation.held["rating"])]
     if not (len(held) and ordinal and scale):
         return {}
-    users, items = data.encoding.user_rows(held["user"]), held["item"]
-    ratings = data.users("ratings")
-    user_counts = ratings.lengths[users]
-    item_counts = np.bincount(ratings.indices, minlength=data.item_count)[items]
-    variances = trial.users.score_variance(user_counts) + trial.items.score_variance(item_counts)
-    truth = held["rating"].clip(scale.low, scale.high)
 
-    def error(left: Matrix, right: Matrix) -> float:
-        misses = ordinal.expected(np.vecdot(left, right), variances) - truth
-        return float(np.sqrt(np.mean(misses**2)))
+    held = held[:: 1 + len(held) // _MAX_RATINGS]
+    users = train.encoding.user_rows(held["user"])
+    items = held["item"]
+    true_ratings = held["rating"].clip(scale.low, scale.high)
 
-    left, right = trial.users.vectors[users], trial.items.vectors[items]
-    errors = {
-        name: error(left - effect, right)
-        for name, effect in _effects(trial.users, data.users, users, user_counts, right).items()
-    } | {
-        name: error(left, right - effect)
-        for name, effect in _effects(trial.items, data.items, items, item_counts, left).items()
-    }
-    whole = error(left, right)
-    return {name: 1 - whole / without if without else 0.0 for name, without in errors.items()}
+    train_ratings = train.users("ratings")
+    user_counts = train_ratings.lengths[users]
+    item_counts = np.bincount(train_ratings.indices, minlength=train.item_count)[items]
+    variances = head.users.score_variance(user_counts) + head.items.score_variance(item_counts)
+
+    def rmse(user_vectors: Matrix, item_vectors: Matrix) -> float:
+        predictions = ordinal.expected(np.vecdot(user_vectors, item_vectors), variances)
+        return float(np.sqrt(np.mean((predictions - true_ratings) ** 2)))
+
+    user_vectors = head.users.vectors[users]
+    item_vectors = head.items.vectors[items]
+    user_effects = _source_effects(head.users, train.users, users, user_counts, item_vectors)
+    item_effects = _source_effects(head.items, train.items, items, item_counts, user_vectors)
+
+    rmse_without = {}
+    for name, effect in user_effects.items():
+        rmse_without[name] = rmse(user_vectors - effect, item_vectors)
+    for name, effect in item_effects.items():
+        rmse_without[name] = rmse(user_vectors, item_vectors - effect)
+
+    full_rmse = rmse(user_vectors, item_vectors)
+    return {name: 1 - full_rmse / error if error else 0.0 for name, error in rmse_without.items()}
 
 
-def _effects(
-    side: Side, features: Features, rows: Indices, counts: Array, others: Matrix
+def _source_effects(
+    side: Side, features: Features, rows: Indices, rating_counts: Array, other_vectors: Matrix
 ) -> dict[str, Matrix]:
-    """What each source adds to these rows. A prior counts less, the more ratings a row has."""
+    """Return what each source adds to the vectors of `rows`, beyond its average effect."""
     if not isinstance(side.prior, Linear):
         return {}
-    kept = side.precision / (side.precision + counts[:, None] * np.mean(others**2, axis=0))
+
+    # The more ratings a row has, the less of it its prior decides.
+    rating_precision = rating_counts[:, None] * np.mean(other_vectors**2, axis=0)
+    prior_share = side.precision / (side.precision + rating_precision)
+
     effects = {}
     for reading, table in zip(side.prior.readings, side.prior.tables, strict=True):
-        if reading.source in _NAMES:
+        if reading.source in _NAMES_IN_REPORT:
             effect = Linear((reading,), (table,)).mean(features)[rows]
-            effects[_NAMES[reading.source]] = kept * (effect - effect.mean(axis=0))
+            effects[_NAMES_IN_REPORT[reading.source]] = prior_share * (effect - effect.mean(axis=0))
     return effects

@@ -1,4 +1,4 @@
-"""Training MR3++ and its ablations: which terms are on, where to start, and what to tune."""
+"""Training MR3++ and its ablations: which terms are used, where to start, and what to tune."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -25,112 +25,137 @@ from braid_trainer.models.papers.terms import choose_bag
 from braid_trainer.models.search import Hyperparameters
 from braid_trainer.training_set import TrainingSet
 
-_FACTORS = 10
-_STOPS = (4, 8, 16, 32)
+_DEFAULT_FACTORS = 10
+_CHECKPOINTS = (4, 8, 16, 32)
 
 
-class Inputs(NamedTuple):
-    """What one training set gives every trial."""
+class _Inputs(NamedTuple):
+    """What is worked out once from a training set, and shared by every fit on it."""
 
     ratings: CSRMatrix
+    """By user, less `mean` and divided by `deviation`."""
     mean: float
     deviation: float
+    item_count: int
     reputations: Vector
     social: Social | None
     reviews: Reviews | None
 
 
 def fit(data: TrainingSet, settings: PmfSettings, run: Run) -> Fitted:
+    """Tune and fit the model whose preset is the class of `settings`."""
     run = rating_run(data, run)
-    size = settings.factors or _FACTORS
-    whole = _inputs(data, settings, size)
-    trial = _inputs(run.validation.train, settings, size) if run.validation else whole
-    knobs, sources, notes = _plan(data, whole, settings)
+    factors = settings.factors or _DEFAULT_FACTORS
+    inputs = _prepare(data, settings, factors)
+    trial_inputs = _prepare(run.validation.train, settings, factors) if run.validation else inputs
 
-    def sweeps(part: TrainingSet, values: Hyperparameters, without: str | None) -> Iterator[Model]:
-        model = start(whole if part is data else trial, part.item_count, settings, values, without)
-        while True:
-            yield (model := model.swept())
+    noise = noise_level(data)
+    tunables = {
+        "regularisation": Tunable(noise, step=1.7),
+        "user_bias_regularisation": Tunable(5, step=2),
+        "item_bias_regularisation": Tunable(5, step=2),
+    }
+    sources = []
+    notes = []
 
-    def publish(part: TrainingSet, model: Model) -> Snapshot:
-        return part.snapshot(rating=model.head())
-
-    recipe = SweepModel(sweeps, publish, "rmse", knobs, sources, _STOPS, {"factors": size}, notes)
-    return fit_by_search(recipe, data, settings, run)
-
-
-def start(
-    inputs: Inputs,
-    item_count: int,
-    settings: PmfSettings,
-    values: Hyperparameters,
-    without: str | None,
-) -> Model:
-    weights = Weights(
-        values["regularisation"],
-        values["user_bias_regularisation"],
-        values["item_bias_regularisation"],
-        values.get("implicit_regularisation", 0),
-        values.get("review_weight", 0),
-        values.get("trust_weight", 0),
-    )
-    implicit = None
-    if isinstance(settings, SvdSettings) and without != "implicit":
-        implicit = Implicit(settings.implicit_exponent, settings.implicit_form == "fism")
-    trusting = weights.trust and without != "trust"
-    objective = Objective(
-        inputs.ratings,
-        item_count,
-        settings.factors or _FACTORS,
-        weights,
-        inputs.reputations if trusting else np.ones_like(inputs.reputations),
-        implicit,
-        inputs.social if trusting else None,
-        settings.most_sharpness if isinstance(settings, HftSettings) else 1,
-    )
-    reviews = inputs.reviews if weights.reviews and without not in ("reviews", "text") else None
-    return Model.start(objective, reviews, inputs.mean, inputs.deviation, settings.seed)
-
-
-def _inputs(data: TrainingSet, settings: PmfSettings, size: int) -> Inputs:
-    ratings, social, reviews = data.users("ratings"), None, None
-    weights = np.ones(data.user_count, np.float32)
-    if isinstance(settings, LocabalSettings) and len(data.trust.indices):
-        social = Social.of(data.trust, ratings, data.item_count, isinstance(settings, EsmfSettings))
-        social = social if len(social.strengths) else None
-        if settings.reputation:
-            # As printed they average 0.1, which only multiplies every other weight by ten.
-            weights = reputations(data.trust)
-            weights /= np.average(weights, weights=ratings.lengths)
-    if isinstance(settings, HftSettings) and len(data.encoding.words):
-        bag = choose_bag(data, ("reviews", "words", "tags"), settings.vocabulary)
-        reviews = Reviews.start(bag, bag.count(data.items), size, settings.seed) if bag else None
-    mean = float(ratings.values.mean(dtype=np.float64))
-    deviation = float(ratings.values.std(dtype=np.float64)) or 1.0
-    standard = ratings._replace(values=(ratings.values - mean) / deviation)
-    return Inputs(standard, mean, deviation, weights, social, reviews)
-
-
-def _plan(
-    data: TrainingSet, inputs: Inputs, settings: PmfSettings
-) -> tuple[dict[str, Tunable], tuple[str, ...], tuple[str, ...]]:
-    """The knobs, the sources whose help is measured, and notes on what is missing."""
-    noise, sources, notes = noise_level(data), [], []
-    knobs = {"regularisation": Tunable(noise, 1.7)}
-    knobs |= {"user_bias_regularisation": Tunable(5, 2), "item_bias_regularisation": Tunable(5, 2)}
     if isinstance(settings, SvdSettings):
-        knobs["implicit_regularisation"] = Tunable(3 * noise, 3)
+        tunables["implicit_regularisation"] = Tunable(3 * noise, step=3)
         sources.append("implicit")
+
     if inputs.reviews:
-        knobs["review_weight"] = Tunable(0.02, 4)
-        sources.append("reviews" if len(data.encoding.reviews.indices) else "text")
-        if sources[-1] == "text":
+        tunables["review_weight"] = Tunable(0.02, step=4)
+        if len(data.encoding.reviews.indices):
+            sources.append("reviews")
+        else:
+            sources.append("text")
             notes.append("There are no reviews, so topics come from the items' own text.")
     elif isinstance(settings, HftSettings):
         notes.append("No two items share a word of reviews or text, so topics are switched off.")
+
     if inputs.social:
-        knobs["trust_weight"] = Tunable(3, 5)
+        tunables["trust_weight"] = Tunable(3, step=5)
         sources.append("trust")
     elif isinstance(settings, LocabalSettings):
         notes.append("No user with ratings trusts another, so the trust terms are switched off.")
-    return knobs, tuple(sources), tuple(notes)
+
+    def sweeps(train: TrainingSet, values: Hyperparameters, omitted: str | None) -> Iterator[Model]:
+        model = _start(inputs if train is data else trial_inputs, settings, values, omitted)
+        while True:
+            model = model.sweep()
+            yield model
+
+    def publish(train: TrainingSet, model: Model) -> Snapshot:
+        return train.snapshot(rating=model.head())
+
+    sweep_model = SweepModel(
+        sweeps=sweeps,
+        publish=publish,
+        metric="rmse",
+        tunables=tunables,
+        sources=tuple(sources),
+        checkpoints=_CHECKPOINTS,
+        fixed_settings={"factors": factors},
+        notes=tuple(notes),
+    )
+    return fit_by_search(sweep_model, data, settings, run)
+
+
+def _prepare(data: TrainingSet, settings: PmfSettings, factors: int) -> _Inputs:
+    """Return the inputs of the terms that the preset has and the data can feed."""
+    ratings = data.users("ratings")
+
+    social = None
+    user_weights = np.ones(data.user_count, np.float32)
+    if isinstance(settings, LocabalSettings) and len(data.trust.indices):
+        with_trust_values = isinstance(settings, EsmfSettings)
+        social = Social.of(data.trust, ratings, data.item_count, with_trust_values)
+        if not len(social.link_weights):
+            social = None
+        if settings.reputation:
+            # The paper's average about 0.1, which merely multiplies every other weight by ten.
+            user_weights = reputations(data.trust)
+            user_weights /= np.average(user_weights, weights=ratings.lengths)
+
+    reviews = None
+    if isinstance(settings, HftSettings) and len(data.encoding.words):
+        bag = choose_bag(data, ("reviews", "words", "tags"), settings.vocabulary)
+        if bag:
+            reviews = Reviews.start(bag, bag.count(data.items), factors, settings.seed)
+
+    mean = float(ratings.values.mean(dtype=np.float64))
+    deviation = float(ratings.values.std(dtype=np.float64)) or 1.0
+    standardised = ratings._replace(values=(ratings.values - mean) / deviation)
+    return _Inputs(standardised, mean, deviation, data.item_count, user_weights, social, reviews)
+
+
+def _start(
+    inputs: _Inputs, settings: PmfSettings, values: Hyperparameters, omitted: str | None
+) -> Model:
+    """Return an untrained model with these hyperparameters, and without the source `omitted`."""
+    weights = Weights(
+        factors=values["regularisation"],
+        user_bias=values["user_bias_regularisation"],
+        item_bias=values["item_bias_regularisation"],
+        implicit=values.get("implicit_regularisation", 0),
+        reviews=values.get("review_weight", 0),
+        trust=values.get("trust_weight", 0),
+    )
+    uses_trust = weights.trust > 0 and omitted != "trust"
+    uses_reviews = weights.reviews > 0 and omitted not in ("reviews", "text")
+
+    implicit = None
+    if isinstance(settings, SvdSettings) and omitted != "implicit":
+        implicit = Implicit(settings.implicit_exponent, fism=settings.implicit_form == "fism")
+
+    objective = Objective(
+        ratings=inputs.ratings,
+        item_count=inputs.item_count,
+        factors=settings.factors or _DEFAULT_FACTORS,
+        weights=weights,
+        reputations=inputs.reputations if uses_trust else np.ones_like(inputs.reputations),
+        implicit=implicit,
+        social=inputs.social if uses_trust else None,
+        max_sharpness=settings.most_sharpness if isinstance(settings, HftSettings) else 1,
+    )
+    reviews = inputs.reviews if uses_reviews else None
+    return Model.start(objective, reviews, inputs.mean, inputs.deviation, settings.seed)

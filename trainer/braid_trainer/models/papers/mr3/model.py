@@ -1,4 +1,8 @@
-"""One model of the family as it is trained, and as it is published."""
+"""A model of the MR3 family: its state during training, and the head that it is published as.
+
+A user's vector is (factors, bias, 1) and an item's is (factors, 1, bias), so that their dot product
+includes both biases. `objective` maps the names here to the paper's symbols.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,20 +13,23 @@ from braid.arrays import Matrix, Vector
 from braid.model.head import PINNED, Head, Side, Term
 from braid.model.papers.topics import Topics
 from braid.model.priors.linear import Linear, Reading
-from braid_trainer.models.papers.mr3.descent import descend
-from braid_trainer.models.papers.mr3.objective import Objective, Parameters
+from braid_trainer.models.papers.mr3.lbfgs import minimise
+from braid_trainer.models.papers.mr3.objective import BIAS_AXES, Objective, Parameters
 from braid_trainer.models.papers.mr3.reviews import Reviews
+from braid_trainer.models.papers.rated import axis_values
 
-STEPS = 5  # between two assignments of the words, as in the paper
-_FIRST_DEVIATION = 0.1
+_STEPS_PER_SWEEP = 5
+"""The paper takes this many gradient steps between two assignments of words to topics."""
+_INITIAL_DEVIATION = 0.1
 
 
 @dataclass(frozen=True)
 class Model:
-    """The objective sees ratings less `mean`, in units of `deviation`."""
+    """The state of a training. The objective sees ratings less `mean`, divided by `deviation`."""
 
     objective: Objective
     point: Matrix
+    """All the parameters in one matrix, which `objective.split` takes apart."""
     reviews: Reviews | None
     mean: float
     deviation: float
@@ -31,67 +38,120 @@ class Model:
     def start(
         cls, objective: Objective, reviews: Reviews | None, mean: float, deviation: float, seed: int
     ) -> Self:
-        point, size = objective.zeros(), objective.size
-        at, random = objective.split(point), np.random.default_rng(seed)
-        for rows in (at.users, at.items):
-            rows[:, :size] = _FIRST_DEVIATION * random.standard_normal((len(rows), size), "f4")
-        at.users[:, size + 1] = at.items[:, size] = 1
-        at.social[:size, :size] = np.eye(size) * (objective.social is not None)
+        """Return a model with small random factors, to which items add what their topics imply."""
+        random = np.random.default_rng(seed)
+        factors = objective.factors
+        point = objective.zeros()
+        parameters = objective.split(point)
+
+        for vectors in (parameters.users, parameters.items):
+            noise = random.standard_normal((len(vectors), factors), np.float32)
+            vectors[:, :factors] = _INITIAL_DEVIATION * noise
+        parameters.users[:, objective.item_bias_axis] = 1
+        parameters.items[:, objective.user_bias_axis] = 1
+
+        if objective.social:
+            parameters.social[:factors, :factors] = np.eye(factors)
         if reviews:
-            logs = np.log(reviews.counts + 1)
-            at.items[:, :size] += (logs - logs.mean(axis=1)[:, None]) / objective.sharpness(at)
+            log_counts = np.log(reviews.topic_counts + 1)
+            centred = log_counts - log_counts.mean(axis=1)[:, None]
+            parameters.items[:, :factors] += centred / objective.sharpness(parameters)
         return cls(objective, point, reviews, mean, deviation)
 
-    def swept(self) -> Self:
-        """One pass of Algorithm 1."""
-        objective, reviews = self.objective, self.reviews
-        ease = objective.ease(self.point, reviews)
-        point = descend(lambda point: objective.evaluate(point, reviews), self.point, ease, STEPS)
-        if reviews:
-            logs = objective.log_mixtures(objective.split(point))
-            reviews = reviews.reassigned(np.exp(logs.T, order="C"))
+    def sweep(self) -> Self:
+        """Return the model after one pass of the paper's Algorithm 1."""
+        objective = self.objective
+        point = minimise(
+            lambda point: objective.evaluate(point, self.reviews),
+            self.point,
+            objective.preconditioner(self.point, self.reviews),
+            _STEPS_PER_SWEEP,
+        )
+        if not self.reviews:
+            return replace(self, point=point)
+
+        log_mixtures = objective.log_mixtures(objective.split(point))
+        reviews = self.reviews.reassigned(np.exp(log_mixtures.T, order="C"))
         return replace(self, point=point, reviews=reviews)
 
     def head(self) -> Head:
-        """Items are scaled and shifted, so that a product is a rating on the site's own scale."""
-        at = self.objective.split(self.point)
-        return Head(self._users(at), self._items(at))
+        """Return the model as it is served, where a dot product is a rating on the site's scale."""
+        parameters = self.objective.split(self.point)
+        return Head(self._user_side(parameters), self._item_side(parameters))
 
-    def _users(self, at: Parameters) -> Side:
-        objective, size, weights = self.objective, self.objective.size, self.objective.weights
-        vectors, prior = at.users[:, : size + 2].copy(), None
+    def _user_side(self, parameters: Parameters) -> Side:
+        objective = self.objective
+        weights = objective.weights
+        vectors = self._unpadded(parameters.users)
+
+        # The sum over the items that a user rated is served as their prior mean.
+        prior = None
         if objective.implicit:
             reading = Reading("ratings", objective.implicit.exponent)
-            prior = Linear((reading,), (at.implicit[:, : size + 2].copy(),))
-            vectors += prior.mean(lambda _: objective.ratings)
+            prior = Linear((reading,), (self._unpadded(parameters.implicit),))
+            vectors += prior.mean(lambda source: objective.ratings)
+
         terms = [replace(self._ratings_term, row_weights=objective.reputations)]
         if social := objective.social:
-            # Serving does not compare histories, so a link aims at the usual similarity.
-            usual = float(np.average(social.similarities.values, weights=social.strengths))
-            table = (at.users @ at.social.T)[:, : size + 2].copy()
-            tie = (weights.trust, 0), (0, weights.trust * usual)
-            terms.append(Term("trust", *tie, table, social.for_newcomers))
-        precision = self._along(weights.factors, weights.user_bias, PINNED)
-        return Side(vectors, precision, tuple(terms), self._along(0, 0, 1), prior)
+            # Serving does not compare two users' ratings, so a link aims at the average similarity.
+            similarity = float(np.average(social.similarities.values, weights=social.link_weights))
+            trust_term = Term(
+                "trust",
+                weight=(weights.trust, 0),
+                weighted_target=(0, weights.trust * similarity),
+                table=self._unpadded(parameters.users @ parameters.social.T),
+                column_weights=social.new_link_weights,
+            )
+            terms.append(trust_term)
 
-    def _items(self, at: Parameters) -> Side:
-        objective, size, weights = self.objective, self.objective.size, self.objective.weights
-        vectors = at.items[:, : size + 2] * self.deviation + self._along(0, 0, self.mean)
-        firmness, prior = weights.factors, None
-        if reviews := self.reviews:
-            # Near an even mixture, this many words in every topic act as lambda does on Q.
-            kappa = objective.sharpness(at)
-            per_word = weights.reviews * kappa**2 / 2
-            smoothing, lengths = weights.factors / per_word, reviews.counts.sum(axis=1)
-            prior = Topics(reviews.bag, reviews.table, smoothing, kappa / self.deviation, 2)
-            firmness += per_word * float(np.median(lengths)) / size
-        precision = self._along(firmness, PINNED, weights.item_bias) / self.deviation**2
-        term = replace(self._ratings_term, column_weights=objective.reputations)
-        return Side(vectors, precision, (term,), self._along(0, self.deviation, self.mean), prior)
+        return Side(
+            vectors,
+            precision=self._axis_values(weights.factors, weights.user_bias, PINNED),
+            terms=tuple(terms),
+            centre=self._axis_values(0, 0, 1),
+            prior=prior,
+        )
+
+    def _item_side(self, parameters: Parameters) -> Side:
+        """Return the items, scaled and shifted to undo the standardisation of the ratings."""
+        objective = self.objective
+        weights = objective.weights
+        vectors = self._unpadded(parameters.items) * self.deviation
+        vectors += self._axis_values(0, 0, self.mean)
+
+        prior = None
+        factor_precision = weights.factors
+        if self.reviews:
+            sharpness = objective.sharpness(parameters)
+            precision_per_word = weights.reviews * sharpness**2 / 2
+            prior = Topics(
+                self.reviews.bag,
+                self.reviews.table,
+                # Near a uniform mixture, so many words in every topic act as the regulariser does.
+                smoothing=weights.factors / precision_per_word,
+                sharpness=sharpness / self.deviation,
+                padding=BIAS_AXES,
+            )
+            median_length = float(np.median(self.reviews.topic_counts.sum(axis=1)))
+            factor_precision += precision_per_word * median_length / objective.factors
+
+        precision = self._axis_values(factor_precision, PINNED, weights.item_bias)
+        return Side(
+            vectors,
+            precision=precision / self.deviation**2,
+            terms=(replace(self._ratings_term, column_weights=objective.reputations),),
+            centre=self._axis_values(0, self.deviation, self.mean),
+            prior=prior,
+        )
 
     @property
     def _ratings_term(self) -> Term:
-        return Term("ratings", (self.deviation**-2, 0), (0, self.deviation**-2))
+        """The squared error of a rating, in units of the ratings' variance."""
+        precision = self.deviation**-2
+        return Term("ratings", weight=(precision, 0), weighted_target=(0, precision))
 
-    def _along(self, factors: float, user_bias: float, item_bias: float) -> Vector:
-        return np.array([*[factors] * self.objective.size, user_bias, item_bias], np.float32)
+    def _unpadded(self, vectors: Matrix) -> Matrix:
+        return vectors[:, : self.objective.factors + BIAS_AXES].copy()
+
+    def _axis_values(self, factors: float, user_bias_axis: float, item_bias_axis: float) -> Vector:
+        return axis_values(self.objective.factors, factors, user_bias_axis, item_bias_axis)

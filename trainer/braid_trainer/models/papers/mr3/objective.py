@@ -1,11 +1,14 @@
-"""The objective of MR3++ (Hu et al., Eq. 13) and its gradient, for fixed topic assignments.
+"""The objective of MR3++ (Hu et al., Eq. 13) and its gradient, with the words' topics fixed.
 
-    P, b_u  Parameters.users      W  Objective.reputations      lambda      Weights.factors
-    Q, b_i  Parameters.items      S  Social.similarities        lambda_rev  Weights.reviews
-    Y       Parameters.implicit   C  Social.strengths           lambda_rel  Weights.trust
-    H       Parameters.social     M  Reviews.counts             kappa       Objective.sharpness
+The names here stand for these symbols in the paper:
 
-A user's row is (P, b_u, 1) and an item's is (Q, 1, b_i), padded with zeros for the kernel.
+    Parameters.users     P, b_u    Objective.reputations  W    Weights.factors      lambda
+    Parameters.items     Q, b_i    Social.similarities    S    Weights.reviews      lambda_rev
+    Parameters.implicit  Y         Social.link_weights    C    Weights.trust        lambda_rel
+    Parameters.social    H         Reviews.topic_counts   M    Objective.sharpness  kappa
+
+A user's row is (P, b_u, 1) and an item's is (Q, 1, b_i), both padded with zeros for the kernel. The
+optimiser sees all the parameters stacked in one matrix, which is called a point.
 """
 
 from dataclasses import dataclass
@@ -21,8 +24,12 @@ from braid.kernels.papers.bilinear import squared_error
 from braid_trainer.models.papers.mr3.reviews import Reviews
 from braid_trainer.models.papers.mr3.social import Social
 
+BIAS_AXES = 2
+
 
 class Weights(NamedTuple):
+    """Four regularisations, and then the weights of the review term and the trust term."""
+
     factors: float
     user_bias: float
     item_bias: float
@@ -32,161 +39,235 @@ class Weights(NamedTuple):
 
 
 class Implicit(NamedTuple):
+    """The form of the implicit term, which adds a row of Y to a user for each item they rated."""
+
     exponent: float
+    """The sum is divided by its number of rows to this power."""
     fism: bool
+    """Whether the item whose rating is predicted is left out of the sum."""
 
 
 class Parameters(NamedTuple):
-    """Views of the one matrix that the optimiser moves."""
+    """Views of the parts of a point, or of a matrix of the same shape such as a gradient."""
 
     users: Matrix
     items: Matrix
     implicit: Matrix
     social: Matrix
     sharpness: Matrix
-    """In its first cell, the logit of kappa's share of its bound."""
+    """Its first cell holds the logit of kappa's share of its upper bound."""
 
 
 @dataclass(frozen=True)
 class Objective:
-    """A term whose part is None is switched off."""
+    """The data and the weights of the objective. A term whose input is None is left out."""
 
     ratings: CSRMatrix
     item_count: int
-    size: int
+    factors: int
     weights: Weights
     reputations: Vector
     implicit: Implicit | None
     social: Social | None
-    most_sharpness: float
+    max_sharpness: float
+
+    @property
+    def user_bias_axis(self) -> int:
+        return self.factors
+
+    @property
+    def item_bias_axis(self) -> int:
+        return self.factors + 1
 
     def zeros(self) -> Matrix:
-        return np.zeros((self._starts[-1] + 1, padded(self.size + 2)), np.float32)
+        """Return a point at which every parameter is zero."""
+        return np.zeros((self._split_rows[-1] + 1, padded(self.factors + BIAS_AXES)), np.float32)
 
     def split(self, point: Matrix) -> Parameters:
-        return Parameters(*np.split(point, self._starts))
+        return Parameters(*np.split(point, self._split_rows))
 
-    def sharpness(self, at: Parameters) -> float:
-        return self.most_sharpness * float(expit(at.sharpness[0, 0]))
+    def sharpness(self, parameters: Parameters) -> float:
+        """Return kappa, by which an item's factors are multiplied to give its topics' logits."""
+        return self.max_sharpness * float(expit(parameters.sharpness[0, 0]))
 
-    def log_mixtures(self, at: Parameters) -> Matrix:
-        """log theta (Eq. 6), a row for each topic."""
-        logits = np.ascontiguousarray(at.items[:, : self.size].T) * self.sharpness(at)
+    def log_mixtures(self, parameters: Parameters) -> Matrix:
+        """Return log theta (Eq. 6), with a row for each topic and a column for each item."""
+        item_factors = np.ascontiguousarray(parameters.items[:, : self.factors].T)
+        logits = item_factors * self.sharpness(parameters)
         logits -= logits.max(axis=0)
-        logs: Matrix = logits - np.log(np.exp(logits).sum(axis=0))
-        return logs
+        log_mixtures: Matrix = logits - np.log(np.exp(logits).sum(axis=0))
+        return log_mixtures
 
     def evaluate(self, point: Matrix, reviews: Reviews | None) -> tuple[float, Matrix]:
-        """The loss, less a part that depends on phi alone, and its gradient."""
-        slope = self._penalties * point
-        loss = float(np.einsum("ij,ij->i", slope, point).sum(dtype=np.float64)) / 2
-        at, slopes = self.split(point), self.split(slope)
-        loss += self._rating_term(at, slopes)
-        if self.social:
-            loss += self._social_term(self.social, at, slopes)
-        if reviews:
-            loss += self._review_term(reviews, at, slopes)
-        return loss, slope
+        """Return the loss and its gradient. The loss lacks a part that depends on phi alone."""
+        gradient = self._regulariser_curvature * point
+        loss = float(np.einsum("ij,ij->i", gradient, point).sum(dtype=np.float64)) / 2
 
-    def ease(self, point: Matrix, reviews: Reviews | None) -> Matrix:
-        """About 1 / the curvature along each parameter; 0 for the constants and the padding."""
-        curvature = self._penalties.copy()
-        at, along, size = self.split(point), self.split(curvature), self.size
-        user_mass = self.reputations * self.ratings.lengths
-        item_mass = self._by_item(self._entry_weights)
-        along.users[:] += 2 * user_mass[:, None] * _mean_square(at.items, item_mass)
-        along.items[:] += 2 * item_mass[:, None] * _mean_square(at.users, user_mass)
-        if self.implicit:
-            shares = self._rated.T @ (user_mass * self._shares)
-            along.implicit[:] += 2 * shares[:, None] * _mean_square(at.items, item_mass)
+        # Each term returns its loss, and adds its gradient to `gradients`.
+        parameters = self.split(point)
+        gradients = self.split(gradient)
+        loss += self._rating_term(parameters, gradients)
         if self.social:
-            links, weights = self.social.similarities, self.weights.trust * self.social.strengths
-            mass = np.bincount(links.owners, weights, links.height)
-            mass += np.bincount(links.indices, weights, links.height)
-            along.users[:] += 2 * np.outer(mass, _mean_square(at.users @ at.social, mass))
-            squares = _mean_square(at.users, mass)
-            along.social[:] += 2 * weights.sum() * np.outer(squares, squares)
+            loss += self._social_term(self.social, parameters, gradients)
         if reviews:
-            words = self.weights.reviews * reviews.counts
-            along.items[:, :size] += (words + words.mean(axis=1)[:, None]) * self.sharpness(at) ** 2
-            along.sharpness[0, 0] = words.sum()
-        free = np.sign(self._penalties)
-        self.split(free).sharpness[0, 0] = reviews is not None
-        return np.divide(free, np.maximum(curvature, 1e-9), dtype=np.float32)
+            loss += self._review_term(reviews, parameters, gradients)
+        return loss, gradient
 
-    def _rating_term(self, at: Parameters, slopes: Parameters) -> float:
-        """Eq. 21 is summed by user first, so the cost is linear in the ratings."""
-        users, targets = at.users, self.ratings
+    def preconditioner(self, point: Matrix, reviews: Reviews | None) -> Matrix:
+        """Return about one over each parameter's curvature, and 0 for constants and padding."""
+        parameters = self.split(point)
+        curvature = self._regulariser_curvature.copy()
+        curvatures = self.split(curvature)
+
+        # The rating term. A row's partners are approximated by the average partner.
+        user_weights = self.reputations * self.ratings.lengths
+        item_weights = self._sum_by_item(self._rating_weights)
+        user_squares = _mean_square(parameters.users, user_weights)
+        item_squares = _mean_square(parameters.items, item_weights)
+        curvatures.users[:] += 2 * user_weights[:, None] * item_squares
+        curvatures.items[:] += 2 * item_weights[:, None] * user_squares
         if self.implicit:
-            users = users + self._rated @ at.implicit
-        if fism := self.implicit and self.implicit.fism:
-            own = self._rated.data * np.vecdot(at.implicit, at.items)[targets.indices]
-            targets = targets._replace(values=targets.values + own)
-        by_user, by_entry = np.zeros_like(users), np.empty_like(targets.values)
-        weights = self._entry_weights
-        loss = squared_error(targets, weights, users, at.items, by_user, slopes.items, by_entry)
-        slopes.users[:] += by_user
+            implicit_weights = self._implicit_matrix.T @ (user_weights * self._implicit_scales)
+            curvatures.implicit[:] += 2 * implicit_weights[:, None] * item_squares
+
+        if self.social:
+            links = self.social.similarities
+            link_weights = self.weights.trust * self.social.link_weights
+            degrees = np.bincount(links.owners, link_weights, links.height)
+            degrees += np.bincount(links.indices, link_weights, links.height)
+            transformed_squares = _mean_square(parameters.users @ parameters.social, degrees)
+            linked_squares = _mean_square(parameters.users, degrees)
+            curvatures.users[:] += 2 * np.outer(degrees, transformed_squares)
+            curvatures.social[:] += (
+                2 * link_weights.sum() * np.outer(linked_squares, linked_squares)
+            )
+
+        if reviews:
+            words = self.weights.reviews * reviews.topic_counts
+            logit_curvature = words + words.mean(axis=1)[:, None]
+            curvatures.items[:, : self.factors] += logit_curvature * self.sharpness(parameters) ** 2
+            curvatures.sharpness[0, 0] = words.sum()
+
+        # Apart from kappa, the free parameters are just those that are regularised.
+        is_free = np.sign(self._regulariser_curvature)
+        self.split(is_free).sharpness[0, 0] = reviews is not None
+        return np.divide(is_free, np.maximum(curvature, 1e-9), dtype=np.float32)
+
+    def _rating_term(self, parameters: Parameters, gradients: Parameters) -> float:
+        """The ratings' error. Y's gradient (Eq. 21) is summed by user first, in linear time."""
+        is_fism = self.implicit is not None and self.implicit.fism
+        users = parameters.users
+        targets = self.ratings
         if self.implicit:
-            slopes.implicit[:] += self._rated.T @ by_user
-        if fism:
-            by_item = self._by_item(by_entry * self._rated.data)[:, None]
-            slopes.implicit[:] -= by_item * at.items
-            slopes.items[:] -= by_item * at.implicit
+            users = users + self._implicit_matrix @ parameters.implicit
+        if is_fism:
+            # Adding an item's own part of the sum to the target takes it out of the prediction.
+            own_products = np.vecdot(parameters.implicit, parameters.items)
+            own_parts = self._implicit_matrix.data * own_products[targets.indices]
+            targets = targets._replace(values=targets.values + own_parts)
+
+        user_gradient = np.zeros_like(users)
+        rating_gradient = np.empty_like(targets.values)
+        loss = squared_error(
+            targets,
+            self._rating_weights,
+            users,
+            parameters.items,
+            user_gradient,
+            gradients.items,
+            rating_gradient,
+        )
+
+        gradients.users[:] += user_gradient
+        if self.implicit:
+            gradients.implicit[:] += self._implicit_matrix.T @ user_gradient
+        if is_fism:
+            own_gradient = self._sum_by_item(rating_gradient * self._implicit_matrix.data)[:, None]
+            gradients.implicit[:] -= own_gradient * parameters.items
+            gradients.items[:] -= own_gradient * parameters.implicit
         return loss
 
-    def _social_term(self, social: Social, at: Parameters, slopes: Parameters) -> float:
-        weights, turned = self.weights.trust * social.strengths, at.users @ at.social
-        by_truster, by_link = np.zeros_like(turned), np.empty_like(weights)
-        links = social.similarities
-        loss = squared_error(links, weights, turned, at.users, by_truster, slopes.users, by_link)
-        slopes.users[:] += by_truster @ at.social.T
-        slopes.social[:] += at.users.T @ by_truster
+    def _social_term(self, social: Social, parameters: Parameters, gradients: Parameters) -> float:
+        """The error of P_u' H P_v as a prediction of the similarity of linked users u and v."""
+        link_weights = self.weights.trust * social.link_weights
+        transformed = parameters.users @ parameters.social
+        transformed_gradient = np.zeros_like(transformed)
+        loss = squared_error(
+            social.similarities,
+            link_weights,
+            transformed,
+            parameters.users,
+            transformed_gradient,
+            gradients.users,
+            np.empty_like(link_weights),
+        )
+
+        gradients.users[:] += transformed_gradient @ parameters.social.T
+        gradients.social[:] += parameters.users.T @ transformed_gradient
         return loss
 
-    def _review_term(self, reviews: Reviews, at: Parameters, slopes: Parameters) -> float:
-        logs, kappa = self.log_mixtures(at), self.sharpness(at)
-        counts = np.ascontiguousarray(reviews.counts.T) * self.weights.reviews
-        by_logit = (counts.sum(axis=0) * np.exp(logs) - counts).T
-        slopes.items[:, : self.size] += kappa * by_logit
-        by_kappa = (at.items[:, : self.size] * by_logit).sum(dtype=np.float64)
-        slopes.sharpness[0, 0] += by_kappa * kappa * (1 - kappa / self.most_sharpness)
-        return -float((counts * logs).sum(dtype=np.float64))
+    def _review_term(
+        self, reviews: Reviews, parameters: Parameters, gradients: Parameters
+    ) -> float:
+        """Minus the log-likelihood of the words' topics, under the items' topic proportions."""
+        log_mixtures = self.log_mixtures(parameters)
+        counts = np.ascontiguousarray(reviews.topic_counts.T) * self.weights.reviews
+        logit_gradient = (counts.sum(axis=0) * np.exp(log_mixtures) - counts).T
 
-    def _by_item(self, values: Array) -> Vector:
+        kappa = self.sharpness(parameters)
+        gradients.items[:, : self.factors] += kappa * logit_gradient
+        item_factors = parameters.items[:, : self.factors]
+        kappa_gradient = (item_factors * logit_gradient).sum(dtype=np.float64)
+        gradients.sharpness[0, 0] += kappa_gradient * kappa * (1 - kappa / self.max_sharpness)
+        return -float((counts * log_mixtures).sum(dtype=np.float64))
+
+    def _sum_by_item(self, values: Array) -> Vector:
+        """Return each item's sum of `values`, which has a number for each rating."""
         return np.bincount(self.ratings.indices, values, self.item_count).astype(np.float32)
 
     @cached_property
-    def _starts(self) -> Array:
-        implicit = self.item_count if self.implicit else 0
-        return np.cumsum([self.ratings.height, self.item_count, implicit, padded(self.size + 2)])
+    def _split_rows(self) -> Array:
+        """The rows of a point at which one part ends and the next begins."""
+        implicit_rows = self.item_count if self.implicit else 0
+        social_rows = padded(self.factors + BIAS_AXES)
+        return np.cumsum([self.ratings.height, self.item_count, implicit_rows, social_rows])
 
     @cached_property
-    def _penalties(self) -> Matrix:
-        """The second derivative of the regulariser."""
-        penalties, weights, size = self.zeros(), self.weights, self.size
-        users, items, implicit, social, _ = self.split(penalties)
-        users[:, :size] = items[:, :size] = social[:size, :size] = weights.factors
-        users[:, size], items[:, size + 1] = weights.user_bias, weights.item_bias
-        implicit[:, :size] = weights.implicit
-        return 2 * penalties
+    def _regulariser_curvature(self) -> Matrix:
+        """The regulariser's second derivative by each parameter."""
+        matrix = self.zeros()
+        penalties = self.split(matrix)
+        factors = slice(self.factors)
+        penalties.users[:, factors] = self.weights.factors
+        penalties.items[:, factors] = self.weights.factors
+        penalties.social[factors, factors] = self.weights.factors
+        penalties.implicit[:, factors] = self.weights.implicit
+        penalties.users[:, self.user_bias_axis] = self.weights.user_bias
+        penalties.items[:, self.item_bias_axis] = self.weights.item_bias
+        return 2 * matrix
 
     @cached_property
-    def _entry_weights(self) -> Vector:
+    def _rating_weights(self) -> Vector:
+        """The weight of each rating, which is its user's reputation."""
         return self.reputations.repeat(self.ratings.lengths)
 
     @cached_property
-    def _shares(self) -> Vector:
-        """What multiplies each user's sum of Y. Under FISM one rating leaves nothing to sum."""
+    def _implicit_scales(self) -> Vector:
+        """What multiplies each user's sum of Y. Under FISM, one rating leaves nothing to sum."""
         assert self.implicit
-        others = self.ratings.lengths - self.implicit.fism
-        return ((others > 0) / np.maximum(others, 1) ** self.implicit.exponent).astype(np.float32)
+        summand_counts = self.ratings.lengths - self.implicit.fism
+        scales = (summand_counts > 0) / np.maximum(summand_counts, 1) ** self.implicit.exponent
+        return scales.astype(np.float32)
 
     @cached_property
-    def _rated(self) -> Any:
-        shares = self._shares.repeat(self.ratings.lengths)
-        return self.ratings._replace(values=shares).csr(self.item_count)
+    def _implicit_matrix(self) -> Any:
+        """The SciPy matrix of users by items whose product with Y is each user's scaled sum."""
+        scales = self._implicit_scales.repeat(self.ratings.lengths)
+        return self.ratings._replace(values=scales).csr(self.item_count)
 
 
 def _mean_square(rows: Matrix, weights: Array) -> Vector:
-    squares: Vector = (weights / max(weights.sum(), 1e-9)).astype(np.float32) @ (rows * rows)
+    """Return the weighted mean of the squares in each column."""
+    shares = (weights / max(weights.sum(), 1e-9)).astype(np.float32)
+    squares: Vector = shares @ (rows * rows)
     return squares

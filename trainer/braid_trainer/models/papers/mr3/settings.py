@@ -8,15 +8,23 @@ from braid_trainer.models.settings import ModelSettings, Weight
 
 
 class PmfSettings(ModelSettings):
+    """Probabilistic matrix factorisation, with biases."""
+
     regularisation: Weight | None = Field(
-        None, description="lambda: how firmly P, Q and H are held to zero; a rating weighs 1."
+        None, description="lambda: the L2 penalty on P, Q and H, where a rating weighs 1."
     )
-    user_bias_regularisation: Weight | None = Field(None, description="The same for users' biases.")
-    item_bias_regularisation: Weight | None = Field(None, description="The same for items' biases.")
+    user_bias_regularisation: Weight | None = Field(
+        None, description="The L2 penalty on users' biases."
+    )
+    item_bias_regularisation: Weight | None = Field(
+        None, description="The L2 penalty on items' biases."
+    )
 
 
 class SvdSettings(PmfSettings):
-    implicit_regularisation: Weight | None = Field(None, description="The same for Y.")
+    """SVD++, which adds which items each user rated."""
+
+    implicit_regularisation: Weight | None = Field(None, description="The L2 penalty on Y.")
     implicit_form: Literal["svd++", "fism"] = Field(
         "svd++", description="With fism, an item takes no part in explaining its own rating."
     )
@@ -26,26 +34,37 @@ class SvdSettings(PmfSettings):
 
 
 class HftSettings(PmfSettings):
+    """Hidden factors as topics, which ties the items' factors to the topics of their reviews."""
+
     review_weight: Weight | None = Field(None, description="lambda_rev: the weight of a word.")
-    most_sharpness: float = Field(10, ge=0.1, le=100, description="The bound on kappa.")
-    vocabulary: int = Field(8000, ge=1, le=50_000, description="The most words and tags read.")
+    most_sharpness: float = Field(
+        10,
+        ge=0.1,
+        le=100,
+        description="The upper bound on kappa, which scales factors to the topics' logits.",
+    )
+    vocabulary: int = Field(
+        8000, ge=1, le=50_000, description="The largest number of words and tags that are read."
+    )
 
 
 class LocabalSettings(PmfSettings):
+    """LOCABAL, which adds trust links and weighs ratings by their users' reputation."""
+
     trust_weight: Weight | None = Field(None, description="lambda_rel: the weight of a trust link.")
     reputation: bool = Field(True, description="Weigh a user's ratings by their PageRank (W).")
 
 
 class EsmfSettings(LocabalSettings):
-    """Also weighs each link by its trust value (C)."""
+    """eSMF, which is LOCABAL with each link weighted by its trust value (C)."""
 
 
 class Mr3Settings(EsmfSettings, HftSettings):
-    pass
+    """MR3, which combines eSMF and HFT."""
 
 
 class Mr3PlusSettings(Mr3Settings, SvdSettings):
-    pass
+    """MR3++, which combines MR3 and SVD++."""
 
 
 PRESETS = {

@@ -1,12 +1,15 @@
-"""RCTR's parameters, and the sweep of coordinate descent on minus its Eq. 4.
+"""RCTR's parameters, and the block coordinate descent that minimises minus the paper's Eq. 4.
 
-    users              u         weights.unseen  b           links.slopes          eta
-    items              v         weights.user    lambda_u    links.offset          nu
-    shifts             s - v     weights.item    lambda_v    links.stiffness       lambda_r
-    text.mixtures      theta     weights.link    rho         links.regularisation  lambda_e / rho
+The names here stand for these symbols in the paper:
+
+    users              u        weights.unseen  b          links.coefficients        eta
+    items              v        weights.user    lambda_u   links.intercept           nu
+    relations          s        weights.item    lambda_v   links.relation_precision  lambda_r
+    relation_offsets   s - v    weights.link    rho        links.regularisation      lambda_e / rho
+    text.mixtures      theta
     text.topics.table  beta
 
-The confidence a is 1. No update raises the objective.
+The confidence a is 1. Each `with_...` method updates one block, and none raises the objective.
 """
 
 from collections.abc import Callable
@@ -25,11 +28,15 @@ from braid_trainer.models.papers.rctr.links import Links
 from braid_trainer.models.papers.rctr.text import Text
 from braid_trainer.training_set import TrainingSet
 
-_SHRINKAGE = 3
-_STEP_LENGTHS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 32)
+_CONJUGATE_GRADIENT_STEPS = 3
+_LINE_SEARCH_STEPS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 32)
+_NEW_ITEM_SHRINKAGE = 3
+"""With this many users, a new item is halfway from its content's vector to its feedback's."""
 
 
 class Weights(NamedTuple):
+    """The weights of the objective's terms."""
+
     unseen: float
     user: float
     item: float
@@ -37,32 +44,37 @@ class Weights(NamedTuple):
 
 
 class Feedback(NamedTuple):
-    """Only items with feedback take part: that nobody has seen an item shows no dislike."""
+    """The matrix of users by the items that have any feedback.
 
-    known: Indices
+    Other items take no part in it, because that nobody has seen an item shows no dislike.
+    """
+
+    warm_items: Indices
     by_user: CSRMatrix
-    """The columns index `known`."""
+    """Its columns are positions in `warm_items`."""
     by_item: CSRMatrix
-    """A row for each of `known`."""
+    """It has a row for each of `warm_items`."""
 
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
-        by_item = data.items("interest")
-        known = np.flatnonzero(by_item.lengths).astype(np.int32)
-        by_item = by_item.take(known)
-        return cls(known, by_item.transposed(data.user_count), by_item)
+        all_items = data.items("interest")
+        warm_items = np.flatnonzero(all_items.lengths).astype(np.int32)
+        by_item = all_items.take(warm_items)
+        return cls(warm_items, by_item.transposed(data.user_count), by_item)
 
 
 @dataclass(frozen=True)
 class Model:
+    """The state of a training. Without links it is CTR, and without text either it is WMF."""
+
     feedback: Feedback
     weights: Weights
     text: Text | None
     links: Links | None
     users: Matrix
     items: Matrix
-    shifts: Matrix | None = None
-    """None while the relational vectors are the item vectors."""
+    relation_offsets: Matrix | None = None
+    """None as long as the relational vectors equal the item vectors."""
 
     @classmethod
     def start(
@@ -71,128 +83,169 @@ class Model:
         weights: Weights,
         text: Text | None,
         links: Links | None,
-        shape: tuple[int, int],
+        item_count: int,
+        factors: int,
         seed: int,
     ) -> Self:
+        """Return a model whose items are their topic proportions, or else small and random."""
         if text:
             items = text.mixtures
         else:
-            items = np.random.default_rng(seed).standard_normal(shape, np.float32)
-            items *= 0.3 / np.sqrt(shape[1] * weights.item)
-        users = np.zeros((feedback.by_user.height, shape[1]), np.float32)
+            items = np.random.default_rng(seed).standard_normal((item_count, factors), np.float32)
+            items *= 0.3 / np.sqrt(factors * weights.item)
+        users = np.zeros((feedback.by_user.height, factors), np.float32)
         return cls(feedback, weights, text, links, users, items)
 
     @property
-    def relations(self) -> Matrix:
-        return self.items if self.shifts is None else self.items + self.shifts
+    def factors(self) -> int:
+        return int(self.items.shape[1])
 
-    def swept(self, executor: Executor) -> Self:
-        model = self.with_links(executor).with_users(executor).with_items(executor)
-        return model.with_shifts(executor).with_text(executor)
+    @property
+    def relations(self) -> Matrix:
+        """The items' relational vectors, from which the link function predicts links."""
+        if self.relation_offsets is None:
+            return self.items
+        return self.items + self.relation_offsets
+
+    def sweep(self, executor: Executor) -> Self:
+        """Return the model after one update of every block."""
+        return (
+            self.with_links(executor)
+            .with_users(executor)
+            .with_items(executor)
+            .with_relation_offsets(executor)
+            .with_text(executor)
+        )
 
     def with_links(self, executor: Executor) -> Self:
-        return replace(self, links=self.links and self.links.improved(executor, self.relations))
+        if not self.links:
+            return self
+        return replace(self, links=self.links.improved(executor, self.relations))
 
     def with_text(self, executor: Executor) -> Self:
-        text = self.text and self.text.improved(executor, self.items, self.weights.item)
-        return replace(self, text=text)
+        if not self.text:
+            return self
+        return replace(self, text=self.text.improved(executor, self.items, self.weights.item))
 
-    def with_users(self, executor: Executor, steps: int = 3) -> Self:
-        table = self.items[self.feedback.known]
-        shared = self._gram(executor, table) + self._eye(self.weights.user)
-        entries = Entries.of(self.feedback.by_user, self._term)
-        return replace(
-            self, users=als.solve(executor, entries, table, shared, self.users, None, steps)
-        )
+    def with_users(self, executor: Executor, steps: int = _CONJUGATE_GRADIENT_STEPS) -> Self:
+        items = self.items[self.feedback.warm_items]
+        shared = self._unseen_gram(executor, items) + self.weights.user * np.eye(self.factors)
+        entries = Entries.of(self.feedback.by_user, self._feedback_term)
+        users = als.solve(executor, entries, items, shared, self.users, steps=steps)
+        return replace(self, users=users)
 
-    def with_items(self, executor: Executor, steps: int = 3) -> Self:
-        """The relational vectors move along, or a large lambda_r would hold both in place."""
-        start, known, links = self.items, self.feedback.known, self.links
-        precision, gram = self.weights.item, self._gram(executor, self.users)
-        means = self.text.mixtures if self.text else np.zeros_like(start)
-        liked, goal = Entries.of(self.feedback.by_item, self._term), means.copy()
+    def with_items(self, executor: Executor, steps: int = _CONJUGATE_GRADIENT_STEPS) -> Self:
+        """Update the item vectors, and move the relational vectors along with them.
 
-        def solve(rows: Array, entries: Entries, table: Matrix, shared: Array) -> None:
-            base = precision * means[rows]
-            goal[rows] = als.solve(executor, entries, table, shared, start[rows], base, steps)
+        If the relational vectors stayed where they are, a large lambda_r would let neither move.
+        """
+        warm_items = self.feedback.warm_items
+        precision = self.weights.item
+        prior_means = self.text.mixtures if self.text else np.zeros_like(self.items)
+        feedback = Entries.of(self.feedback.by_item, self._feedback_term)
+        gram = self._unseen_gram(executor, self.users)
+        warm_shared = gram + precision * np.eye(self.factors)
 
+        def solve(items: Array, entries: Entries, table: Matrix, shared: Array) -> Matrix:
+            base = precision * prior_means[items]
+            return als.solve(executor, entries, table, shared, self.items[items], base, steps)
+
+        solved = prior_means.copy()
+        links = self.links
         if not links:
-            solve(known, liked, self.users, gram + self._eye(precision))
-            return replace(self, items=goal)
-        relations, weight = self.relations, self.weights.link
-        table = np.concatenate([relations * links.slopes, self.users])
-        linked = links.entries(relations, start, known, weight)
-        both = Entries.joined([(linked, len(start)), (liked, len(self.users))])
-        solve(known, both, table, gram + self._eye(precision))
-        others = np.setdiff1d(np.arange(len(start)), known, assume_unique=True)
-        linked = links.entries(relations, start, others, weight)
-        solve(others, linked, table, np.full(len(gram), precision))
+            solved[warm_items] = solve(warm_items, feedback, self.users, warm_shared)
+            return replace(self, items=solved)
+
+        # Warm items are solved against their links and their users, and the rest against links.
+        relations = self.relations
+        table = np.concatenate([relations * links.coefficients, self.users])
+        warm_links = links.entries(relations, self.items, warm_items, self.weights.link)
+        entries = Entries.joined([(warm_links, len(self.items)), (feedback, len(self.users))])
+        solved[warm_items] = solve(warm_items, entries, table, warm_shared)
+
+        cold_items = np.setdiff1d(np.arange(len(self.items)), warm_items, assume_unique=True)
+        cold_links = links.entries(relations, self.items, cold_items, self.weights.link)
+        solved[cold_items] = solve(cold_items, cold_links, table, np.full(self.factors, precision))
 
         def loss(items: Matrix) -> float:
-            rows = items[known]
-            scores = products(self.feedback.by_item, rows, self.users).astype(np.float64)
-            seen = scores @ (liked.weight * scores / 2 - liked.weighted_target)
-            unseen = np.vdot(gram.astype(np.float64), als.gram(executor, rows)) / 2
-            related = weight * links.loss(replace(self, items=items).relations)
-            return float(seen + unseen) + precision * _half_square(items - means) + related
+            """Return the terms of the objective that depend on the item vectors."""
+            warm = items[warm_items]
+            scores = products(self.feedback.by_item, warm, self.users).astype(np.float64)
+            seen_loss = scores @ (feedback.weight * scores / 2 - feedback.weighted_target)
+            unseen_loss = np.vdot(gram.astype(np.float64), als.gram(executor, warm)) / 2
+            prior_loss = precision * _half_squared_norm(items - prior_means)
+            link_loss = self.weights.link * links.loss(replace(self, items=items).relations)
+            return float(seen_loss + unseen_loss) + prior_loss + link_loss
 
-        return replace(self, items=_descend(loss, start, goal))
+        return replace(self, items=_line_search(loss, self.items, solved))
 
-    def with_shifts(self, executor: Executor, steps: int = 3) -> Self:
-        links, weight = self.links, self.weights.link
-        if not links or links.stiffness == np.inf:
+    def with_relation_offsets(
+        self, executor: Executor, steps: int = _CONJUGATE_GRADIENT_STEPS
+    ) -> Self:
+        links = self.links
+        if not links or links.relation_precision == np.inf:
             return self
-        start = np.zeros_like(self.items) if self.shifts is None else self.shifts
-        relations, diagonal = self.relations, np.full(start.shape[1], links.stiffness)
-        entries = links.entries(relations, start, np.arange(len(start)), weight)
-        goal = als.solve(executor, entries, relations * links.slopes, diagonal, start, None, steps)
 
-        def loss(shifts: Matrix) -> float:
-            return weight * links.loss(self.items + shifts) + links.stiffness * _half_square(shifts)
+        start = self.relation_offsets
+        if start is None:
+            start = np.zeros_like(self.items)
+        relations = self.relations
+        entries = links.entries(relations, start, np.arange(len(start)), self.weights.link)
+        table = relations * links.coefficients
+        precision = np.full(self.factors, links.relation_precision)
+        solved = als.solve(executor, entries, table, precision, start, steps=steps)
 
-        return replace(self, shifts=_descend(loss, start, goal))
+        def loss(offsets: Matrix) -> float:
+            link_loss = self.weights.link * links.loss(self.items + offsets)
+            return link_loss + links.relation_precision * _half_squared_norm(offsets)
+
+        return replace(self, relation_offsets=_line_search(loss, start, solved))
 
     def head(self, executor: Executor) -> Head:
-        size, weights = self.items.shape[1], self.weights
+        """Return the model as it is served, with every user solved to convergence."""
         users = Side(
-            self.with_users(executor, EXACT).users,
-            np.full(size, weights.user, np.float32),
-            (self._term,),
-            gram=self._gram(executor, self.items[self.feedback.known]),
+            vectors=self.with_users(executor, EXACT).users,
+            precision=np.full(self.factors, self.weights.user, np.float32),
+            terms=(self._feedback_term,),
+            gram=self._unseen_gram(executor, self.items[self.feedback.warm_items]),
         )
-        linked = (self.links.term(self.relations, weights.link),) if self.links else ()
+
+        item_terms = [self._feedback_term]
+        if self.links:
+            item_terms.append(self.links.fold_in_term(self.relations, self.weights.link))
         items = Side(
-            self.items,
-            np.full(size, weights.item, np.float32),
-            (self._term, *linked),
+            vectors=self.items,
+            precision=np.full(self.factors, self.weights.item, np.float32),
+            terms=tuple(item_terms),
             prior=self.text.topics if self.text else None,
-            feedback_gram=self._gram(executor, users.vectors),
-            shrinkage=_SHRINKAGE,
+            feedback_gram=self._unseen_gram(executor, users.vectors),
+            shrinkage=_NEW_ITEM_SHRINKAGE,
         )
         return Head(users, items)
 
     @property
-    def _term(self) -> Term:
+    def _feedback_term(self) -> Term:
+        """What a pair with feedback adds, beyond the weight that `_unseen_gram` gives any."""
         unseen = self.weights.unseen
-        return Term("interest", (0, 1 - unseen), (unseen, 1 - unseen))
+        return Term("interest", weight=(0, 1 - unseen), weighted_target=(unseen, 1 - unseen))
 
-    def _gram(self, executor: Executor, table: Matrix) -> Matrix:
-        """What the pairs would add to every row if none had feedback."""
-        return np.float32(self.weights.unseen) * als.gram(executor, table)
-
-    def _eye(self, scale: float) -> Array:
-        return scale * np.eye(self.items.shape[1])
+    def _unseen_gram(self, executor: Executor, others: Matrix) -> Matrix:
+        """Return what all of `others` add to a row's system, if it has no feedback at all."""
+        return np.float32(self.weights.unseen) * als.gram(executor, others)
 
 
-def _half_square(table: Matrix) -> float:
-    return float(np.einsum("ik,ik->i", table, table).sum(dtype=np.float64)) / 2
+def _half_squared_norm(matrix: Matrix) -> float:
+    return float(np.einsum("ik,ik->i", matrix, matrix).sum(dtype=np.float64)) / 2
 
 
-def _descend(loss: Callable[[Matrix], float], start: Matrix, goal: Matrix) -> Matrix:
-    """Go as far towards `goal` as lowers the loss: linked rows that move at once can overshoot."""
-    before = loss(start)
-    for length in _STEP_LENGTHS:
-        moved = goal if length == 1 else start + np.float32(length) * (goal - start)
-        if loss(moved) <= before:
+def _line_search(loss: Callable[[Matrix], float], start: Matrix, goal: Matrix) -> Matrix:
+    """Return the farthest of a few points from `start` towards `goal` that does not raise the loss.
+
+    Each row of `goal` was solved with the others fixed, so linked rows can overshoot together.
+    """
+    start_loss = loss(start)
+    for step in _LINE_SEARCH_STEPS:
+        moved = goal if step == 1 else start + np.float32(step) * (goal - start)
+        if loss(moved) <= start_loss:
             return moved
     return start
