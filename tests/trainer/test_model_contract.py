@@ -11,6 +11,7 @@ import pytest
 from braid.errors import InvalidError
 from braid.lists.options import ListOptions, RecommendOptions
 from braid.lists.recommender import Recommender
+from braid.lists.warm_up import warm_up
 from braid.live.state import State
 from braid.model import format as snapshot_format
 from braid_trainer import executor, models
@@ -208,7 +209,7 @@ def test_degenerate_data_trains_and_serves(model, case):
     snapshot = fit(model, ledger.training_data(), **given)[0].snapshot
     assert snapshot_format.is_finite(snapshot)
     recommender = serving(ledger, snapshot)
-    recommender.warm()
+    warm_up(recommender)
     ledger.item(new := len(ledger.items), text="new words about thing1")
     ledger.event(4, 0, "rating", rating=4)
     recommender.apply(ledger.changes())

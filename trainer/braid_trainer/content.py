@@ -10,9 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from braid.arrays import Array, CSRMatrix, Indices, Mask
-from braid.changes import Changes, Edges
+from braid.changes import Changes, Edges, StoredItem
 from braid.live.catalogue import content_fingerprints
-from braid.model.encoding import edge_fingerprints
 from braid.text import (
     Vocabulary,
     count_columns,
@@ -69,6 +68,8 @@ def adjacency(edges: Edges, size: int) -> CSRMatrix:
 
 @dataclass(frozen=True)
 class Content:
+    items: list[StoredItem]
+    """By key."""
     words: Vocabulary
     tags: Vocabulary
     word_counts: CSRMatrix
@@ -97,6 +98,7 @@ class Content:
         tag_vocabulary, (tag_counts,) = tags.choose(labels.csr(len(tags)), labels)
         links = adjacency(np.concatenate([records.links, records.links[:, ::-1]]), len(items))
         return cls(
+            items,
             word_vocabulary,
             tag_vocabulary,
             word_counts,
@@ -107,7 +109,7 @@ class Content:
             reviewers,
             reviewed,
             np.array([item.presence == "present" for item in items], bool),
-            content_fingerprints(items) + edge_fingerprints(links),
+            content_fingerprints(items),
         )
 
     def reviews_by_item(self, kept: Mask) -> CSRMatrix:

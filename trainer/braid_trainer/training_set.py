@@ -1,65 +1,63 @@
-"""A cut of the records as the sparse matrices that models fit."""
+"""The records at one moment, as the sparse matrices that models fit."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from braid.arrays import Array, CSRMatrix, Mask, distinct, packed
-from braid.changes import Changes, strengths_by_key
+from braid.arrays import Array, CSRMatrix, Indices, Mask, distinct, isin_sorted, packed
+from braid.changes import Changes, StoredItem, strengths_by_key
 from braid.feedback import Interest, Pairs, Scale, pairs
 from braid.kernels.pairs import add_fingerprints
-from braid.model.encoding import FEEDBACK, Encoding, edge_fingerprints
+from braid.model.encoding import Encoding
 from braid.model.head import Head
 from braid.model.index import CLUSTERED_FROM, ROUGHLY_FROM, Index
-from braid.model.snapshot import Fingerprints, Snapshot
-from braid.model.sources import Source
-from braid.text import inverse_frequency
+from braid.model.snapshot import Fingerprints, Reranking, Snapshot
+from braid.model.sources import SourceName
+from braid.model.sources.registry import ITEM_SOURCES, USER_SOURCES
+from braid.model.sources.source import ItemBatch, UserBatch
 from braid_trainer.content import Content, adjacency
-
-
-def _among(codes: Array, known: Array) -> Mask:
-    """`np.isin` for sorted `known`, without its copies."""
-    found: Mask = np.append(known, -1)[known.searchsorted(codes)] == codes
-    return found
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Users are numbered by row (see `Encoding.user_keys`) and items by key.
-
-    `users` and `items` compute their answer on each call: keep it.
-    """
+    """Items are numbered by key, and users by their row in `Encoding.user_keys`."""
 
     records: Changes
-    """Its reviews are in `content`."""
+    """It has no reviews, because `content` holds their word counts."""
     content: Content
     encoding: Encoding
     pairs: Pairs
-    """Users by key, as everywhere; `encoding.user_rows` gives their rows."""
+    """These name users by key, as pairs do everywhere."""
     trust: CSRMatrix
 
     @classmethod
     def of(cls, records: Changes) -> Self:
-        content, rows = (
-            Content.of(records),
-            pairs(records.events, strengths_by_key(records.event_types)),
-        )
-        user_keys = distinct(np.append(rows["user"], records.trust)).astype(np.int32)
+        content = Content.of(records)
+        all_pairs = pairs(records.events, strengths_by_key(records.event_types))
+        user_keys = distinct(np.append(all_pairs["user"], records.trust)).astype(np.int32)
         trust = adjacency(user_keys.searchsorted(records.trust).astype(np.int32), len(user_keys))
-        return cls(
-            replace(records, reviews=()), content, _encode(content, rows, user_keys), rows, trust
-        )
 
-    def without(self, held: Mask) -> Self:
-        """The same users, items and words, less the events and reviews of some pairs."""
-        rows, events = self.pairs[~held], self.records.events
-        gone = packed(self.pairs["user"][held], self.pairs["item"][held])
-        records = replace(
-            self.records, events=events[~_among(packed(events["user"], events["item"]), gone)]
-        )
-        encoding = _encode(self.content, rows, self.encoding.user_keys)
-        smaller = replace(self, records=records, encoding=encoding, pairs=rows)
+        encoding = _encode(content, all_pairs, user_keys)
+        data = cls(replace(records, reviews=()), content, encoding, all_pairs, trust)
+        parameters = data._item_batch().fit() | data._user_batch().fit()
+        return replace(data, encoding=replace(encoding, parameters=parameters))
+
+    def without(self, held_out: Mask) -> Self:
+        """Return the set with the same users, items and words, less some pairs' events."""
+        events = self.records.events
+        removed = packed(self.pairs["user"][held_out], self.pairs["item"][held_out])
+        is_removed = isin_sorted(packed(events["user"], events["item"]), removed)
+        return self.with_events(~is_removed)
+
+    def with_events(self, kept: Mask) -> Self:
+        """Return the set with the same users, items and words, and only some of the events."""
+        records = replace(self.records, events=self.records.events[kept])
+        kept_pairs = pairs(records.events, strengths_by_key(records.event_types))
+        encoding = _encode(self.content, kept_pairs, self.encoding.user_keys)
+        encoding = replace(encoding, parameters=self.encoding.parameters)
+        smaller = replace(self, records=records, encoding=encoding, pairs=kept_pairs)
         return smaller.with_contrast(self.encoding.interest.contrast)
 
     def with_contrast(self, contrast: float) -> Self:
@@ -74,77 +72,106 @@ class TrainingSet:
     def item_count(self) -> int:
         return self.encoding.item_count
 
-    def _starts(self) -> Array:
-        """Where each user's pairs start, and where the last one's end."""
-        return np.append(self.pairs["user"].searchsorted(self.encoding.user_keys), len(self.pairs))
+    def users(self, source: SourceName) -> CSRMatrix:
+        """Return a source's row for every user. It is computed anew on each call."""
+        return self._user_batch()(source)
 
-    def users(self, source: Source) -> CSRMatrix:
-        """A source for every user; this method is the users' `Features`."""
-        if source == "trust":
-            return self.trust
-        if source == "circle":
-            return self.encoding.circle(self.trust, np.arange(self.user_count, dtype=np.int32))
-        values, entries = self.encoding.feedback(source, self.pairs)
-        rows = CSRMatrix(self._starts(), self.pairs["item"].copy(), values)
-        return rows if entries.all() else rows.where(entries)
+    def items(self, source: SourceName) -> CSRMatrix:
+        """Return a source's row for every item. It is computed anew on each call."""
+        return self._item_batch()(source)
 
-    def items(self, source: Source) -> CSRMatrix:
-        """A source for every item; this method is the items' `Features`."""
-        content, encoding = self.content, self.encoding
-        if source in FEEDBACK:
-            return self.users(source).transposed(self.item_count)
-        match source:
-            case "words":
-                return content.word_counts
-            case "text":
-                return content.words.weigh(content.word_counts)
-            case "title":
-                return content.words.weigh(content.title_counts)
-            case "tags":
-                return content.tags.weigh(content.tag_counts)
-            case "reviews":
-                return encoding.reviews
-            case "review text":
-                return content.words.weigh(encoding.reviews)
-            case "links":
-                return content.links
-            case "neighbourhood":
-                keys = np.arange(self.item_count, dtype=np.int32)
-                return encoding.neighbourhood(content.links, keys)
-        raise ValueError(f"items have no source {source}")
-
-    def snapshot(self, ranking: Head | None = None, rating: Head | None = None) -> Snapshot:
-        """Wrap heads that were fitted on this set."""
-        ranker = ranking or rating
-        assert ranker
-        users, items = edge_fingerprints(self.trust), np.zeros(self.item_count, np.uint64)
-        lengths = np.diff(self._starts())
-        add_fingerprints(self.pairs, np.arange(len(users), dtype=np.int32).repeat(lengths), users)
-        add_fingerprints(self.pairs, self.pairs["item"].copy(), items)
-        total = ranker.items.vectors.sum(0)
-        scanned = ranker.items.vectors[:, : ranker.scanned]
-        taught = self.encoding.user_counts if ranking else self.items("ratings").lengths
+    def snapshot(
+        self,
+        ranking: Head | None = None,
+        rating: Head | None = None,
+        reranking: Reranking | None = None,
+    ) -> Snapshot:
+        """Return the snapshot of heads that were fitted on this set."""
+        main_head = ranking or rating
+        assert main_head
+        vectors = main_head.items.vectors
+        index = Index.build(
+            vectors[:, : main_head.indexed_factors], ROUGHLY_FROM if reranking else CLUSTERED_FROM
+        )
+        total = vectors.sum(0)
+        common_direction = total / (np.linalg.norm(total) + np.float32(1e-12))
+        feedback_counts = self.encoding.user_counts if ranking else self.items("ratings").lengths
         return Snapshot(
             self.encoding,
             ranking,
             rating,
-            Index.build(scanned, ROUGHLY_FROM if ranker.blend else CLUSTERED_FROM),
-            total / (np.linalg.norm(total) + np.float32(1e-12)),
-            taught > 0,
-            Fingerprints(users, items, self.content.fingerprints),
+            index,
+            common_direction,
+            feedback_counts > 0,
+            self._fingerprints,
+            reranking,
         )
 
+    @cached_property
+    def _fingerprints(self) -> Fingerprints:
+        user_batch = self._user_batch()
+        users = user_batch.fingerprints()
+        add_fingerprints(self.pairs, user_batch.rows.repeat(np.diff(user_batch.starts)), users)
 
-def _encode(content: Content, rows: Pairs, user_keys: Array) -> Encoding:
-    scale, size = Scale.learn(rows), len(content.present)
-    kept = _among(packed(content.reviewers, content.reviewed), packed(rows["user"], rows["item"]))
+        item_feedback = np.zeros(self.item_count, np.uint64)
+        add_fingerprints(self.pairs, self.pairs["item"].copy(), item_feedback)
+        return Fingerprints(users, item_feedback, self._item_batch().fingerprints())
+
+    def _user_batch(self) -> UserBatch:
+        starts = self.pairs["user"].searchsorted(self.encoding.user_keys)
+        return UserBatch(
+            USER_SOURCES,
+            self.encoding,
+            np.arange(self.user_count, dtype=np.int32),
+            self.pairs,
+            np.append(starts, len(self.pairs)),
+            self.trust,
+        )
+
+    def _item_batch(self) -> ItemBatch:
+        """Return the batch of all items, which need not count their words a second time."""
+        keys = np.arange(self.item_count, dtype=np.int32)
+        counts = {
+            "words": self.content.word_counts,
+            "title words": self.content.title_counts,
+            "tag counts": self.content.tag_counts,
+        }
+        return ItemBatch(ITEM_SOURCES, self.encoding, self, keys).with_rows(counts)
+
+    # The `Records` that sources read
+
+    def item(self, key: int) -> StoredItem:
+        return self.content.items[key]
+
+    def text_fingerprints(self, items: Indices) -> Array:
+        fingerprints: Array = self.content.fingerprints[items]
+        return fingerprints
+
+    def links_of(self, items: Indices) -> CSRMatrix:
+        return self.content.links.take(items)
+
+    def pairs_of_items(self, items: Indices) -> Pairs:
+        if len(items) == self.item_count:
+            return self.pairs
+        return self.pairs[isin_sorted(self.pairs["item"], items)]
+
+    def pairs_of_users(self, users: Indices) -> Pairs:
+        return self.pairs[isin_sorted(self.pairs["user"], users)]
+
+
+def _encode(content: Content, all_pairs: Pairs, user_keys: Indices) -> Encoding:
+    """Return the encoding that these pairs give, as yet without the sources' parameters."""
+    scale = Scale.learn(all_pairs)
+    reviewed_pairs = packed(content.reviewers, content.reviewed)
+    has_pair = isin_sorted(reviewed_pairs, packed(all_pairs["user"], all_pairs["item"]))
+    user_counts = np.bincount(all_pairs["item"], minlength=len(content.items))
     return Encoding(
-        user_keys,
-        content.words,
-        content.tags,
-        inverse_frequency(content.links.lengths.astype(np.float32), size),
-        content.reviews_by_item(kept),
-        scale,
-        Interest.learn(rows, scale),
-        np.bincount(rows["item"], minlength=size).astype(np.int32),
+        user_keys=user_keys,
+        words=content.words,
+        tags=content.tags,
+        reviews=content.reviews_by_item(has_pair),
+        scale=scale,
+        interest=Interest.learn(all_pairs, scale),
+        user_counts=user_counts.astype(np.int32),
+        parameters={},
     )

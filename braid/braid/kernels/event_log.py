@@ -21,18 +21,6 @@ def _identity(event: Any) -> tuple[int, int, int, int]:
 
 
 @kernel
-def order_by_item(events: Events, starts: NDArray[np.int64]) -> Indices:
-    """The row numbers grouped by item, given where each item's group starts."""
-    places = starts.copy()
-    order = np.empty(len(events), np.int32)
-    for row in range(len(events)):
-        item = events[row]["item"]
-        order[places[item]] = row
-        places[item] += 1
-    return order
-
-
-@kernel
 def chain(owners: Indices, first_row: int, newest: Indices) -> Indices:
     """Make new rows the `newest` of their owners, and return the row that each one follows."""
     previous = np.empty(len(owners), np.int32)

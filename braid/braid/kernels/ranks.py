@@ -1,25 +1,27 @@
-"""Where wanted items stand in a ranking, without sorting it."""
+"""Where some items stand in a ranking, found without sorting it."""
 
 import numpy as np
 
-from braid.arrays import CSRMatrix, Matrix, Vector
+from braid.arrays import CSRMatrix, Indices, Matrix
 from braid.kernels.compile import kernel
 
 
 @kernel
-def ndcgs(scores: Matrix, seen: CSRMatrix, wanted: CSRMatrix, depth: int) -> Vector:
-    """nDCG at `depth` for each row of `scores`, which it overwrites. Ties count last."""
-    out = np.zeros(len(scores), np.float32)
+def ranks_of(scores: Matrix, seen: CSRMatrix, wanted: CSRMatrix) -> Indices:
+    """Return the rank, from 0, of each entry of `wanted` among the unseen items of its row.
+
+    An item ranks last among its ties. The seen items' scores are overwritten.
+    """
+    ranks = np.empty(len(wanted.indices), np.int32)
     for row in range(len(scores)):
-        own = scores[row]
+        row_scores = scores[row]
         for at in range(seen.indptr[row], seen.indptr[row + 1]):
-            own[seen.indices[at]] = -np.inf
-        gain = ideal = 0.0
-        for place, at in enumerate(range(wanted.indptr[row], wanted.indptr[row + 1])):
-            rank, score = np.int32(0), own[wanted.indices[at]]
-            for item in range(len(own)):
-                rank = np.int32(rank + (own[item] >= score))
-            gain += (rank <= depth) / np.log2(rank + 1.0)
-            ideal += (place < depth) / np.log2(place + 2.0)
-        out[row] = gain / ideal if ideal else 0
-    return out
+            row_scores[seen.indices[at]] = -np.inf
+
+        for at in range(wanted.indptr[row], wanted.indptr[row + 1]):
+            score = row_scores[wanted.indices[at]]
+            rank = np.int32(-1)
+            for item in range(len(row_scores)):
+                rank = np.int32(rank + (row_scores[item] >= score))
+            ranks[at] = rank
+    return ranks

@@ -1,10 +1,9 @@
-"""Sparse similarities between a history and a shortlist.
+"""Sparse similarities between a user's history and candidate items.
 
-Every item has `SPACES` content rows and then its `alike` row in `described`, and a row for each of
-`TABLES` in `related`. An item whose slot is not -1 is described there in `live`. A history has two
-weights for each item: its interest, and its recent interest.
+`sum_history` adds up the rows of the history's items in a `Profile`. The other kernels read that
+profile: `top_neighbours` retrieves candidates from it, and `compare` gives their similarities.
 
-A history's rows are summed in a `_Tally`, whose few entries stay in the processor's cache.
+A history has two weights for each item, called channels: its interest, and its recent interest.
 """
 
 from typing import NamedTuple
@@ -16,200 +15,256 @@ from braid.kernels.compile import kernel, step
 from braid.kernels.heap import replace_worst
 from braid.kernels.prefetch import prefetch
 
-SPACES = 4  # text, tags, links, title
-TABLES = 2  # co-occurrence, regression
-DESCRIBED = SPACES + 1
-SIMILARITIES = DESCRIBED + TABLES
-_ALIKE, _OWN = TABLES, TABLES + 1  # in the tally of items, after the tables
+CONTENT_SPACES = 4  # text, tags, links and title
+CONTENT_ROWS = CONTENT_SPACES + 1  # the spaces, and then the item's content neighbours
+COLLABORATIVE_ROWS = 2  # co-occurrence and regression
+SIMILARITY_COUNT = CONTENT_ROWS + COLLABORATIVE_ROWS
+CHANNELS = 2
 
-Tables = tuple[CSRMatrix, CSRMatrix, Indices, CSRMatrix]
-"""`described`, `live`, the slots and `related`."""
+# For each item, a profile sums the collaborative rows, and then these two.
+_AS_CONTENT_NEIGHBOUR = COLLABORATIVE_ROWS
+_AS_HISTORY_ITEM = COLLABORATIVE_ROWS + 1
+ITEM_SUMS = COLLABORATIVE_ROWS + 2
 
 
-class _Tally(NamedTuple):
-    places: Indices
-    """For each column, its entry. Entry 0 stays empty, and stands for all that were not met."""
+class Tables(NamedTuple):
+    """The sparse rows of all items."""
+
+    content: CSRMatrix
+    """`CONTENT_ROWS` rows for each trained item."""
+    live_content: CSRMatrix
+    """The same for each slot."""
+    slots: Indices
+    """Each item's slot in `live_content`, or -1 if its content is as it was in training."""
+    collaborative: CSRMatrix
+    """`COLLABORATIVE_ROWS` rows for each trained item."""
+
+
+class Accumulator(NamedTuple):
+    """Sums for a few of many columns, packed together to stay in the processor's cache."""
+
+    entries: Indices
+    """Each column's entry. Entry 0 stays empty, and stands for every column that has no sum."""
     columns: Indices
+    """Each entry's column."""
     sums: Array
-    """(entries, kinds, the two weights)"""
+    """Its shape is (entries, kinds of sum, `CHANNELS`)."""
+    size: Indices
+    """One number: how many entries are in use, entry 0 included."""
 
 
-@kernel
-def _tally(places: Indices, most: int, kinds: int) -> _Tally:
-    size = min(most, len(places)) + 2
-    return _Tally(places, np.empty(size, np.int32), np.zeros((size, kinds, 2), np.float32))
+class Profile(NamedTuple):
+    """The sums of one history's rows."""
 
-
-@step
-def _add(tally: _Tally, count: int, column: int, kind: int, first: float, second: float) -> int:
-    """Returns the new count of entries. It has no branch, as that would be a coin's toss."""
-    place = tally.places[np.uint32(column)]
-    entry = np.uint32(place if place else count)
-    tally.places[np.uint32(column)], tally.columns[np.uint32(count)] = entry, column
-    tally.sums[entry, kind, 0] += first
-    tally.sums[entry, kind, 1] += second
-    return int(count + (place == 0))
+    terms: Accumulator
+    """By content column: a word, a tag or a link."""
+    items: Accumulator
+    norms: Matrix
+    """The length of the sums in each content space and channel."""
 
 
 @step
-def _spread(
-    rows: CSRMatrix, row: int, first: float, second: float, tally: _Tally, count: int, kind: int
+def _clear(accumulator: Accumulator) -> None:
+    for entry in range(1, accumulator.size[0]):
+        accumulator.entries[accumulator.columns[entry]] = 0
+    sums = accumulator.sums
+    for entry in range(accumulator.size[0]):
+        for kind in range(sums.shape[1]):
+            sums[entry, kind, 0] = 0
+            sums[entry, kind, 1] = 0
+
+
+@step
+def _add(
+    accumulator: Accumulator, size: int, column: int, kind: int, overall: float, recent: float
 ) -> int:
-    for at in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
-        value = rows.values[at]
-        count = _add(tally, count, rows.indices[at], kind, first * value, second * value)
-    return count
+    """Add to a column's sums and return the new size.
 
-
-@step
-def _gather(rows: CSRMatrix, row: int, tally: _Tally, kind: int) -> tuple[np.float32, np.float32]:
-    first = second = np.float32(0)
-    for at in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
-        entry = np.uint32(tally.places[np.uint32(rows.indices[at])])
-        first += tally.sums[entry, kind, 0] * rows.values[at]
-        second += tally.sums[entry, kind, 1] * rows.values[at]
-    return first, second
-
-
-@step
-def _fetch(rows: CSRMatrix, items: Indices, each: int) -> int:
-    """Ask for the `each` rows of those items that have any, and count their entries."""
-    total = 0
-    for item in items:
-        prefetch(rows.indptr, item * each, (item + 1) * each + 1)
-    for item in items:
-        if 0 < (item + 1) * each < len(rows.indptr):
-            start, stop = rows.indptr[item * each], rows.indptr[(item + 1) * each]
-            prefetch(rows.indices, start, stop)
-            prefetch(rows.values, start, stop)
-            total += stop - start
-    return total
-
-
-@kernel
-def _shortlist(
-    items: Indices, favourites: Indices, support: _Tally, entries: int, allowed: Mask, more: int
-) -> Indices:
-    chosen, count = np.empty(len(items) + more * (TABLES + 2), np.int32), len(items)
-    for at, item in enumerate(items):
-        chosen[at], allowed[item] = item, False
-    for item in favourites:
-        if count == len(items) + more:
-            break
-        if allowed[item]:
-            chosen[count], allowed[item] = item, False
-            count += 1
-    best_keys, best = np.empty(more, np.int32), np.empty(more, np.float32)
-    for kind in range(TABLES + 1):
-        best[:] = 0
-        for entry in range(np.uint64(1), np.uint64(entries)):
-            value = support.sums[entry, kind, 0] + support.sums[entry, kind, 1]
-            if value > best[0] and allowed[support.columns[entry]]:
-                replace_worst(best, best_keys, value, support.columns[entry])
-        for at in range(more):
-            if best[at] > 0:
-                chosen[count], allowed[best_keys[at]] = best_keys[at], False
-                count += 1
-    return chosen[:count]
-
-
-@step
-def _sum_history(
-    tables: Tables,
-    history: Indices,
-    weights: Matrix,
-    profile: _Tally,
-    support: _Tally,
-    norms: Matrix,
-) -> tuple[int, int]:
-    """Returns how many entries each tally then has."""
-    described, live, slots, related = tables
-    words = neighbours = 1
-    for space in range(DESCRIBED):
-        begin = words
-        for at, item in enumerate(history):
-            rows, row = (described, item) if slots[item] < 0 else (live, slots[item])
-            row, first, second = row * DESCRIBED + space, weights[at, 0], weights[at, 1]
-            if space < SPACES:
-                words = _spread(rows, row, first, second, profile, words, 0)
-            else:
-                neighbours = _spread(rows, row, first, second, support, neighbours, _ALIKE)
-        for channel in range(2 if space < SPACES else 0):
-            squares = np.float32(1e-12)
-            for entry in range(begin, words):
-                squares += profile.sums[entry, 0, channel] ** 2
-            norms[space, channel] = np.sqrt(squares)
-    for at, item in enumerate(history):
-        if item < len(support.places):
-            first, second = weights[at, 0], weights[at, 1]
-            neighbours = _add(support, neighbours, item, _OWN, first, second)
-            for table in range(TABLES):
-                row = item * TABLES + table
-                neighbours = _spread(related, row, first, second, support, neighbours, table)
-    return words, neighbours
-
-
-@step
-def _look_up(
-    tables: Tables, items: Indices, profile: _Tally, support: _Tally, norms: Matrix, out: Array
-) -> None:
-    described, live, slots, _ = tables
-    for at, item in enumerate(items):
-        rows, row = (described, item) if slots[item] < 0 else (live, slots[item])
-        for space in range(SPACES):
-            first, second = _gather(rows, row * DESCRIBED + space, profile, 0)
-            out[at, space, 0], out[at, space, 1] = first / norms[space, 0], second / norms[space, 1]
-        out[at, SPACES, 0], out[at, SPACES, 1] = _gather(
-            rows, row * DESCRIBED + SPACES, support, _OWN
-        )
-        entry = support.places[item] if item < len(support.places) else 0
-        for table in range(TABLES):
-            for channel in range(2):
-                out[at, DESCRIBED + table, channel] = support.sums[entry, table, channel]
-
-
-@kernel
-def compare(
-    tables: Tables,
-    history: Indices,
-    weights: Matrix,
-    items: Indices,
-    favourites: Indices,
-    allowed: Mask,
-    more: int,
-    by_column: Indices,
-    by_item: Indices,
-) -> tuple[Indices, Array]:
-    """`items` and further allowed ones, with their similarities: (items, SIMILARITIES, 2).
-
-    Up to `more` are added from `favourites`, and as many from each table of neighbours; if so,
-    all are struck from `allowed`. The last two arrays are scratch: all zero, and left so.
+    Whether the column is new cannot be predicted, so this has no branch on it.
     """
-    described, live, slots, related = tables
-    most = _fetch(described, history, DESCRIBED) + _fetch(live, slots[history], DESCRIBED)
-    support = _tally(by_item, most + _fetch(related, history, TABLES) + len(history), TABLES + 2)
-    profile, norms = _tally(by_column, most, 1), np.empty((SPACES, 2), np.float32)
-    words, neighbours = _sum_history(tables, history, weights, profile, support, norms)
-    chosen = _shortlist(items, favourites, support, neighbours, allowed, more) if more else items
-    out = np.empty((len(chosen), SIMILARITIES, 2), np.float32)
-    _fetch(described, chosen, DESCRIBED)
-    _look_up(tables, chosen, profile, support, norms, out)
-    for column in profile.columns[1:words]:
-        by_column[column] = 0
-    for item in support.columns[1:neighbours]:
-        by_item[item] = 0
-    return chosen, out
+    existing = accumulator.entries[np.uint32(column)]
+    entry = np.uint32(existing if existing else size)
+    accumulator.entries[np.uint32(column)] = entry
+    accumulator.columns[np.uint32(size)] = column
+    accumulator.sums[entry, kind, 0] += overall
+    accumulator.sums[entry, kind, 1] += recent
+    return int(size + (existing == 0))
+
+
+@step
+def _add_row(
+    accumulator: Accumulator,
+    size: int,
+    matrix: CSRMatrix,
+    row: int,
+    kind: int,
+    overall: float,
+    recent: float,
+) -> int:
+    """Add a sparse row, times the weight of each channel, and return the new size."""
+    for at in range(np.uint64(matrix.indptr[row]), np.uint64(matrix.indptr[row + 1])):
+        value = matrix.values[at]
+        size = _add(accumulator, size, matrix.indices[at], kind, overall * value, recent * value)
+    return size
+
+
+@step
+def _dot_row(
+    accumulator: Accumulator, matrix: CSRMatrix, row: int, kind: int
+) -> tuple[np.float32, np.float32]:
+    """Return a sparse row's product with the sums of each channel."""
+    overall = np.float32(0)
+    recent = np.float32(0)
+    for at in range(np.uint64(matrix.indptr[row]), np.uint64(matrix.indptr[row + 1])):
+        entry = np.uint32(accumulator.entries[np.uint32(matrix.indices[at])])
+        overall += accumulator.sums[entry, kind, 0] * matrix.values[at]
+        recent += accumulator.sums[entry, kind, 1] * matrix.values[at]
+    return overall, recent
+
+
+@step
+def _prefetch_rows(matrix: CSRMatrix, items: Indices, rows_per_item: int) -> None:
+    for item in items:
+        prefetch(matrix.indptr, item * rows_per_item, (item + 1) * rows_per_item + 1)
+    for item in items:
+        if (item + 1) * rows_per_item < len(matrix.indptr):
+            start = matrix.indptr[item * rows_per_item]
+            stop = matrix.indptr[(item + 1) * rows_per_item]
+            prefetch(matrix.indices, start, stop)
+            prefetch(matrix.values, start, stop)
+
+
+@step
+def _first_content_row(tables: Tables, item: int) -> int:
+    """Return where an item's content rows start, in `live_content` if it has a slot there."""
+    slot = tables.slots[item]
+    return int((item if slot < 0 else slot) * CONTENT_ROWS)
+
+
+@step
+def _sum_terms(tables: Tables, history: Indices, weights: Matrix, profile: Profile) -> None:
+    terms = profile.terms
+    size = 1
+    for space in range(CONTENT_SPACES):
+        first_entry = size
+        for position, item in enumerate(history):
+            matrix = tables.content if tables.slots[item] < 0 else tables.live_content
+            first_row = _first_content_row(tables, item)
+            overall = weights[position, 0]
+            recent = weights[position, 1]
+            size = _add_row(terms, size, matrix, first_row + space, 0, overall, recent)
+
+        for channel in range(CHANNELS):
+            squares = np.float32(1e-12)
+            for entry in range(first_entry, size):
+                squares += terms.sums[entry, 0, channel] ** 2
+            profile.norms[space, channel] = np.sqrt(squares)
+    terms.size[0] = size
+
+
+@step
+def _sum_neighbours(tables: Tables, history: Indices, weights: Matrix, sums: Accumulator) -> None:
+    size = 1
+    for position, item in enumerate(history):
+        overall = weights[position, 0]
+        recent = weights[position, 1]
+        matrix = tables.content if tables.slots[item] < 0 else tables.live_content
+        first_row = _first_content_row(tables, item)
+        row = first_row + CONTENT_SPACES
+        size = _add_row(sums, size, matrix, row, _AS_CONTENT_NEIGHBOUR, overall, recent)
+
+        is_trained = item < len(sums.entries)
+        if is_trained:
+            size = _add(sums, size, item, _AS_HISTORY_ITEM, overall, recent)
+            for kind in range(COLLABORATIVE_ROWS):
+                row = item * COLLABORATIVE_ROWS + kind
+                size = _add_row(sums, size, tables.collaborative, row, kind, overall, recent)
+    sums.size[0] = size
 
 
 @kernel
-def compare_each(
-    tables: Tables, history: Indices, items: Indices, by_column: Indices, by_item: Indices
-) -> Array:
-    """The similarities to each history item alone: (items, history, SIMILARITIES)."""
-    out = np.empty((len(items), len(history), SIMILARITIES), np.float32)
-    unit = np.ones((1, 2), np.float32)
-    # A literal 0 would have `compare` compiled a second time.
-    nothing_more = items[:0], np.empty(0, np.bool_), len(items[:0]), by_column, by_item
-    for at in range(len(history)):
-        out[:, at] = compare(tables, history[at : at + 1], unit, items, *nothing_more)[1][:, :, 0]
-    return out
+def sum_history(tables: Tables, history: Indices, weights: Matrix, profile: Profile) -> None:
+    """Replace what `profile` holds with the sums of this history."""
+    _prefetch_rows(tables.content, history, CONTENT_ROWS)
+    _prefetch_rows(tables.collaborative, history, COLLABORATIVE_ROWS)
+    _clear(profile.terms)
+    _clear(profile.items)
+    _sum_terms(tables, history, weights, profile)
+    _sum_neighbours(tables, history, weights, profile.items)
+
+
+@kernel
+def top_neighbours(items: Accumulator, eligible: Mask, count: int) -> Indices:
+    """Return up to `count` eligible items from each table of neighbours, with no item twice."""
+    found = np.empty(count * (COLLABORATIVE_ROWS + 1), np.int32)
+    found_count = 0
+    is_taken = np.zeros(items.size[0], np.bool_)
+    best_entries = np.empty(count, np.int32)
+    best_values = np.empty(count, np.float32)
+
+    for kind in range(COLLABORATIVE_ROWS + 1):
+        best_values[:] = 0
+        for entry in range(np.uint64(1), np.uint64(items.size[0])):
+            value = items.sums[entry, kind, 0] + items.sums[entry, kind, 1]
+            if value > best_values[0] and eligible[items.columns[entry]] and not is_taken[entry]:
+                replace_worst(best_values, best_entries, value, entry)
+
+        for at in range(count):
+            if best_values[at] > 0:
+                is_taken[best_entries[at]] = True
+                found[found_count] = items.columns[best_entries[at]]
+                found_count += 1
+    return found[:found_count]
+
+
+@kernel
+def compare(tables: Tables, profile: Profile, items: Indices, roots: bool, out: Matrix) -> None:
+    """Fill each column of `out` with an item's similarities, or with their signed square roots.
+
+    The first `SIMILARITY_COUNT` rows are for the history's interest, and the rest for its recent
+    interest.
+    """
+    _prefetch_rows(tables.content, items, CONTENT_ROWS)
+    sums = profile.items
+    for position, item in enumerate(items):
+        matrix = tables.content if tables.slots[item] < 0 else tables.live_content
+        first_row = _first_content_row(tables, item)
+        for space in range(CONTENT_SPACES):
+            overall, recent = _dot_row(profile.terms, matrix, first_row + space, 0)
+            out[space, position] = overall / profile.norms[space, 0]
+            out[SIMILARITY_COUNT + space, position] = recent / profile.norms[space, 1]
+
+        overall, recent = _dot_row(sums, matrix, first_row + CONTENT_SPACES, _AS_HISTORY_ITEM)
+        out[CONTENT_SPACES, position] = overall
+        out[SIMILARITY_COUNT + CONTENT_SPACES, position] = recent
+
+        entry = sums.entries[item] if item < len(sums.entries) else 0
+        for kind in range(COLLABORATIVE_ROWS):
+            out[CONTENT_ROWS + kind, position] = sums.sums[entry, kind, 0]
+            out[SIMILARITY_COUNT + CONTENT_ROWS + kind, position] = sums.sums[entry, kind, 1]
+
+    if roots:
+        for row in range(len(out)):
+            for position in range(len(items)):
+                value = out[row, position]
+                out[row, position] = np.copysign(np.sqrt(abs(value)), value)
+
+
+@kernel
+def compare_each(tables: Tables, profile: Profile, history: Indices, items: Indices) -> Array:
+    """Return the items' similarities to each history item alone, overwriting `profile`.
+
+    The result has the shape (history, `SIMILARITY_COUNT`, items).
+    """
+    similarities = np.empty((len(history), SIMILARITY_COUNT, len(items)), np.float32)
+    both_channels = np.empty((CHANNELS * SIMILARITY_COUNT, len(items)), np.float32)
+    unit_weights = np.ones((1, CHANNELS), np.float32)
+    no_roots = len(items) < 0  # A literal would have `compare` compiled a second time.
+
+    for position in range(len(history)):
+        sum_history(tables, history[position : position + 1], unit_weights, profile)
+        compare(tables, profile, items, no_roots, both_channels)
+        for kind in range(SIMILARITY_COUNT):
+            for column in range(len(items)):
+                similarities[position, kind, column] = both_channels[kind, column]
+    return similarities

@@ -1,92 +1,87 @@
-"""Items, reasons and predictions as answers show them."""
+"""The answers that callers get, declared once for the code and for the API description."""
 
-from typing import Any
+from typing import Annotated, Literal, NotRequired
 
-from braid.arrays import Indices, Vector
-from braid.changes import StoredItem
-from braid.lists.paging import Page
-from braid.lists.reasons import because
-from braid.lists.served import Served
-from braid.live.state import State
-from braid.model.scorer import Scorer, Taste
+from pydantic import Field
+from typing_extensions import TypedDict
 
-Answer = dict[str, Any]
+from braid.changes import Attribute
 
-_MODES = ("out_of_matrix", "in_matrix")
-_LEADING_TOPICS = 5
+ItemId = Annotated[str, Field(examples=["sourdough"])]
+UserId = Annotated[str, Field(examples=["reader-7"])]
+Title = Annotated[str | None, Field(examples=["Sourdough at Home"])]
+SnapshotId = Annotated[int, Field(description="The snapshot that answered.", examples=[12])]
+Score = Annotated[float, Field(description="Orders items for one user.", examples=[2.31])]
+Mode = Annotated[
+    Literal["in_matrix", "out_of_matrix"],
+    Field(description="Whether the model trained on feedback for the item."),
+]
 
 
-def entries(state: State, scorer: Scorer | None, page: Page, detailed: bool) -> list[Answer]:
-    items = [*map(state.catalogue.items.__getitem__, page.items.tolist())]
-    trained = scorer.in_matrix(page.items).tolist() if scorer and items else [False] * len(items)
-    listed = [
-        {"id": item.id, "title": item.title, "score": score, "mode": _MODES[in_matrix]}
-        for item, score, in_matrix in zip(items, page.scores.tolist(), trained, strict=True)
+class Reason(TypedDict):
+    item: ItemId | None
+    title: Title
+    source: Annotated[str, Field(examples=["feedback"])]
+    share: Annotated[float, Field(examples=[0.42])]
+
+
+class ListedItem(TypedDict):
+    id: ItemId
+    title: Title
+    score: Score
+    mode: Mode
+    tags: NotRequired[Annotated[list[str], Field(description="With `details`.")]]
+    attributes: NotRequired[Annotated[dict[str, Attribute], Field(description="With `details`.")]]
+    because: NotRequired[Annotated[list[Reason], Field(description="With `explain`.")]]
+
+
+class ItemList(TypedDict):
+    items: list[ListedItem]
+    strategy: Annotated[str, Field(description="How the list was made.", examples=["personal"])]
+    snapshot: SnapshotId | None
+    next: Annotated[str | None, Field(description="The `cursor` of the next page, if any.")]
+
+
+class Recommendations(ItemList):
+    user: UserId | None
+
+
+class SimilarItems(ItemList):
+    item: ItemId
+
+
+class Prediction(TypedDict):
+    user: UserId
+    item: ItemId
+    rating: Annotated[
+        float | None, Field(description="Null if trained without ratings.", examples=[4.4])
     ]
-    if detailed:
-        for entry, item in zip(listed, items, strict=True):
-            entry |= {"tags": item.tags, "attributes": item.attributes}
-    return listed
+    score: Score | None
+    mode: Mode | Literal["unknown"]
+    snapshot: SnapshotId
 
 
-def reasons(
-    state: State, scorer: Scorer | None, taste: Taste | None, items: Indices
-) -> list[list[Answer]]:
-    if scorer is None or taste is None:
-        return [[_reason(None, "popularity", 1.0)] for _ in items]
-    return [
-        [
-            _reason(None if own is None else state.item(own), source, share)
-            for own, source, share in reasons
-        ]
-        for reasons in because(scorer, taste, items)
-    ]
+class Predictions(TypedDict):
+    predictions: list[Prediction]
 
 
-def predictions(state: State, served: Served, user: str, items: Indices) -> list[Answer]:
-    scores, ratings = served.estimates(state.user_keys.get(user), items)
-    return [
-        _prediction(served, user, state.item(item).id, rating, score, _MODES[trained])
-        for item, rating, score, trained in zip(
-            items.tolist(),
-            [None] * len(items) if ratings is None else ratings.tolist(),
-            scores.tolist(),
-            served.scorer.in_matrix(items).tolist(),
-            strict=True,
-        )
-    ]
+class AudienceMember(TypedDict):
+    id: UserId
+    score: Score
 
 
-def unknown(served: Served, user: str, item: str) -> Answer:
-    return _prediction(served, user, item, None, None, "unknown")
+class Audience(TypedDict):
+    item: ItemId
+    users: list[AudienceMember]
+    snapshot: SnapshotId
 
 
-def topics(words: list[list[str]], shares: Vector | None) -> list[Answer]:
-    if shares is None:
-        return [{"id": topic, "words": top} for topic, top in enumerate(words)]
-    return [
-        {"id": topic, "words": words[topic], "weight": float(shares[topic])}
-        for topic in (-shares).argsort(kind="stable")[:_LEADING_TOPICS].tolist()
-    ]
+class Topic(TypedDict):
+    id: int
+    words: Annotated[list[str], Field(examples=[["dough", "oven", "flour"]])]
+    weight: NotRequired[Annotated[float, Field(description="Of the user or the item.")]]
 
 
-def _prediction(
-    served: Served, user: str, item: str, rating: float | None, score: float | None, mode: str
-) -> Answer:
-    return {
-        "user": user,
-        "item": item,
-        "rating": rating,
-        "score": score,
-        "mode": mode,
-        "snapshot": served.snapshot_id,
-    }
-
-
-def _reason(item: StoredItem | None, source: str, share: float) -> Answer:
-    return {
-        "item": item and item.id,
-        "title": item and item.title,
-        "source": source,
-        "share": share,
-    }
+class Topics(TypedDict):
+    topics: list[Topic]
+    snapshot: SnapshotId

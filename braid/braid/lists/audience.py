@@ -2,22 +2,37 @@
 
 import numpy as np
 
-from braid.arrays import Indices, Mask, Vector
-from braid.model.scorer import Scorer, best
+from braid.arrays import Indices, Vector, top_n
+from braid.model.scoring import Scorer
 
-_SPARE = 50
-_NEWCOMERS = 200
+_SPARE_CANDIDATES = 50
+_MAX_NEW_USERS = 200
 
 
-def audience(scorer: Scorer, item: int, n: int, allowed: Mask) -> tuple[Indices, Vector]:
-    """The best of the trained users whose vectors suit it, and of the latest to arrive since."""
-    snapshot, items = scorer.snapshot, np.array([item], np.int32)
-    trained = snapshot.encoding.user_keys
-    products = snapshot.ranker.users.vectors @ scorer.vectors(items)[0]
-    suited = best(trained[allowed[trained]], products[allowed[trained]], n + _SPARE)[0]
-    untrained = allowed.copy()
-    untrained[trained] = False
-    users = np.concatenate([suited, np.flatnonzero(untrained)[-max(n, _NEWCOMERS) :]])
-    tastes = (scorer.taste(user, scorer.state.events_of_user(user)) for user in users.tolist())
-    scores = [scorer.scores(taste, items)[0] for taste in tastes]
-    return best(users.astype(np.int32), np.array(scores, np.float32), n)
+def audience(scorer: Scorer, item: int, n: int) -> tuple[Indices, Vector]:
+    """Return the `n` users with the highest scores for an item that they have not seen.
+
+    The candidates are the trained users whose factors suit it, and the latest to arrive since.
+    """
+    model = scorer.model
+    state = model.state
+    items = np.array([item], np.int32)
+
+    events = state.events_of_items(items)
+    is_eligible = state.user_exists.rows.copy()
+    is_eligible[events["user"][state.is_action(events)]] = False
+
+    trained = model.snapshot.encoding.user_keys
+    products = model.snapshot.main_head.users.vectors @ model.item_vectors(items)[0]
+    is_candidate = is_eligible[trained]
+    suited, _ = top_n(trained[is_candidate], products[is_candidate], n + _SPARE_CANDIDATES)
+
+    is_eligible[trained] = False
+    new_users = np.flatnonzero(is_eligible)[-max(n, _MAX_NEW_USERS) :]
+
+    candidates = np.concatenate([suited, new_users]).astype(np.int32)
+    scores = np.empty(len(candidates), np.float32)
+    for position, key in enumerate(candidates.tolist()):
+        user = model.user_with(key, state.events_of_user(key))
+        [scores[position]] = scorer.scores(user, items)
+    return top_n(candidates, scores, n)

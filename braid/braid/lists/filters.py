@@ -1,76 +1,82 @@
-"""Which items a list may hold, as a mask over all keys."""
-
-import operator
+"""The first stage of a list: which items it may hold."""
 
 import numpy as np
 
 from braid import times
-from braid.arrays import Mask
-from braid.lists.options import Condition, ListOptions, RecommendRequest
-from braid.live import facet
-from braid.live.catalogue import NEVER, TAGS, Catalogue
+from braid.arrays import Indices, Mask
+from braid.changes import Events
+from braid.lists.context import Context
+from braid.lists.history import type_key
+from braid.lists.options import Condition, ListOptions, RecommendOptions
+from braid.lists.query import Query
+from braid.live.catalogue import TAGS
+from braid.live.state import State
+from braid.model.loaded_model import LoadedModel
+from braid.model.user_state import UserState
 
-_CACHED_MASKS = 256
-_CACHED_BYTES = 32 * 2**20
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+def eligible_items(query: Query, context: Context, served: list[int]) -> Mask:
+    """Return a new mask of the items that a page may hold, given those of earlier pages."""
+    eligible = _passing_filters(query.options, context)
+    if query.among is not None:
+        eligible &= query.among
+
+    eligible[_left_out_for_user(query, context)] = False
+    if len(query.items):
+        eligible[query.items] = False
+    if served:
+        # Another replica may have served an item that this one has yet to hear of.
+        eligible[[key for key in served if key < len(eligible)]] = False
+    return eligible
 
 
-class Filters:
-    """Keeps the masks of recent conditions, and brings them up to date for changed items only."""
+def _passing_filters(options: ListOptions, context: Context) -> Mask:
+    masks = context.masks
+    catalogue = context.state.catalogue
 
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
-        self._masks: dict[Condition, tuple[int, Mask]] = {}  # with the revision, oldest use first
-        self._listed = np.empty(0, np.bool_)
-        self._listed_revision = self._listed_until = 0
+    passing = masks.listed().copy()
+    if options.tag:
+        passing &= masks.meeting(Condition(TAGS, "=", tuple(options.tag)))
+    if options.not_tag:
+        passing &= ~masks.meeting(Condition(TAGS, "=", tuple(options.not_tag)))
+    for condition in options.where:
+        passing &= masks.meeting(condition)
+    if options.max_age is not None:
+        passing &= catalogue.published.rows >= times.now() - options.max_age
+    if options.exclude:
+        passing[catalogue.known(options.exclude)] = False
+    return passing
 
-    def listed(self) -> Mask:
-        """The items that are not hidden, expired, deleted or only cited. The caller's to change."""
-        catalogue, now = self._catalogue, times.now()
-        if now >= self._listed_until or catalogue.revision != self._listed_revision:
-            until = catalogue.listed_until.rows
-            self._listed = until > now
-            self._listed_until = int(until[self._listed & (until < NEVER)].min(initial=NEVER))
-            self._listed_revision = catalogue.revision
-        return self._listed.copy()
 
-    def allowed(self, options: ListOptions) -> Mask:
-        allowed = self.listed()
-        if options.tag:
-            allowed &= self._meeting(Condition(TAGS, "=", tuple(options.tag)))
-        if options.not_tag:
-            allowed &= ~self._meeting(Condition(TAGS, "=", tuple(options.not_tag)))
-        for condition in options.where:
-            allowed &= self._meeting(condition)
-        if options.max_age is not None:
-            allowed &= self._catalogue.published.rows >= times.now() - options.max_age
-        if options.exclude:
-            allowed[self._catalogue.known(options.exclude)] = False
-        if type(options) is RecommendRequest and options.candidates is not None:
-            offered = np.zeros_like(allowed)
-            offered[self._catalogue.known(options.candidates)] = True
-            allowed &= offered
-        return allowed
+def _left_out_for_user(query: Query, context: Context) -> Indices:
+    """Return the items that the user disliked, and those that count as seen under the options."""
+    options = query.options
+    if not isinstance(options, RecommendOptions):
+        return query.items
 
-    def _meeting(self, condition: Condition) -> Mask:
-        revision, mask = self._masks.pop(condition, None) or (0, np.empty(0, np.bool_))
-        if revision != self._catalogue.revision:
-            mask = self._updated(mask, revision, condition)
-        self._masks[condition] = self._catalogue.revision, mask
-        if len(self._masks) > _CACHED_MASKS or len(self._masks) * len(mask) > _CACHED_BYTES:
-            del self._masks[next(iter(self._masks))]
-        return mask
+    has_default_rule = not options.keeps_seen and not options.narrows_seen
+    if has_default_rule and context.user and context.scorer:
+        return context.user.derived(_seen_by_default, context.scorer.model)
 
-    def _updated(self, former: Mask, revision: int, condition: Condition) -> Mask:
-        revisions = self._catalogue.revisions.rows
-        mask = np.zeros(len(revisions), np.bool_)
-        mask[: len(former)] = former & (revisions[: len(former)] <= revision)
-        entries = self._catalogue.entries(condition.facet, after=revision)
-        if ordering := _ORDERINGS.get(condition.operator):
-            matching = ordering(entries["number"], float(condition.values[0]))
-        else:
-            matching = facet.equal_to_any(entries, condition.values)
-        if condition.operator == "!=":
-            mask[entries["item"]] = True
-        mask[entries["item"][matching]] = condition.operator != "!="
-        return mask
+    events = context.events(query)
+    is_left_out = context.state.strengths[events["type"]] < 0
+    is_seen = _counts_as_seen(context.state, events, options)
+    if not options.keeps_seen:
+        is_left_out |= is_seen
+    items: Indices = events["item"][is_left_out]
+    return items
+
+
+def _seen_by_default(model: LoadedModel, user: UserState) -> Indices:
+    items: Indices = user.events["item"][model.state.is_action(user.events)]
+    return items
+
+
+def _counts_as_seen(state: State, events: Events, options: RecommendOptions) -> Mask:
+    is_seen = state.is_action(events)
+    if options.seen_type:
+        types = [type_key(state, "seen_type", name) for name in options.seen_type]
+        is_seen = np.isin(events["type"], types)
+    if options.seen_within is not None:
+        is_seen &= events["time"] >= times.now() - options.seen_within
+    return is_seen

@@ -1,58 +1,44 @@
-"""What a user's own events mean for their list."""
+"""Joining the `history` of a request to the user's stored events."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from braid import times
-from braid.arrays import Indices
 from braid.changes import EVENT, Events
 from braid.errors import InvalidError
-from braid.lists.options import HistoryEvent, RecommendOptions
+from braid.lists.options import HistoryEvent
 from braid.live.state import State
 from braid.records import check_declared
 
 
-def events(state: State, user: int | None, history: Sequence[HistoryEvent] | None = None) -> Events:
-    """The events that the user would have if `history` were stored now, as one batch."""
-    stored = np.empty(0, EVENT) if user is None else state.events_of_user(user)
-    if not history:
-        return stored
+def with_history(state: State, user: int | None, history: Sequence[HistoryEvent]) -> Events:
+    """Return the events that the user would have if `history` were stored now, as one batch."""
     now = times.now()
     sent: dict[tuple[int, int, int], tuple[float, float]] = {}
     for event in history:
-        type_key = _type_key(state, "history", event.type_name)
-        if (item := state.catalogue.keys.get(event.item)) is not None:
-            identity = item, now if event.timestamp is None else event.timestamp, type_key
-            rating, weight = sent.get(identity, (np.nan, 0))
-            rating = rating if event.rating is None else event.rating
-            sent[identity] = rating, weight + (event.weight or 1)
-    merged = {row[1:4]: row[4:] for row in stored.tolist()} | sent
-    return np.array([(user or 0, *key, *merged[key]) for key in sorted(merged)], EVENT)
+        event_type = type_key(state, "history", event.type_name)
+        item = state.catalogue.keys.get(event.item)
+        if item is None:
+            continue
+
+        identity = item, now if event.timestamp is None else event.timestamp, event_type
+        rating, weight = sent.get(identity, (np.nan, 0))
+        if event.rating is not None:
+            rating = event.rating
+        sent[identity] = rating, weight + (event.weight or 1)
+
+    stored = {
+        (item, time, event_type): (rating, weight)
+        for _, item, time, event_type, rating, weight in state.events_of_user(user).tolist()
+    }
+    merged = stored | sent
+    rows = [(user or 0, *identity, *merged[identity]) for identity in sorted(merged)]
+    return np.array(rows, EVENT)
 
 
-def seen(state: State, events: Events) -> Events:
-    """The events that make an item seen by default: all but the likes of impressions."""
-    return events.compress(state.strengths[events["type"]] != 0)
-
-
-def left_out(state: State, events: Events, options: RecommendOptions) -> Indices:
-    """The items that the user disliked, and those that count as seen under the options."""
-    strengths = state.strengths[events["type"]]
-    counted = strengths != 0
-    if options.seen_type:
-        chosen = np.zeros(len(state.strengths), np.bool_)
-        chosen[[_type_key(state, "seen_type", name) for name in options.seen_type]] = True
-        counted = chosen[events["type"]]
-    if options.seen_within is not None:
-        counted &= events["time"] >= times.now() - options.seen_within
-    items: Indices = events["item"][
-        strengths < 0 if options.keeps_seen else (strengths < 0) | counted
-    ]
-    return items
-
-
-def _type_key(state: State, field: str, name: str) -> int:
+def type_key(state: State, field: str, name: str) -> int:
+    """Return the key of an event type, or raise an error that names the request's `field`."""
     try:
         check_declared([name], state.event_types)
     except InvalidError as error:

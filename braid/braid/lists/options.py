@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 
-from braid.lists.cursor import LONGEST_CURSOR
+from braid.lists.cursor import MAX_CURSOR_LENGTH
 from braid.live.facet import as_number
 from braid.records import Action, Duration, Id, Label, Text, TypeName
 
@@ -72,7 +72,7 @@ class ListOptions(BaseModel):
     details: bool = Field(default=False, description="Add each item's tags and attributes.")
     cursor: str | None = Field(
         default=None,
-        max_length=LONGEST_CURSOR,
+        max_length=MAX_CURSOR_LENGTH,
         description="A former answer's `next`: the best items now, less those already served.",
     )
 

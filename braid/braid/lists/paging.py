@@ -1,41 +1,32 @@
-"""One page of a list: what the cursor leaves, varied if asked, and the next cursor."""
+"""The last stage of a list: the page, and the cursor that leads to the next one."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from braid.arrays import Indices, Mask, Vector
-from braid.lists import cursor, diversity
+from braid.lists import cursor
 from braid.lists.options import ListOptions
-from braid.live.state import State
-from braid.model.scorer import Scorer
-
-Search = Callable[[Mask, int], tuple[Indices, Vector]]
-"""Gives the best n allowed items and their scores, best first. May write to the mask."""
+from braid.lists.strategies import Strategy
 
 
-class Page(NamedTuple):
+class RankedList(NamedTuple):
     items: Indices
     scores: Vector
+    strategy: Strategy
     next: str | None
+    """The cursor of the next page, if there is one."""
+
+
+def served_before(options: ListOptions) -> list[int]:
+    """Return the items of the earlier pages."""
+    return cursor.decode(options.cursor) if options.cursor else []
 
 
 def page(
-    state: State, scorer: Scorer | None, search: Search, allowed: Mask, options: ListOptions
-) -> Page:
-    served = cursor.decode(options.cursor) if options.cursor else []
-    if served:
-        # Another replica may have served an item that this one has yet to hear of.
-        allowed[[key for key in served if key < len(allowed)]] = False
-    qualifying = np.count_nonzero(allowed)
-    if not qualifying:
-        return Page(np.empty(0, np.int32), np.empty(0, np.float32), None)
-    if options.diversity:
-        pool = search(allowed, options.n + diversity.SPARE)
-        items, scores = diversity.varied(state, scorer, *pool, options.diversity, options.n)
-    else:
-        items, scores = search(allowed, options.n)
-    served += items.tolist()
-    goes_on = qualifying > len(items) and len(served) < cursor.DEPTH
-    return Page(items, scores, cursor.encode(served) if goes_on else None)
+    strategy: Strategy, items: Indices, scores: Vector, eligible: Mask, served: list[int]
+) -> RankedList:
+    """Return the page of these items, with a cursor if any eligible item is left."""
+    served = served + items.tolist()
+    has_more = np.count_nonzero(eligible) > len(items) and len(served) < cursor.MAX_SERVED
+    return RankedList(items, scores, strategy, cursor.encode(served) if has_more else None)

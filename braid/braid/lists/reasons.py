@@ -1,28 +1,37 @@
-"""Which of a user's own items, through which source, make up a score."""
+"""Reasons: which of a user's own items, through which source, make up an item's score."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from braid.arrays import Array, Indices, Matrix
-from braid.model.blend import INPUTS, SIMILARITIES
-from braid.model.scorer import Scorer, Taste
+from braid.model.features.history import history_of
+from braid.model.item_statistics import STATISTICS
+from braid.model.loaded_model import LoadedModel
+from braid.model.scoring import LoadedRanker, Scorer
+from braid.model.similarities import SIMILARITIES
+from braid.model.user_state import UserState
 
-_MOST = 3
-_EVEN_AT = 3  # users
+_MAX_REASONS = 3
+_TINY = 1e-12
+_EVEN_USER_COUNT = 3
+"""The factors of an item with so many users come half from feedback and half from content."""
+
 _SOURCES = ("text", "tags", "links", "feedback")
 _FEEDBACK = _SOURCES.index("feedback")
-_THROUGH = {"title": "text", "cooccurrence": "feedback", "regression": "feedback"}
-_SOURCE_OF = np.array(
-    [[_THROUGH.get(name, name) == source for source in _SOURCES] for name in SIMILARITIES], "f4"
+_SOURCE_NAMES = {"title": "text", "cooccurrence": "feedback", "regression": "feedback"}
+_SIMILARITY_SOURCES = np.array(
+    [[_SOURCE_NAMES.get(name, name) == source for source in _SOURCES] for name in SIMILARITIES],
+    np.float32,
 )
-# Each of these groups of inputs is made ordinary in turn, to see what the score loses.
-_GROUPS = [
-    ("factors", "angle"),
+
+# Each group of features is given ordinary values in turn, to see how much the score loses.
+_POPULARITY_FEATURES = ("likers", "trend", "short trend")
+_ABLATED_GROUPS = [
+    ("factor product", "factor cosine"),
     *((name, f"recent {name}") for name in SIMILARITIES),
-    ("likers", "trend", "short trend"),
+    _POPULARITY_FEATURES,
 ]
-_REPLACED = np.array([[name in group for name in INPUTS] for group in [(), *_GROUPS]])[:, None]
 
 
 class Reason(NamedTuple):
@@ -31,85 +40,118 @@ class Reason(NamedTuple):
     share: float
 
 
-class _Parts(NamedTuple):
+class _Contributions(NamedTuple):
     """What raises each listed item's score."""
 
     history: Indices
-    own: Array
-    """(items, history, sources)"""
-    trust: Array
-    popularity: Array
+    of_history: Array
+    """Its shape is (items, history, sources)."""
+    of_trust: Array
+    of_popularity: Array
 
 
-def because(scorer: Scorer, taste: Taste, items: Indices) -> list[list[Reason]]:
-    """The largest shares of all that raises each item's score."""
-    history, own, trust, popularity = (_blended if scorer.blender else _plain)(scorer, taste, items)
-    parts = np.column_stack([own.reshape(len(items), -1), trust, popularity + 1e-12])
-    parts /= parts.sum(1, keepdims=True)
-    keys, width = history.tolist(), own.shape[1] * len(_SOURCES)
+def reasons(scorer: Scorer, user: UserState, items: Indices) -> list[list[Reason]]:
+    """Return, for each item, the largest shares of all that raises its score."""
+    if scorer.ranker:
+        found = _through_ranker(scorer.model, scorer.ranker, user, items)
+    else:
+        found = _through_factors_alone(scorer, user, items)
 
-    def reason(part: int, share: float) -> Reason:
-        if part >= width:
-            return Reason(None, ("trust", "popularity")[part - width], share)
-        place, source = divmod(part, len(_SOURCES))
-        return Reason(keys[place], _SOURCES[source], share)
+    causes: list[tuple[int | None, str]] = [
+        (item, source) for item in found.history.tolist() for source in _SOURCES
+    ]
+    causes += [(None, "trust"), (None, "popularity")]
+    shares = np.column_stack(
+        [found.of_history.reshape(len(items), -1), found.of_trust, found.of_popularity + _TINY]
+    )
+    shares /= shares.sum(1, keepdims=True)
 
-    largest = np.argsort(-parts, axis=1, kind="stable")[:, :_MOST]
-    shares = np.take_along_axis(parts, largest, 1).tolist()
+    largest = np.argsort(-shares, axis=1, kind="stable")[:, :_MAX_REASONS]
     return [
-        [reason(part, share) for part, share in zip(*row, strict=True) if share > 1e-6]
-        for row in zip(largest.tolist(), shares, strict=True)
+        [
+            Reason(causes[cause][0], causes[cause][1], float(row[cause]))
+            for cause in chosen
+            if row[cause] > 1e-6
+        ]
+        for row, chosen in zip(shares, largest.tolist(), strict=True)
     ]
 
 
-def _through_factors(
-    scorer: Scorer, taste: Taste, items: Indices, history: Indices
+def _factor_contributions(
+    model: LoadedModel, user: UserState, items: Indices, history: Indices
 ) -> tuple[Matrix, Array]:
-    """What each history item, and what trust, adds to each item's product with the user."""
-    own, trust = np.zeros((len(items), len(history)), np.float32), np.zeros(len(items), np.float32)
-    user, features = scorer.user_vector(taste, scorer.table), taste.features
-    solver, vectors = scorer.solvers[scorer.table], scorer.vectors(items)
-    for tie, shares in solver.shares(features, features.row, user, scorer.vectors, vectors):
-        if tie.term.source in ("trust", "circle"):
-            trust += shares[:, tie.rows.indices != features.row].sum(1)
+    """Return what each history item, and what trust, adds to each item's product with the user."""
+    of_history = np.zeros((len(items), len(history)), np.float32)
+    of_trust = np.zeros(len(items), np.float32)
+
+    solver = model.user_solvers[model.snapshot.main_head_name]
+    terms = solver.contributions(
+        user.batch, user.row, model.user_vector(user), model.item_vectors, model.item_vectors(items)
+    )
+    for bound, contributions in terms:
+        columns = bound.matrix.indices
+        if bound.term.source in ("trust", "circle"):
+            of_trust += contributions[:, columns != user.row].sum(1)
         else:
-            places = history.searchsorted(tie.rows.indices)
-            kept = history.take(places, mode="clip") == tie.rows.indices
-            own[:, places[kept]] += shares[:, kept]
-    return np.maximum(own, 0), np.maximum(trust, 0)
+            positions = history.searchsorted(columns)
+            is_in_history = history.take(positions, mode="clip") == columns
+            of_history[:, positions[is_in_history]] += contributions[:, is_in_history]
+    return np.maximum(of_history, 0), np.maximum(of_trust, 0)
 
 
-def _plain(scorer: Scorer, taste: Taste, items: Indices) -> _Parts:
-    history = taste.features.pairs["item"].copy()
-    own = np.zeros((len(items), len(history), len(_SOURCES)), np.float32)
-    own[:, :, _FEEDBACK], trust = _through_factors(scorer, taste, items, history)
-    # What a stranger is given above the least that the list holds.
-    stranger = scorer.scores(scorer.taste(None, scorer.state.events_of_items(items[:0])), items)
-    return _Parts(history, own, trust, stranger - stranger.min())
+def _through_factors_alone(scorer: Scorer, user: UserState, items: Indices) -> _Contributions:
+    model = scorer.model
+    history = user.pairs["item"].copy()
+    of_history = np.zeros((len(items), len(history), len(_SOURCES)), np.float32)
+    of_history[:, :, _FEEDBACK], of_trust = _factor_contributions(model, user, items, history)
+
+    anonymous_scores = scorer.scores(model.user(None), items)
+    return _Contributions(history, of_history, of_trust, anonymous_scores - anonymous_scores.min())
 
 
-def _blended(scorer: Scorer, taste: Taste, items: Indices) -> _Parts:
-    assert scorer.blender
-    history, inputs = scorer.history(taste), scorer.inputs(taste, items)
-    blend = scorer.blender.blend
-    variants = np.where(_REPLACED, blend.ordinary, inputs).reshape(-1, len(INPUTS))
-    scores = blend.weights.score(variants).reshape(len(_REPLACED), -1)
-    gains = np.maximum(scores[0] - scores[1:], 0)
+def _through_ranker(
+    model: LoadedModel, ranker: LoadedRanker, user: UserState, items: Indices
+) -> _Contributions:
+    history = history_of(model, user)
+    gains, is_popular = _ablation_gains(model, ranker, user, items)
+    factor_gain = gains[0]
+    similarity_gains = gains[1:-1].T
 
-    each = scorer.blender.each(history, items) * history.weights.sum(1)[:, None]
-    each = np.maximum(each, 0)
-    each *= (gains[1:-1].T / (each.sum(1) + 1e-12))[:, None]
-    own = each @ _SOURCE_OF
-    content, alike = own[:, :, :_FEEDBACK], each[:, :, SIMILARITIES.index("alike")]
-    mixture = content / (content.sum(2, keepdims=True) + 1e-12)
-    content += mixture * alike[:, :, None]
+    # Share each similarity's gain among the history items: (items, history, similarities).
+    similarities = model.similarities.to_each(history.items, items).transpose(2, 0, 1)
+    similarities = np.maximum(similarities * history.weights.sum(1)[:, None], 0)
+    similarities *= (similarity_gains / (similarities.sum(1) + _TINY))[:, None]
 
-    factors, trust = _through_factors(scorer, taste, items, history.items)
-    scale = gains[0] / (factors.sum(1) + trust + 1e-12)
-    factors *= scale[:, None]
-    # The fewer users an item has, the more its factors come from its content.
-    users = scorer.users_at_cut(items)[:, None]
-    content += mixture * (factors * _EVEN_AT / (users + _EVEN_AT))[:, :, None]
-    own[:, :, _FEEDBACK] += factors * users / (users + _EVEN_AT)
-    popular = (inputs > blend.ordinary)[:, _REPLACED[-1, 0]].any(1)
-    return _Parts(history.items, own, trust * scale, gains[-1] * popular)
+    of_history = similarities @ _SIMILARITY_SOURCES
+    of_content = of_history[:, :, :_FEEDBACK]
+    content_mix = of_content / (of_content.sum(2, keepdims=True) + _TINY)
+    of_content += content_mix * similarities[:, :, SIMILARITIES.index("content neighbours"), None]
+
+    of_factors, of_trust = _factor_contributions(model, user, items, history.items)
+    scale = factor_gain / (of_factors.sum(1) + of_trust + _TINY)
+    of_factors *= scale[:, None]
+
+    user_counts = model.trained_user_counts(items)[:, None]
+    feedback_share = user_counts / (user_counts + _EVEN_USER_COUNT)
+    of_content += content_mix * (of_factors * (1 - feedback_share))[:, :, None]
+    of_history[:, :, _FEEDBACK] += of_factors * feedback_share
+    return _Contributions(history.items, of_history, of_trust * scale, gains[-1] * is_popular)
+
+
+def _ablation_gains(
+    model: LoadedModel, ranker: LoadedRanker, user: UserState, items: Indices
+) -> tuple[Matrix, Array]:
+    """Return what each group of features adds to each score, and which items are popular."""
+    names = ranker.feature_set.names
+    means = dict(zip(STATISTICS, model.reranking.statistics.means, strict=True))
+    ordinary = np.array([[means.get(name, 0)] for name in names], np.float32)
+
+    features = ranker.features(user, items)
+    scores = ranker.network.score(features)
+    gains = np.empty((len(_ABLATED_GROUPS), len(items)), np.float32)
+    for row, group in enumerate(_ABLATED_GROUPS):
+        ablated = np.where(np.isin(names, group)[:, None], ordinary, features)
+        gains[row] = np.maximum(scores - ranker.network.score(ablated), 0)
+
+    is_popular = (features > ordinary)[np.isin(names, _POPULARITY_FEATURES)].sum(0) > 0
+    return gains, is_popular

@@ -1,14 +1,12 @@
-"""Every answer that Braid gives, as a pure function of the active snapshots and the records.
+"""The recommender, which answers from the active snapshots and the live records.
 
 The service, the evaluation and the export all ask here. Like its state, a recommender belongs to
-one thread; slow changes are made to a `copy`, which then takes its place.
+one thread. A slow change is made to a `copy`, which then takes its place.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
-from functools import partial
-from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -16,204 +14,177 @@ import numpy as np
 from braid.arrays import Indices, Mask, Vector
 from braid.changes import Changes
 from braid.errors import InvalidError, NotFoundError, UnavailableError
-from braid.lists import answers, history
-from braid.lists import warm_up as rehearsal
-from braid.lists.answers import Answer
+from braid.lists import answers, presenting
 from braid.lists.audience import audience
-from braid.lists.filters import Filters
-from braid.lists.likeness import similar
+from braid.lists.conditions import ConditionMasks
+from braid.lists.context import Context
+from braid.lists.history import with_history
 from braid.lists.options import ListOptions, RecommendOptions, RecommendRequest
-from braid.lists.paging import Search, page
-from braid.lists.served import Served
+from braid.lists.pipeline import ranked_list
+from braid.lists.query import Query
 from braid.live.popularity import Popularity
 from braid.live.state import State
-from braid.model import topics
-from braid.model.scorer import Scorer, Taste, best
+from braid.model.loaded_model import LoadedModel
+from braid.model.papers import topic_shares
+from braid.model.scoring import Scorer
 from braid.model.snapshot import Snapshot
-
-_PLAIN = RecommendOptions()
 
 
 class Recommender:
     def __init__(self, state: State, default_model: str = "braid") -> None:
         self.state = state
         self.default_model = default_model
-        self._filters = Filters(state.catalogue)
+        self._masks = ConditionMasks(state.catalogue)
         self._popularity = Popularity(state)
-        self._served: dict[str, Served] = {}
+        self._scorers: dict[str, Scorer] = {}
+
+    # Following the database
 
     @property
     def snapshots(self) -> dict[str, int]:
-        return {model: served.snapshot_id for model, served in self._served.items()}
+        """The id of the snapshot that answers for each model."""
+        return {name: scorer.model.snapshot_id for name, scorer in self._scorers.items()}
 
     def activate(self, model: str, snapshot_id: int, snapshot: Snapshot) -> None:
-        self.state.compact()  # here, because this is slow already and comes round regularly
-        self._served[model] = Served(snapshot_id, Scorer(snapshot, self.state), self.state)
+        """Answer for a model from this snapshot. It is slow, as it solves all changed items."""
+        self.state.compact()  # It is done here because this is slow anyway, and comes regularly.
+        self._scorers[model] = Scorer(LoadedModel(snapshot, self.state, snapshot_id))
 
     def deactivate(self, model: str) -> None:
-        self._served.pop(model, None)
+        self._scorers.pop(model, None)
 
     def apply(self, changes: Changes) -> None:
+        """Follow what was written to the database."""
         with self._popularity.following(changes):
             touched = self.state.apply(changes)
-        for served in self._served.values():
-            served.update(touched)
+        for scorer in self._scorers.values():
+            scorer.model.update(touched)
 
     def copy(self) -> Self:
+        """Return an independent recommender, which another thread may change."""
         twin = copy(self)
-        state = twin.state = self.state.copy()
-        twin._filters, twin._popularity = Filters(state.catalogue), self._popularity.rebind(state)
-        twin._served = {model: served.rebind(state) for model, served in self._served.items()}
+        twin.state = self.state.copy()
+        twin._masks = ConditionMasks(twin.state.catalogue)
+        twin._popularity = self._popularity.rebind(twin.state)
+        twin._scorers = {
+            name: Scorer(scorer.model.following(twin.state))
+            for name, scorer in self._scorers.items()
+        }
         return twin
 
-    def warm(self) -> None:
-        """Rehearse writes and reads on a copy, so that no real one waits for a compilation."""
-        twin = self.copy()
-        twin.apply(rehearsal.changes(twin.state))
-        varied = RecommendOptions(diversity=0.5, explain=True)
-        page(twin.state, None, twin._popularity.top, twin._filters.listed(), varied)
-        for model in twin._served:
-            options = varied.model_copy(update={"model": model})
-            for user in (None, rehearsal.ID, *islice(filter(None, twin.state.users), 1)):
-                twin.recommend(user, options)
-                twin.predict(user or "", rehearsal.ID, model)
-            for item in (rehearsal.ID, next(iter(twin.state.catalogue.keys))):
-                twin.similar(item, options)
-                twin.audience(item, 1, model)
+    # Lists
 
-    def recommend(self, user: str | None, options: RecommendOptions) -> Answer:
-        """A user's list. Pass a `RecommendRequest` to give a history or candidates."""
-        state, served = self.state, self._find(options.model)
-        scorer = served.scorer if served else None
-        allowed = self._filters.allowed(options)
-        taste, left_out = self._view(served, state.user_keys.get(user or ""), options)
-        allowed[left_out] = False
-        search: Search = self._popularity.top
-        if scorer and taste is not None:
-            reranks = type(options) is RecommendRequest and options.candidates is not None
-            search = partial(_rank_all, scorer, taste) if reranks else partial(scorer.top, taste)
-        found = page(state, scorer, search, allowed, options)
-        entries = answers.entries(state, scorer, found, options.details)
-        if options.explain and entries:
-            reasons = answers.reasons(state, scorer, taste, found.items)
-            for entry, because in zip(entries, reasons, strict=True):
-                entry["because"] = because
-        return {
-            "user": user,
-            "items": entries,
-            "strategy": "popular" if taste is None else "personal",
-            "snapshot": served.snapshot_id if served else None,
-            "next": found.next,
-        }
+    def recommend(self, user: str | None, options: RecommendOptions) -> answers.Recommendations:
+        """Return a user's list. Pass a `RecommendRequest` to give a history or candidates."""
+        query = Query("personal", options, self.state.user_keys.get(user or ""))
+        if isinstance(options, RecommendRequest):
+            if options.history:
+                query.events = with_history(self.state, query.user, options.history)
+            if options.candidates is not None:
+                query.among = np.zeros(self.state.item_count, np.bool_)
+                query.among[self.state.catalogue.known(options.candidates)] = True
+                query.scores_all = True
+        return {"user": user, **self.answer(query)}
 
-    def similar(self, item: str, options: ListOptions) -> Answer:
-        key, served = self.state.catalogue.key(item), self._require(options.model)
-        allowed = self._filters.allowed(options)
-        allowed[key] = False
-        search = partial(similar, served.scorer, key)
-        found = page(self.state, served.scorer, search, allowed, options)
-        entries = answers.entries(self.state, served.scorer, found, options.details)
-        return {"item": item, "items": entries, "snapshot": served.snapshot_id, "next": found.next}
+    def similar(self, item: str, options: ListOptions) -> answers.SimilarItems:
+        """Return the items that are most like an item."""
+        items = np.array([self.state.catalogue.key(item)], np.int32)
+        self._trained_scorer(options.model)
+        return {"item": item, **self.answer(Query("similar", options, items=items))}
 
-    def predict(self, user: str, item: str, model: str | None = None) -> Answer:
-        served = self._require(model)
-        keys = np.array([self.state.catalogue.key(item)], np.int32)
-        return answers.predictions(self.state, served, user, keys)[0]
-
-    def predictions(
-        self, pairs: Sequence[tuple[str, str]], model: str | None = None
-    ) -> list[Answer]:
-        """In the order of `pairs`. An unknown item is no error here."""
-        served, keys = self._require(model), self.state.catalogue.keys
-        found = [answers.unknown(served, user, item) for user, item in pairs]
-        places_by_user = defaultdict(list)
-        for place, (user, item) in enumerate(pairs):
-            if item in keys:
-                places_by_user[user].append(place)
-        for user, places in places_by_user.items():
-            items = np.array([keys[pairs[place][1]] for place in places], np.int32)
-            predicted = answers.predictions(self.state, served, user, items)
-            for place, prediction in zip(places, predicted, strict=True):
-                found[place] = prediction
-        return found
-
-    def audience(self, item: str, n: int, model: str | None = None) -> Answer:
-        """The users who would like an item most, of those who have not seen it."""
-        state, served = self.state, self._require(model)
-        key = state.catalogue.key(item)
-        events = state.events_of_items(np.array([key], np.int32))
-        allowed = state.user_exists.rows.copy()
-        allowed[history.seen(state, events)["user"]] = False
-        users = []
-        if allowed.any():
-            keys, scores = audience(served.scorer, key, n, allowed)
-            users = [
-                {"id": state.users[user], "score": score}
-                for user, score in zip(keys.tolist(), scores.tolist(), strict=True)
-            ]
-        return {"item": item, "users": users, "snapshot": served.snapshot_id}
-
-    def topics(self, model: str | None, user: str | None = None, item: str | None = None) -> Answer:
-        """A model's topics by their top words, or the leading ones of a user or an item."""
-        if user is not None and item is not None:
-            raise InvalidError("user: give a user or an item, not both")
-        served = self._require(model)
-        words, shares = topics.top_words(served.scorer), None
-        if user is not None:
-            taste = served.viewer(self.state.user_keys.get(user)).taste
-            shares = topics.user_shares(served.scorer, taste)
-        elif item is not None:
-            shares = topics.item_shares(served.scorer, self.state.catalogue.key(item))
-        return {"topics": answers.topics(words, shares), "snapshot": served.snapshot_id}
+    def answer(self, query: Query) -> answers.ItemList:
+        """Return the list that a query asks for, as callers get it."""
+        context = self.context(query)
+        return presenting.item_list(ranked_list(query, context), query.options, context)
 
     def ranked(
         self, user: int, n: int, among: Mask | None = None, model: str | None = None
     ) -> tuple[Indices, Vector]:
-        """The plain list by keys, for evaluation."""
-        served, allowed = self._find(model), self._filters.listed()
-        if among is not None:
-            allowed &= among
-        taste, left_out = self._view(served, user, _PLAIN)
-        allowed[left_out] = False
-        if served and taste is not None and allowed.any():
-            return served.scorer.top(taste, allowed, n)
-        return self._popularity.top(allowed, n)
+        """Return the items and scores of a user's plain list by keys, for evaluation."""
+        query = Query("personal", RecommendOptions(n=n, model=model), user, among=among)
+        ranked = ranked_list(query, self.context(query))
+        return ranked.items, ranked.scores
+
+    def context(self, query: Query) -> Context:
+        """Return what the pipeline reads in order to answer a query."""
+        scorer = self._scorer(query.options.model)
+        if scorer is None:
+            user = None
+        elif query.events is None:
+            user = scorer.model.user(query.user)
+        else:
+            user = scorer.model.user_with(query.user, query.events)
+        return Context(self.state, self._masks, self._popularity, scorer, user)
+
+    # Predictions
+
+    def predict(self, user: str, item: str, model: str | None = None) -> answers.Prediction:
+        scorer = self._trained_scorer(model)
+        items = np.array([self.state.catalogue.key(item)], np.int32)
+        return presenting.predictions(scorer, user, items)[0]
+
+    def predictions(
+        self, pairs: Sequence[tuple[str, str]], model: str | None = None
+    ) -> list[answers.Prediction]:
+        """Return a prediction for each user and item, in order. An unknown item is no error."""
+        scorer = self._trained_scorer(model)
+        item_keys = self.state.catalogue.keys
+
+        positions_by_user = defaultdict(list)
+        for position, (user, item) in enumerate(pairs):
+            if item in item_keys:
+                positions_by_user[user].append(position)
+
+        predictions = [presenting.unknown_prediction(scorer, user, item) for user, item in pairs]
+        for user, positions in positions_by_user.items():
+            items = np.array([item_keys[pairs[position][1]] for position in positions], np.int32)
+            known = presenting.predictions(scorer, user, items)
+            for position, prediction in zip(positions, known, strict=True):
+                predictions[position] = prediction
+        return predictions
 
     def estimates(
         self, user: int, items: Indices, model: str | None = None
     ) -> tuple[Vector, Vector | None]:
-        """Scores and ratings by keys, for evaluation."""
-        return self._require(model).estimates(user, items)
+        """Return a user's scores and ratings by keys, for evaluation."""
+        scorer = self._trained_scorer(model)
+        user_state = scorer.model.user(user)
+        return scorer.scores(user_state, items), scorer.model.ratings(user_state, items)
 
-    def _view(
-        self, served: Served | None, user: int | None, options: RecommendOptions
-    ) -> tuple[Taste | None, Indices]:
-        """The user's taste if anything is known of it, and the items that their list leaves out."""
-        sent = options.history if type(options) is RecommendRequest else None
-        if served and not sent:
-            events, taste, seen = served.viewer(user)
-            if not options.keeps_seen and not options.narrows_seen:
-                return taste if taste.known else None, seen
-        else:
-            events = history.events(self.state, user, sent)
-            if not served:
-                return None, history.left_out(self.state, events, options)
-            taste = served.scorer.taste(user, events)
-        return taste if taste.known else None, history.left_out(self.state, events, options)
+    def audience(self, item: str, n: int, model: str | None = None) -> answers.Audience:
+        """Return the users who would like an item most, of those who have not seen it."""
+        scorer = self._trained_scorer(model)
+        users, scores = audience(scorer, self.state.catalogue.key(item), n)
+        members: list[answers.AudienceMember] = [
+            {"id": self.state.users[user] or "", "score": score}
+            for user, score in zip(users.tolist(), scores.tolist(), strict=True)
+        ]
+        return {"item": item, "users": members, "snapshot": scorer.model.snapshot_id}
 
-    def _find(self, model: str | None) -> Served | None:
-        """None while the default model has no snapshot."""
-        served = self._served.get(model or self.default_model)
-        if not served and model and model != self.default_model:
+    def topics(
+        self, model: str | None, user: str | None = None, item: str | None = None
+    ) -> answers.Topics:
+        """Return a model's topics by their top words, or the leading ones of a user or an item."""
+        if user is not None and item is not None:
+            raise InvalidError("user: give a user or an item, not both")
+
+        loaded = self._trained_scorer(model).model
+        words = topic_shares.top_words(loaded)
+        shares = None
+        if user is not None:
+            shares = topic_shares.user_shares(loaded, loaded.user(self.state.user_keys.get(user)))
+        elif item is not None:
+            shares = topic_shares.item_shares(loaded, self.state.catalogue.key(item))
+        return {"topics": presenting.topics(words, shares), "snapshot": loaded.snapshot_id}
+
+    def _scorer(self, model: str | None) -> Scorer | None:
+        """Return a model's scorer, or None while the default model has no snapshot."""
+        scorer = self._scorers.get(model or self.default_model)
+        if not scorer and model and model != self.default_model:
             raise NotFoundError(f"model: {model!r} has no active snapshot; train it first")
-        return served
+        return scorer
 
-    def _require(self, model: str | None) -> Served:
-        if served := self._find(model):
-            return served
+    def _trained_scorer(self, model: str | None) -> Scorer:
+        if scorer := self._scorer(model):
+            return scorer
         raise UnavailableError("no model has been trained yet; try again after the first training")
-
-
-def _rank_all(scorer: Scorer, taste: Taste, allowed: Mask, n: int) -> tuple[Indices, Vector]:
-    items = np.flatnonzero(allowed).astype(np.int32)
-    return best(items, scorer.scores(taste, items), n)

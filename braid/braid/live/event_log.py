@@ -11,13 +11,13 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from braid.arrays import Indices, distinct
+from braid.arrays import NO_INDICES, Indices, distinct
 from braid.changes import EVENT, Events
 from braid.growable import GrowableArray
 from braid.kernels import event_log as kernels
+from braid.kernels.grouping import group_by
 
 _WORTH_COMPACTING = 0.25  # of the base's length
-NO_INDICES = np.empty(0, np.int32)
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,10 @@ class _Lookup:
 
     @classmethod
     def of(cls, base: Events, field: Literal["user", "item"]) -> Self:
-        starts = np.concatenate([[0], np.bincount(base[field]).cumsum()])
-        order = kernels.order_by_item(base, starts) if field == "item" else NO_INDICES
+        owners = base[field].copy()
+        starts, order = group_by(owners, int(owners.max(initial=-1)) + 1)
+        if field == "user":  # The base is in this order already.
+            order = NO_INDICES
         return cls(field, starts, order, GrowableArray(NO_INDICES), GrowableArray(NO_INDICES))
 
     def copy(self) -> "_Lookup":

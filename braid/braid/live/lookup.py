@@ -5,15 +5,44 @@ The searches are linear scans that only read lists, so they may run beside the s
 
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from braid.changes import StoredItem
+from typing_extensions import TypedDict
+
+from braid.changes import Attribute, StoredItem
 from braid.live.state import State
 from braid.times import format_time
 
 _Found = TypeVar("_Found")
 _CONSIDERED = 1_000  # matches, after which the scan stops
 _WORDS = 16
+
+
+class FoundItem(TypedDict):
+    id: str
+    title: str | None
+    tags: list[str]
+    attributes: dict[str, Attribute]
+    hidden: bool
+    published: str
+    expires: str | None
+
+
+class FoundItems(TypedDict):
+    items: list[FoundItem]
+
+
+class ItemRecord(FoundItem):
+    text: str | None
+    links: list[str]
+
+
+class FoundUser(TypedDict):
+    id: str
+
+
+class FoundUsers(TypedDict):
+    users: list[FoundUser]
 
 
 def counts(state: State) -> dict[str, int]:
@@ -26,14 +55,14 @@ def counts(state: State) -> dict[str, int]:
     }
 
 
-def read_item(state: State, item_id: str) -> dict[str, Any]:
+def read_item(state: State, item_id: str) -> ItemRecord:
     """The item as a record that could be posted again."""
     item = state.item(state.catalogue.key(item_id))
     links = [state.item(key).id for key in state.links.declared_by(item.key).tolist()]
-    return _outline(item) | {"text": item.text, "links": links}
+    return {**_outline(item), "text": item.text, "links": links}
 
 
-def search_items(state: State, query: str | None, n: int) -> dict[str, Any]:
+def search_items(state: State, query: str | None, n: int) -> FoundItems:
     """The item with this id, then those whose title (or id, if untitled) has the query's words."""
     present = (item for item in state.catalogue.items if item.presence == "present")
     found = _matches(present, lambda item: item.title or item.id, query or "")
@@ -42,7 +71,7 @@ def search_items(state: State, query: str | None, n: int) -> dict[str, Any]:
     return {"items": [_outline(item) for item in found[:n]]}
 
 
-def search_users(state: State, query: str | None, n: int) -> dict[str, Any]:
+def search_users(state: State, query: str | None, n: int) -> FoundUsers:
     """The user with this id, then those whose id has the query's words."""
     found = _matches((user for user in state.users if user), str, query or "")
     if query and query in state.user_keys:
@@ -50,7 +79,7 @@ def search_users(state: State, query: str | None, n: int) -> dict[str, Any]:
     return {"users": [{"id": user} for user in found[:n]]}
 
 
-def _outline(item: StoredItem) -> dict[str, Any]:
+def _outline(item: StoredItem) -> FoundItem:
     return {
         "id": item.id,
         "title": item.title,

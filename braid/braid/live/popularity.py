@@ -56,13 +56,19 @@ class Popularity:
         else:
             self._start_over()
 
-    def top(self, allowed: Mask, n: int) -> tuple[Indices, Vector]:
+    def top(self, allowed: Mask, n: int) -> Indices:
+        """Return the `n` allowed items with the most votes, best first."""
+        self._check_standards()
+        return most_voted(self._votes.rows, self._state.catalogue.published.rows, allowed, n)
+
+    def votes(self, items: Indices) -> Vector:
+        self._check_standards()
+        return (self._votes.rows[items] / WHOLE_VOTE).astype(np.float32)
+
+    def _check_standards(self) -> None:
         if not self._checked and (standards := self._read_standards()) != self._standards:
             self._recount(standards)
         self._checked = True
-        votes = self._votes.rows
-        items = most_voted(votes, self._state.catalogue.published.rows, allowed, n)
-        return items, (votes[items] / WHOLE_VOTE).astype(np.float32)
 
     def _start_over(self) -> None:
         self._extremes = GrowableArray(np.full((self._state.user_count, 3), -np.inf))

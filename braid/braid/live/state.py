@@ -9,8 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import Indices
-from braid.changes import Changes, Events, StoredItem, strengths_by_key
+from braid.arrays import Array, CSRMatrix, Indices, Mask
+from braid.changes import EVENT, Changes, Events, StoredItem, strengths_by_key
+from braid.feedback import Pairs, pairs
 from braid.growable import GrowableArray
 from braid.live.catalogue import Catalogue
 from braid.live.event_log import EventLog
@@ -24,7 +25,7 @@ class Touched(NamedTuple):
     """Those whose events or trust changed."""
     items: Indices
     """Those whose record, events, or links at either end changed."""
-    described: Indices
+    edited: Indices
     """Those of them whose record or links changed."""
 
 
@@ -65,14 +66,14 @@ class State:
         items = [removed["item"], added["item"]]
         if len(changes.reloaded) or len(changes.trust):
             users.append(self.trust.replace(changes.reloaded, changes.trust)[:, 0])
-        described = np.array([item.key for item in changes.items], np.int32)
+        edited = np.array([item.key for item in changes.items], np.int32)
         if changes.items:
-            described = np.union1d(described, self.links.replace(described, changes.links))
+            edited = np.union1d(edited, self.links.replace(edited, changes.links))
         if not np.array_equal(former_strengths, self.strengths[: len(former_strengths)]):
             users.append(np.arange(self.user_count, dtype=np.int32))
             items.append(np.arange(self.item_count, dtype=np.int32))
-        everyone, everything = np.concatenate(users), np.concatenate([*items, described])
-        return Touched(np.unique(everyone), np.unique(everything), described)
+        everyone, everything = np.concatenate(users), np.concatenate([*items, edited])
+        return Touched(np.unique(everyone), np.unique(everything), edited)
 
     def compact(self) -> None:
         """Give back the memory of what was removed or replaced. Reads everything."""
@@ -93,14 +94,35 @@ class State:
     def user_ids(self) -> list[str]:
         return [user for user in self.users if user is not None]
 
-    def events_of_user(self, key: int) -> Events:
-        return self.events.of_user(key)
+    def events_of_user(self, key: int | None) -> Events:
+        """Return a user's events. None stands for a visitor who has none."""
+        return np.empty(0, EVENT) if key is None else self.events.of_user(key)
 
     def events_of_users(self, keys: Indices) -> Events:
         return self.events.of_users(keys)
 
     def events_of_items(self, keys: Indices) -> Events:
         return self.events.of_items(keys)
+
+    def pairs_of_users(self, users: Indices) -> Pairs:
+        return pairs(self.events_of_users(users), self.strengths)
+
+    def pairs_of_items(self, items: Indices) -> Pairs:
+        return pairs(self.events_of_items(items), self.strengths)
+
+    def is_action(self, events: Events) -> Mask:
+        """Return which events are something that the user did, unlike an impression."""
+        has_strength: Mask = self.strengths[events["type"]] != 0
+        return has_strength
+
+    def text_fingerprints(self, items: Indices) -> Array:
+        """Return a hash of each item's title, text and tags."""
+        fingerprints: Array = self.catalogue.fingerprints.rows[items]
+        return fingerprints
+
+    def links_of(self, items: Indices) -> CSRMatrix:
+        """Return a row for each of the sorted items, with its links in both directions."""
+        return self.links.neighbours(items)
 
     def trusts(self, user: int) -> Indices:
         return self.trust.declared_by(user)

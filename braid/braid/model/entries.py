@@ -8,11 +8,11 @@ from braid.arrays import Array, CSRMatrix, Indices, Vector
 from braid.model.head import Term
 
 EXACT = 200
-"""Enough steps to converge; a row stops as soon as it has."""
+"""So many conjugate-gradient steps are enough to converge. A row stops as soon as it has."""
 
 
 class Entries(NamedTuple):
-    """Sparse rows with a curvature and a pull for each entry; see `kernels.least_squares`."""
+    """Sparse rows in which each entry has a weight and a weighted target; see `Term`."""
 
     indptr: Array
     indices: Indices
@@ -20,24 +20,34 @@ class Entries(NamedTuple):
     weighted_target: Vector
 
     @classmethod
-    def of(cls, rows: CSRMatrix, term: Term) -> Self:
-        weight, weighted_target = term.weigh(rows.values)
+    def of(cls, matrix: CSRMatrix, term: Term) -> Self:
+        """Return the entries that a term makes of a source's rows for all users or all items."""
+        weight, weighted_target = term.weigh(matrix.values)
         if term.damping or term.column_weights is not None or term.row_weights is not None:
-            weights = term.weights(rows, np.arange(rows.height, dtype=np.int32))
-            weight, weighted_target = weight * weights, weighted_target * weights
-        return cls(rows.indptr, rows.indices, weight, weighted_target)
+            factors = term.weights(matrix, np.arange(matrix.height, dtype=np.int32))
+            weight = weight * factors
+            weighted_target = weighted_target * factors
+        return cls(matrix.indptr, matrix.indices, weight, weighted_target)
 
     @classmethod
     def joined(cls, parts: list[tuple["Entries", int]]) -> Self:
-        """Several terms of the same rows, each with its table's height, for the tables stacked."""
+        """Join several terms of the same rows, for solving against their tables stacked.
+
+        Each part comes with the height of its table.
+        """
         indptr = sum((part.indptr for part, _ in parts), np.zeros(1, np.int64))
-        joined = cls(indptr, *(np.empty(indptr[-1], dtype) for dtype in ("i4", "f4", "f4")))
-        starts, offset = indptr[:-1].copy(), 0
-        for part, columns in parts:
+        indices = np.empty(indptr[-1], np.int32)
+        weight = np.empty(indptr[-1], np.float32)
+        weighted_target = np.empty(indptr[-1], np.float32)
+
+        starts = indptr[:-1].copy()
+        column_offset = 0
+        for part, table_height in parts:
             lengths = np.diff(part.indptr)
-            at = np.arange(len(part.indices)) + (starts - part.indptr[:-1]).repeat(lengths)
-            joined.indices[at] = part.indices + offset
-            joined.weight[at], joined.weighted_target[at] = part.weight, part.weighted_target
+            positions = np.arange(len(part.indices)) + (starts - part.indptr[:-1]).repeat(lengths)
+            indices[positions] = part.indices + column_offset
+            weight[positions] = part.weight
+            weighted_target[positions] = part.weighted_target
             starts += lengths
-            offset += columns
-        return joined
+            column_offset += table_height
+        return cls(indptr, indices, weight, weighted_target)

@@ -1,4 +1,7 @@
-"""Solving the rows that training did not see as they are now; see `braid.model.head`."""
+"""Fold-in: solving the users and items that are new, or have changed, since training.
+
+`braid.model.head` gives the objective.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,97 +14,128 @@ from braid.model.encoding import FEEDBACK
 from braid.model.entries import EXACT, Entries
 from braid.model.head import Side, Term
 from braid.model.outputs import Ordinal
-from braid.model.sources import Features
+from braid.model.sources import SourceReader
 
 _NEWTON_STEPS = 3
 
-Lookup = Callable[[Indices], Matrix]
-"""The other side's vectors."""
+VectorLookup = Callable[[Indices], Matrix]
+"""Returns vectors of the other side: items' when users are solved, and users' when items are."""
 
 
-class Tie(NamedTuple):
-    """One term of a batch of rows: for each entry, its weight and its row of the table."""
+class BoundTerm(NamedTuple):
+    """A term together with what it reads for one batch of rows."""
 
     term: Term
-    rows: CSRMatrix
-    table: Matrix
-    weights: Vector
+    matrix: CSRMatrix
+    vectors: Matrix
+    """The table's row for each entry of the matrix."""
+    factors: Vector
+    """What each entry is scaled by."""
 
 
-def _tie(term: Term, rows: CSRMatrix, keys: Indices, other: Lookup) -> Tie:
+def _bind(term: Term, matrix: CSRMatrix, rows: Indices, other_side: VectorLookup) -> BoundTerm:
     if term.table is None:
-        table = other(rows.indices)
+        vectors = other_side(matrix.indices)
     else:
-        if rows.indices.max() >= len(term.table):
-            rows = rows.where(rows.indices < len(term.table))
-        table = term.table.take(rows.indices, axis=0)
-    return Tie(term, rows, table, term.weights(rows, keys))
+        if matrix.indices.max() >= len(term.table):
+            matrix = matrix.where(matrix.indices < len(term.table))
+        vectors = term.table.take(matrix.indices, axis=0)
+    return BoundTerm(term, matrix, vectors, term.weights(matrix, rows))
 
 
 class Solver:
-    """One side of a head, with or without its feedback terms."""
+    """Folds in rows of one side of a head, with or without its feedback terms."""
 
     def __init__(self, side: Side, ordinal: Ordinal | None, feedback: bool = True) -> None:
-        self._side, self._ordinal = side, ordinal
+        self._side = side
+        self._ordinal = ordinal
         self._terms = [term for term in side.terms if feedback or term.source not in FEEDBACK]
+
+        # The kernel takes a diagonal matrix, so a dense one is solved in its eigenbasis.
+        self._diagonal = side.precision.astype(np.float32)
+        self._basis: Matrix | None = None
         grams = [side.gram, side.feedback_gram if feedback else None]
-        self._diagonal, self._basis = side.precision.astype(np.float32), None
         if dense := [gram for gram in grams if gram is not None]:
             self._diagonal, self._basis = eigenbasis(sum(dense, np.diag(side.precision)))
 
-    def solve(self, features: Features, keys: Indices, other: Lookup) -> Matrix:
-        """A vector for each of `keys`: the rows' numbers in the snapshot, or -1."""
-        side, ties = self._side, self._ties(features, keys, other)
-        rows = np.zeros((len(keys), len(side.precision)), np.float32)
-        base = rows[:0]
-        if side.centre is not None or side.prior:
-            rows += 0 if side.centre is None else side.centre
-            rows += side.prior.mean(features) if side.prior else 0
-            if side.prior_offsets is not None:
-                trained = (keys >= 0) & (keys < len(side.prior_offsets))
-                rows[trained] += side.prior_offsets[keys[trained]]
-            base = self._rotate(rows * side.precision.astype(np.float32))
-        if not ties:
-            if self._basis is not None and len(base):  # a Gram matrix shrinks the prior's mean
-                rows = base / self._diagonal @ self._basis.T
-            return rows
-        table = self._rotate(np.concatenate([tie.table for tie in ties]))
+    def solve(self, read: SourceReader, rows: Indices, other_side: VectorLookup) -> Matrix:
+        """Return a vector for each of a batch, given their rows in the snapshot or -1."""
+        bound_terms = self._bind_terms(read, rows, other_side)
+        vectors = np.zeros((len(rows), len(self._diagonal)), np.float32)
+        weighted_prior = vectors[:0]
+        if self._side.centre is not None or self._side.prior:
+            self._add_prior_means(vectors, read, rows)
+            weighted_prior = self._rotate(vectors * self._side.precision.astype(np.float32))
+
+        if not bound_terms:
+            is_shrunk_by_gram = self._basis is not None and len(weighted_prior) > 0
+            if is_shrunk_by_gram:
+                return self._rotate_back(weighted_prior / self._diagonal)
+            return vectors
+
+        table = self._rotate(np.concatenate([bound.vectors for bound in bound_terms]))
         for _ in range(_NEWTON_STEPS if self._ordinal else 1):
-            parts = [(self._entries(tie, rows), len(tie.table)) for tie in ties]
+            parts = [(self._entries(bound, vectors), len(bound.vectors)) for bound in bound_terms]
             entries = parts[0][0] if len(parts) == 1 else Entries.joined(parts)
-            rows = self._rotate(rows)
-            solve_rows(*entries, table, self._diagonal, base, rows, EXACT)
-            rows = rows if self._basis is None else rows @ self._basis.T
-        return rows
+            vectors = self._rotate(vectors)
+            solve_rows(*entries, table, self._diagonal, weighted_prior, vectors, EXACT)
+            vectors = self._rotate_back(vectors)
+        return vectors
 
-    def shares(
-        self, features: Features, key: int, row: Vector, other: Lookup, against: Matrix
-    ) -> list[tuple[Tie, Matrix]]:
-        """What each entry of one solved row adds to its scores: (against, entries) by term.
+    def contributions(
+        self, read: SourceReader, row: int, vector: Vector, other_side: VectorLookup, items: Matrix
+    ) -> list[tuple[BoundTerm, Matrix]]:
+        """Return what each entry of one solved user adds to their score for each of `items`.
 
-        At the optimum, the row is its prior's part plus the sum of its entries' table rows, each
-        times what is left of its pull and divided by the shared matrix.
+        There is a matrix of the shape (items, entries) for each term. At the optimum, the user's
+        vector is the prior's part plus each entry's table row times its residual, all divided by
+        the shared matrix.
         """
-        scaled = self._rotate(against) / self._diagonal
-        shares = []
-        for tie in self._ties(features, np.array([key], np.int32), other):
-            entries = self._entries(tie, row[None])
-            left = entries.weighted_target - entries.weight * (tie.table @ row)
-            shares.append((tie, scaled @ self._rotate(tie.table).T * left))
-        return shares
+        scaled_items = self._rotate(items) / self._diagonal
+        contributions = []
+        for bound in self._bind_terms(read, np.array([row], np.int32), other_side):
+            entries = self._entries(bound, vector[None])
+            residuals = entries.weighted_target - entries.weight * (bound.vectors @ vector)
+            contributions.append((bound, scaled_items @ self._rotate(bound.vectors).T * residuals))
+        return contributions
 
-    def _ties(self, features: Features, keys: Indices, other: Lookup) -> list[Tie]:
-        sourced = ((term, features(term.source)) for term in self._terms)
-        return [_tie(term, rows, keys, other) for term, rows in sourced if len(rows.indices)]
+    def _add_prior_means(self, vectors: Matrix, read: SourceReader, rows: Indices) -> None:
+        side = self._side
+        if side.centre is not None:
+            vectors += side.centre
+        if side.prior:
+            vectors += side.prior.mean(read)
+        if side.prior_offsets is not None:
+            is_trained = (rows >= 0) & (rows < len(side.prior_offsets))
+            vectors[is_trained] += side.prior_offsets[rows[is_trained]]
 
-    def _entries(self, tie: Tie, rows: Matrix) -> Entries:
-        if self._ordinal and tie.term.source == "ratings":
-            scores = np.einsum("ij,ij->i", rows[tie.rows.owners], tie.table)
-            curvature, pull = self._ordinal.linearise(scores, tie.rows.values)
+    def _bind_terms(
+        self, read: SourceReader, rows: Indices, other_side: VectorLookup
+    ) -> list[BoundTerm]:
+        """Return the terms in which the batch has any entries."""
+        bound_terms = []
+        for term in self._terms:
+            matrix = read(term.source)
+            if len(matrix.indices):
+                bound_terms.append(_bind(term, matrix, rows, other_side))
+        return bound_terms
+
+    def _entries(self, bound: BoundTerm, vectors: Matrix) -> Entries:
+        """Return a term's entries. Those of ordinal ratings are linearised around `vectors`."""
+        matrix = bound.matrix
+        if self._ordinal and bound.term.source == "ratings":
+            scores = np.einsum("ij,ij->i", vectors[matrix.owners], bound.vectors)
+            weight, weighted_target = self._ordinal.linearise(scores, matrix.values)
         else:
-            curvature, pull = tie.term.weigh(tie.rows.values)
-        places = np.arange(len(pull), dtype=np.int32)
-        return Entries(tie.rows.indptr, places, curvature * tie.weights, pull * tie.weights)
+            weight, weighted_target = bound.term.weigh(matrix.values)
 
-    def _rotate(self, rows: Matrix) -> Matrix:
-        return rows if self._basis is None else rows @ self._basis
+        positions = np.arange(len(weight), dtype=np.int32)
+        return Entries(
+            matrix.indptr, positions, weight * bound.factors, weighted_target * bound.factors
+        )
+
+    def _rotate(self, vectors: Matrix) -> Matrix:
+        return vectors if self._basis is None else vectors @ self._basis
+
+    def _rotate_back(self, vectors: Matrix) -> Matrix:
+        return vectors if self._basis is None else vectors @ self._basis.T

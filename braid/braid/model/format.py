@@ -1,124 +1,183 @@
-"""A snapshot as one file: a versioned JSON manifest, then its arrays. Nothing is pickled.
+"""A snapshot as one file: a header, a JSON manifest, and then its arrays. Nothing is pickled.
 
-The manifest mirrors the tree of dataclasses, so renaming a class or a field changes the format.
-A new field needs a default.
+The manifest is a tree. A part appears under its name in `PARTS`, with its fields by their names,
+so renaming a class changes nothing on disk. A new field needs a default, and renaming or removing
+one needs a new `VERSION` and a migration.
 """
 
 import dataclasses
 import json
 import mmap
 import struct
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO, get_args, get_type_hints
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from braid.arrays import Array
+from braid.arrays import Array, CSRMatrix
 from braid.errors import BraidError
-from braid.model.snapshot import Snapshot
+from braid.feedback import Interest, Scale
+from braid.model.content_features import ContentFeatures
+from braid.model.encoding import Encoding
+from braid.model.head import Head, Side, Term
+from braid.model.index import Index
+from braid.model.item_statistics import Clock, ItemStatistics
+from braid.model.outputs import Ordinal
+from braid.model.papers.bag import Bag
+from braid.model.papers.network import Layer, Network
+from braid.model.papers.topics import Topics
+from braid.model.priors.linear import Linear, Reading
+from braid.model.ranker import Ranker
+from braid.model.snapshot import Fingerprints, Reranking, Snapshot
+from braid.text import Vocabulary
 
-VERSION = 1
-_RENAMED = {
-    "curvature": "weight",
-    "pull": "weighted_target",
-    "fade": "shrinkage",
-    "leanings": "prior_offsets",
+VERSION = 2
+
+PARTS: dict[str, type] = {
+    "bag of terms": Bag,
+    "clock": Clock,
+    "content features": ContentFeatures,
+    "csr": CSRMatrix,
+    "encoding": Encoding,
+    "fingerprints": Fingerprints,
+    "head": Head,
+    "index": Index,
+    "interest": Interest,
+    "item statistics": ItemStatistics,
+    "layer": Layer,
+    "linear prior": Linear,
+    "linear prior input": Reading,
+    "network prior": Network,
+    "ordinal": Ordinal,
+    "ranker": Ranker,
+    "rating scale": Scale,
+    "reranking": Reranking,
+    "side": Side,
+    "snapshot": Snapshot,
+    "term": Term,
+    "topic prior": Topics,
+    "vocabulary": Vocabulary,
 }
+"""The only classes that a file can hold, by their names in it."""
+
+_PART_NAMES = {kind: name for name, kind in PARTS.items()}
 _MAGIC = b"BRAIDSNP"
-_HEADER = struct.Struct("<8sIQ")  # magic, version, length of the manifest
-_ALIGNMENT = 64
+_HEADER = struct.Struct("<8sIQ")  # the magic bytes, the version and the manifest's length
+_ALIGNMENT = 64  # bytes
 
 
-def _fields(kind: Any) -> tuple[str, ...]:
+def field_names(kind: Any) -> tuple[str, ...]:
+    """Return the names of the fields of a dataclass or a named tuple."""
     if dataclasses.is_dataclass(kind):
         return tuple(field.name for field in dataclasses.fields(kind))
-    return tuple(getattr(kind, "_fields", ()))
+    return tuple(kind._fields)
 
 
-@cache
-def _parts() -> dict[str, type]:
-    """The only classes that a file can name: those that `Snapshot`'s annotations reach."""
-    found: dict[str, type] = {}
-    waiting: list[Any] = [Snapshot]
-    while waiting:
-        kind = waiting.pop()
-        waiting += get_args(kind)
-        if isinstance(kind, type) and _fields(kind) and kind.__name__ not in found:
-            found[kind.__name__] = kind
-            waiting += get_type_hints(kind).values()
-    return found
+def _fields(part: Any) -> dict[str, Any]:
+    return {name: getattr(part, name) for name in field_names(type(part))}
 
 
 def _leaves(value: Any) -> Iterator[Any]:
-    if names := _fields(type(value)):
-        value = tuple(getattr(value, name) for name in names)
+    """Yield every array, number and string in a part."""
+    if type(value) in _PART_NAMES:
+        value = _fields(value)
+    if isinstance(value, Mapping):
+        value = tuple(value.values())
+
     if isinstance(value, tuple):
-        for part in value:
-            yield from _leaves(part)
+        for child in value:
+            yield from _leaves(child)
     else:
         yield value
 
 
 def is_finite(snapshot: Snapshot) -> bool:
+    """Return whether no number in the snapshot is NaN or infinite."""
     numbers = (leaf for leaf in _leaves(snapshot) if isinstance(leaf, np.ndarray | float))
     return all(np.isfinite(number).all() for number in numbers)
 
 
+def _encode(value: Any, offsets: Mapping[int, int]) -> Any:
+    """Return a value's node in the manifest, given the offset of each array by its `id`."""
+
+    def encode_all(children: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: _encode(child, offsets) for name, child in children.items()}
+
+    if isinstance(value, np.ndarray):
+        return {"dtype": value.dtype.str, "shape": value.shape, "offset": offsets[id(value)]}
+    if type(value) in _PART_NAMES:
+        return {"part": _PART_NAMES[type(value)], "fields": encode_all(_fields(value))}
+    if isinstance(value, Mapping):
+        return {"mapping": encode_all(value)}
+    if isinstance(value, tuple):
+        return [_encode(child, offsets) for child in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decode(node: Any, memory: mmap.mmap, arrays_start: int) -> Any:
+    """Return the value that a node of the manifest stands for."""
+
+    def decode_all(children: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: _decode(child, memory, arrays_start) for name, child in children.items()}
+
+    if isinstance(node, list):
+        return tuple(_decode(child, memory, arrays_start) for child in node)
+    if not isinstance(node, dict):
+        return node
+    if "part" in node:
+        return PARTS[node["part"]](**decode_all(node["fields"]))
+    if "mapping" in node:
+        return decode_all(node["mapping"])
+
+    count = int(np.prod(node["shape"]))
+    flat = np.frombuffer(memory, node["dtype"], count, arrays_start + node["offset"])
+    return flat.reshape(node["shape"])
+
+
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
-    arrays: dict[int, Array] = {id(a): a for a in _leaves(snapshot) if isinstance(a, np.ndarray)}
-    offsets, end = {}, 0
+    """Write a snapshot. An array that several parts share is written once."""
+    arrays: dict[int, Array] = {
+        id(leaf): leaf for leaf in _leaves(snapshot) if isinstance(leaf, np.ndarray)
+    }
+    offsets = {}
+    end = 0
     for identity, array in arrays.items():
         offsets[identity] = end
-        end += array.nbytes + -array.nbytes % _ALIGNMENT
+        end += array.nbytes + _padding(array.nbytes)
 
-    def describe(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            return {"dtype": value.dtype.str, "shape": value.shape, "offset": offsets[id(value)]}
-        if names := _fields(type(value)):
-            fields = {name: describe(getattr(value, name)) for name in names}
-            return {"part": type(value).__name__, "fields": fields}
-        if isinstance(value, tuple):
-            return [describe(part) for part in value]
-        return value.item() if isinstance(value, np.generic) else value
-
-    manifest = json.dumps(describe(snapshot)).encode()
-    manifest += b" " * (-(_HEADER.size + len(manifest)) % _ALIGNMENT)
+    manifest = json.dumps(_encode(snapshot, offsets), separators=(",", ":")).encode()
+    manifest += b" " * _padding(_HEADER.size + len(manifest))
     file.write(_HEADER.pack(_MAGIC, VERSION, len(manifest)) + manifest)
+
     for array in arrays.values():
         file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-        file.write(bytes(-array.nbytes % _ALIGNMENT))
+        file.write(bytes(_padding(array.nbytes)))
 
 
 def read(path: Path) -> Snapshot:
-    """Map the file, so that the workers of one machine share its memory."""
+    """Return the snapshot in a file, mapped so that one machine's workers share its memory."""
     with path.open("rb") as file:
         header = file.read(_HEADER.size)
         if len(header) < _HEADER.size or not header.startswith(_MAGIC):
             raise BraidError("the snapshot is damaged: it has no header")
-        # Copy-on-write, though nothing writes: numba would compile again for read-only arrays.
+        # Nothing writes to the arrays, but numba would compile again for read-only ones.
         memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-    _, version, length = _HEADER.unpack(header)
+
+    _, version, manifest_length = _HEADER.unpack(header)
     if version > VERSION:
         raise BraidError(f"the snapshot has format {version}, from a newer Braid; upgrade this one")
-    start = _HEADER.size + length
+    if version < VERSION:
+        raise BraidError(f"the snapshot has format {version}, from an older Braid; train again")
 
-    def build(node: Any) -> Any:
-        if isinstance(node, list):
-            return tuple(map(build, node))
-        if not isinstance(node, dict):
-            return node
-        if "part" in node:
-            return _parts()[node["part"].replace("Rows", "CSRMatrix")](
-                **{_RENAMED.get(k, k): build(v) for k, v in node["fields"].items()}
-            )
-        count = int(np.prod(node["shape"]))
-        flat = np.frombuffer(memory, node["dtype"], count, start + node["offset"])
-        return flat.reshape(node["shape"])
-
+    arrays_start = _HEADER.size + manifest_length
     try:
-        snapshot: Snapshot = build(json.loads(memory[_HEADER.size : start]))
+        manifest = json.loads(memory[_HEADER.size : arrays_start])
+        snapshot: Snapshot = _decode(manifest, memory, arrays_start)
     except (KeyError, TypeError, ValueError) as error:
         raise BraidError(f"the snapshot is damaged: {error}") from error
     return snapshot
+
+
+def _padding(length: int) -> int:
+    return -length % _ALIGNMENT

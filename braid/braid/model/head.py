@@ -1,12 +1,14 @@
-"""A head: user and item vectors, and what it takes to solve a row that training did not see.
+"""A head: user and item vectors, and what it takes to fold in a row that training did not see.
 
 A row x with prior mean m minimises
 
-    sum_k precision_k (x_k - m_k)^2 + x' gram x + sum over terms and their entries j of
-    curvature_j (x . f_j)^2 - 2 pull_j (x . f_j)
+    sum_k precision_k (x_k - m_k)^2 + x' gram x
+        + sum_j [weight_j (x . f_j)^2 - 2 weighted_target_j (x . f_j)]
 
-so in-matrix, out-of-matrix and live rows differ only in the entries that they have. Biases are
-extra dimensions; the constant that faces a bias is held by a precision of `PINNED`.
+where j runs over the row's entries in all its terms, and f_j is the entry's row of the term's
+table. So trained, new and changed rows differ only in the entries that they have.
+
+Biases are extra dimensions. The constant that multiplies a bias is held by a precision of `PINNED`.
 """
 
 from dataclasses import dataclass
@@ -16,100 +18,118 @@ from typing import Any
 import numpy as np
 
 from braid.arrays import Array, CSRMatrix, Indices, Matrix, Vector
-from braid.model.blend import Blend
 from braid.model.outputs import Ordinal
 from braid.model.papers.network import Network
 from braid.model.papers.topics import Topics
 from braid.model.priors.linear import Linear
-from braid.model.sources import Source
+from braid.model.sources import SourceName
 
 PINNED = 1e9
 
 Prior = Linear | Topics | Network
 
 
-def _pick(weights: Vector, at: Indices, usual: float) -> Vector:
-    known = (at >= 0) & (at < len(weights))
-    picked = np.full(len(at), usual, np.float32)
-    picked[known] = weights[at[known]]
-    return picked
+def _take_or_default(weights: Vector, indices: Indices, default: float) -> Vector:
+    is_known = (indices >= 0) & (indices < len(weights))
+    taken = np.full(len(indices), default, np.float32)
+    taken[is_known] = weights[indices[is_known]]
+    return taken
+
+
+def _mean_or_one(weights: Vector | None) -> float:
+    return 1 if weights is None or not len(weights) else float(weights.mean())
 
 
 @dataclass(frozen=True)
 class Term:
-    """Ties a row to the rows of a table that a source names. Columns past the table are ignored.
+    """One source's part of a row's least-squares problem.
 
-    An entry of value v has curvature c0 + c1 |v| and pull p0 [v > 0] + p1 v. So a squared error
-    of weight w is curvature (w, 0) and pull (0, w), and implicit feedback of confidence 1 + a v
-    over a Gram matrix is curvature (0, a) and pull (1, a).
+    Each entry of the source names a row of `table`, and columns past the table are ignored. An
+    entry of value v has the weight w0 + w1 |v| and the weighted target t0 [v > 0] + t1 v.
+
+    So a squared error of weight w has `weight` (w, 0) and `weighted_target` (0, w). Implicit
+    feedback of confidence 1 + a v, over a Gram matrix, has (0, a) and (1, a).
     """
 
-    source: Source
+    source: SourceName
     weight: tuple[float, float]
     weighted_target: tuple[float, float]
     table: Matrix | None = None
     """None stands for the vectors of the other side."""
     column_weights: Vector | None = None
     row_weights: Vector | None = None
-    """Multiply curvature and pull. A row or column that training did not see gets the mean."""
+    """Both scale an entry. A row or a column that training did not see gets their mean."""
     damping: float = 0
-    """They are also divided by this power of the number of entries that the row has."""
+    """An entry is also divided by this power of the number of entries that its row has."""
 
     @cached_property
-    def _usual(self) -> list[float]:
-        both = (self.column_weights, self.row_weights)
-        return [1 if each is None or not len(each) else float(each.mean()) for each in both]
+    def _mean_column_weight(self) -> float:
+        return _mean_or_one(self.column_weights)
 
-    def weights(self, rows: CSRMatrix, keys: Indices) -> Vector:
-        """Of each entry; `keys` numbers the rows, with -1 for one that training did not see."""
-        weights = rows.damped(self.damping).repeat(rows.lengths)
+    @cached_property
+    def _mean_row_weight(self) -> float:
+        return _mean_or_one(self.row_weights)
+
+    def weights(self, matrix: CSRMatrix, rows: Indices) -> Vector:
+        """Return the factor that scales each entry.
+
+        `rows` gives the snapshot row of each of the matrix's rows, or -1 for a new one.
+        """
+        factors = matrix.damped(self.damping).repeat(matrix.lengths)
         if self.column_weights is not None:
-            weights *= _pick(self.column_weights, rows.indices, self._usual[0])
+            mean = self._mean_column_weight
+            factors *= _take_or_default(self.column_weights, matrix.indices, mean)
         if self.row_weights is not None:
-            weights *= _pick(self.row_weights, keys, self._usual[1]).repeat(rows.lengths)
-        return weights
+            by_row = _take_or_default(self.row_weights, rows, self._mean_row_weight)
+            factors *= by_row.repeat(matrix.lengths)
+        return factors
 
     def weigh(self, values: Vector) -> tuple[Vector, Vector]:
-        """Curvature and pull of entries with these values, before `weights`."""
-        (c0, c1), (p0, p1) = np.array([self.weight, self.weighted_target], np.float32)
-        return c0 + c1 * np.abs(values), p0 * (values > 0) + p1 * values
+        """Return the weights and the weighted targets of entries, before they are scaled."""
+        base_weight, weight_per_value = np.array(self.weight, np.float32)
+        base_target, target_per_value = np.array(self.weighted_target, np.float32)
+        weights = base_weight + weight_per_value * np.abs(values)
+        weighted_targets = base_target * (values > 0) + target_per_value * values
+        return weights, weighted_targets
 
 
 @dataclass(frozen=True)
 class Side:
-    """The users, by row, or the items, by key."""
+    """The users of a head, by row, or its items, by key."""
 
     vectors: Matrix
     precision: Vector
     terms: tuple[Term, ...]
     centre: Vector | None = None
     prior: Prior | None = None
-    """The prior mean is `centre` plus `prior.mean(...)`; either may be absent."""
+    """A row's prior mean is `centre` plus `prior.mean(...)`. Either may be absent."""
     gram: Matrix | None = None
     feedback_gram: Matrix | None = None
-    """Items only: added to `gram` for those with feedback. Having none shows no dislike."""
+    """It is added to `gram` only for items with feedback, since having none shows no dislike."""
     shrinkage: float = 0
-    """An item with n users is n / (n + fade) of the way from its solution without feedback."""
+    """An item with few users is shrunk towards the vector that it would have without feedback."""
     variance: tuple[float, float] = (0, 1)
-    """(v, n): a row with r ratings adds v / (1 + r / n) to the variance of an ordinal score."""
+    """The variance that a row without ratings adds to a score, and the ratings that halve it."""
     prior_offsets: Matrix | None = None
-    """For each trained row, what features that only training reads add to its prior mean."""
+    """What the sources that only training reads add to each trained row's prior mean."""
 
-    def feedback_share(self, users: Array) -> Vector:
-        return (users / np.maximum(users + self.shrinkage, 1)).astype(np.float32)
+    def feedback_share(self, user_counts: Array) -> Vector:
+        """Return how far, from 0 to 1, items with so many users follow their feedback."""
+        return (user_counts / np.maximum(user_counts + self.shrinkage, 1)).astype(np.float32)
 
-    def score_variance(self, ratings: Any) -> Any:
-        return self.variance[0] / (1 + ratings / self.variance[1])
+    def score_variance(self, rating_counts: Any) -> Any:
+        """Return what rows with so many ratings add to the variance of an ordinal score."""
+        variance, halving_count = self.variance
+        return variance / (1 + rating_counts / halving_count)
 
 
 @dataclass(frozen=True)
 class Head:
-    """score = user . item, re-scored by the blend if there is one."""
+    """A factor model, whose score is the inner product of a user's and an item's vector."""
 
     users: Side
     items: Side
     ordinal: Ordinal | None = None
-    """Without it, a rating head's score is the rating."""
-    blend: Blend | None = None
-    scanned: int | None = None
-    """The shortlist is drawn by this many leading dimensions; None for all."""
+    """It turns a score into a rating. Without it, a rating head's score is the rating."""
+    indexed_factors: int | None = None
+    """How many leading factors the index holds, or None for all of them."""

@@ -1,201 +1,237 @@
-"""The items whose inputs are no longer those of the snapshot's cut, solved afresh."""
+"""The items that are new, or whose records have changed, since a snapshot was trained."""
 
-from collections.abc import Callable
 from copy import copy
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import CSRMatrix, Indices, Mask, Matrix
-from braid.feedback import pairs
+from braid.arrays import NO_INDICES, CSRMatrix, Indices, Mask, Matrix
 from braid.growable import GrowableArray
+from braid.kernels.item_rows import gather_rows
 from braid.kernels.pairs import add_fingerprints
-from braid.kernels.similarities import DESCRIBED
+from braid.kernels.similarities import CONTENT_ROWS
 from braid.live.state import State
-from braid.model import blend
-from braid.model.encoding import edge_fingerprints
-from braid.model.features import ItemFeatures, links_of
+from braid.model.content_features import ContentFeatures, space_rows, with_neighbours
+from braid.model.encoding import FEEDBACK
 from braid.model.fold_in import Solver
 from braid.model.head import Head
+from braid.model.item_statistics import ItemStatistics, compute_statistics
 from braid.model.snapshot import Snapshot
+from braid.model.sources import SourceName
+from braid.model.sources.registry import ITEM_SOURCES
+from braid.model.sources.source import ItemBatch
 
-PLENTY = 10
-"""Events do not move an item that had this many users at the cut, until the next training."""
-_BATCH = 128
+SETTLED_USER_COUNT = 10
+"""Events do not move an item that had so many users in training, until the next training."""
+MAX_FOLD_IN_PAIRS = 2000
+"""A user or an item is solved from at most so many pairs, so that a bot costs little."""
+_BATCH_SIZE = 128
 
 
-def _solver(head: Head) -> Callable[[ItemFeatures], Matrix]:
-    side = head.items
-    informed = Solver(side, head.ordinal)
-    apart = side.feedback_gram is not None or side.shrinkage > 0
-    blind = Solver(side, head.ordinal, feedback=False) if apart else None
+class OverlaidTable(NamedTuple):
+    """A row for each item: `trained[item]`, or `live[slots[item]]` if its slot is not -1."""
 
-    def trained_users(rows: Indices) -> Matrix:
-        return head.users.vectors[rows]
+    trained: Matrix
+    live: Matrix
+    slots: Indices
 
-    def solve(features: ItemFeatures) -> Matrix:
-        arguments = features, features.keys, trained_users
-        if blind is None:
-            return informed.solve(*arguments)
-        vectors, users = blind.solve(*arguments), features("interest").lengths
-        if users.any():
-            vectors += side.feedback_share(users)[:, None] * (informed.solve(*arguments) - vectors)
+    def take(self, items: Indices) -> Matrix:
+        rows = np.empty((len(items), self.trained.shape[1]), np.float32)
+        gather_rows(*self, np.ascontiguousarray(items, np.int32), rows)
+        return rows
+
+
+class _ItemSolver:
+    """Folds items into one head, against its trained users."""
+
+    def __init__(self, head: Head) -> None:
+        self._head = head
+        self._with_feedback = Solver(head.items, head.ordinal)
+        self._without_feedback = None
+        if head.items.feedback_gram is not None or head.items.shrinkage > 0:
+            self._without_feedback = Solver(head.items, head.ordinal, feedback=False)
+
+    def solve(self, batch: ItemBatch) -> Matrix:
+        def read(source: SourceName) -> CSRMatrix:
+            return _last_entries(batch(source)) if source in FEEDBACK else batch(source)
+
+        user_vectors = self._head.users.vectors.__getitem__
+        if self._without_feedback is None:
+            return self._with_feedback.solve(read, batch.keys, user_vectors)
+
+        vectors = self._without_feedback.solve(read, batch.keys, user_vectors)
+        user_counts = read("interest").lengths
+        if user_counts.any():
+            informed = self._with_feedback.solve(read, batch.keys, user_vectors)
+            shares = self._head.items.feedback_share(user_counts)
+            vectors += shares[:, None] * (informed - vectors)
         return vectors
 
-    return solve
+
+def _last_entries(matrix: CSRMatrix) -> CSRMatrix:
+    if len(matrix.values) <= MAX_FOLD_IN_PAIRS:
+        return matrix
+    row_ends = matrix.indptr[matrix.owners + 1]
+    return matrix.where(np.arange(len(matrix.values)) >= row_ends - MAX_FOLD_IN_PAIRS)
 
 
 class LiveItems:
-    """Item rows by key: the snapshot's, but where `slots` names a row that was solved since.
+    """Each item's present rows: the snapshot's own, or rows that were solved since.
 
-    A table is a head's vectors, named "ranking" or "rating", or the blend's "signals".
+    Each head's item vectors are a table under the head's name, and so are the "statistics".
     """
 
     def __init__(self, snapshot: Snapshot, state: State) -> None:
         self._snapshot = snapshot
-        heads = snapshot.heads
-        self._solvers = {name: _solver(head) for name, head in heads.items()}
-        self._trained = {name: head.items.vectors for name, head in heads.items()}
-        if snapshot.ranker.blend:
-            self._trained["signals"] = snapshot.ranker.blend.signals
-        self._solved = {
-            name: GrowableArray(table[:0].copy()) for name, table in self._trained.items()
-        }
-        self._slots, self._keys = (
-            GrowableArray(np.empty(0, np.int32)),
-            GrowableArray(np.empty(0, np.int32)),
-        )
-        self._described = _Descriptions()
-        self._rewritten = GrowableArray(np.empty(0, bool))
-        everything = np.arange(state.item_count, dtype=np.int32)
-        self.update(state, everything, everything)
+        self._solvers = {name: _ItemSolver(head) for name, head in snapshot.heads.items()}
+
+        self._trained = {name: head.items.vectors for name, head in snapshot.heads.items()}
+        if snapshot.reranking:
+            self._trained["statistics"] = snapshot.reranking.statistics.table
+        self._live = {name: GrowableArray(rows[:0].copy()) for name, rows in self._trained.items()}
+        self._slots = GrowableArray(NO_INDICES)
+        self._keys = GrowableArray(NO_INDICES)
+
+        self.content = LiveContent()
+        self._has_new_content = GrowableArray(np.empty(0, bool))
+
+        all_items = np.arange(state.item_count, dtype=np.int32)
+        self.update(state, all_items, all_items)
 
     def copy(self) -> Self:
         twin = copy(self)
-        twin._solved = {name: table.copy() for name, table in self._solved.items()}
-        twin._slots, twin._keys = self._slots.copy(), self._keys.copy()
-        twin._described, twin._rewritten = self._described.copy(), self._rewritten.copy()
+        twin._live = {name: rows.copy() for name, rows in self._live.items()}
+        twin._slots = self._slots.copy()
+        twin._keys = self._keys.copy()
+        twin.content = self.content.copy()
+        twin._has_new_content = self._has_new_content.copy()
+        twin._publish_tables()
         return twin
 
     @property
     def keys(self) -> Indices:
-        """Of the solved rows, in their order."""
+        """The item in each slot."""
         return self._keys.rows
 
-    @property
-    def described(self) -> tuple[CSRMatrix, Indices]:
-        """The blend's rows for items whose content changed, and each item's slot in them."""
-        return self._described.rows, self._described.slots.rows
+    def update(self, state: State, touched: Indices, edited: Indices) -> Indices:
+        """Follow a change to the records, and return the items whose rows it changed.
 
-    @property
-    def slots(self) -> Indices:
-        """Each item's solved row, or -1."""
-        return self._slots.rows
-
-    def both(self, table: str) -> tuple[Matrix, Matrix]:
-        """The trained rows and the solved ones."""
-        return self._trained[table], self._solved[table].rows
-
-    def take(self, table: str, items: Indices) -> Matrix:
-        trained, solved = self.both(table)
-        if not len(solved):
-            return trained.take(items, axis=0)
-        slots = self.slots[items]
-        rows, live = trained.take(items, axis=0, mode="clip"), slots >= 0
-        rows[live] = solved[slots[live]]
-        return rows
-
-    def update(self, state: State, touched: Indices, described: Indices) -> None:
-        """Follow a change to the `touched` items; that to the `described` ones was of content."""
+        `touched` are all the items that it concerns, and `edited` those whose content it concerns.
+        """
         self._slots.reach(state.item_count, -1)
-        self._described.slots.reach(state.item_count, -1)
-        self._rewritten.reach(state.item_count, True)
-        if len(described):
-            self._compare_content(state, described)
-        moved = self._rewritten.rows[touched] | self._feedback_differs(state, touched)
-        for key in touched[~moved & (self.slots[touched] >= 0)].tolist():
-            self._drop(key)
-        keys = touched[moved]
-        for start in range(0, len(keys), _BATCH):
-            features = ItemFeatures(self._snapshot.encoding, state, keys[start : start + _BATCH])
-            self._solve(features)
+        self.content.slots.reach(state.item_count, -1)
+        self._has_new_content.reach(state.item_count, True)
+        if len(edited):
+            self._compare_content(state, edited)
+
+        has_changed = self._has_new_content.rows[touched] | self._has_new_feedback(state, touched)
+        restored = touched[~has_changed & (self._slots.rows[touched] >= 0)]
+        for key in restored.tolist():
+            self._restore(key)
+
+        changed = touched[has_changed]
+        for start in range(0, len(changed), _BATCH_SIZE):
+            self._solve(self._batch(state, changed[start : start + _BATCH_SIZE]))
+
+        self._publish_tables()
+        return np.concatenate([restored, changed])
+
+    def _publish_tables(self) -> None:
+        self.tables = {
+            name: OverlaidTable(trained, self._live[name].rows, self._slots.rows)
+            for name, trained in self._trained.items()
+        }
+
+    def _batch(self, state: State, keys: Indices) -> ItemBatch:
+        return ItemBatch(ITEM_SOURCES, self._snapshot.encoding, state, keys)
 
     def _compare_content(self, state: State, keys: Indices) -> None:
-        self._described.slots.rows[keys] = -1
-        old = keys[keys < self._snapshot.encoding.item_count]
-        prints = state.catalogue.fingerprints.rows[old]
-        prints += edge_fingerprints(links_of(state, old, self._snapshot.encoding))
-        self._rewritten.rows[old] = prints != self._snapshot.fingerprints.item_content[old]
+        """Note which of these items no longer have the content that they were trained with."""
+        self.content.slots.rows[keys] = -1
+        trained = keys[keys < self._snapshot.encoding.item_count]
+        in_training = self._snapshot.fingerprints.item_content[trained]
+        now = self._batch(state, trained).fingerprints()
+        self._has_new_content.rows[trained] = now != in_training
 
-    def _feedback_differs(self, state: State, keys: Indices) -> Mask:
-        """From the cut's, for the trained items that had less than plenty."""
-        user_counts, stored = (
-            self._snapshot.encoding.user_counts,
-            self._snapshot.fingerprints.item_feedback,
-        )
-        places = np.flatnonzero(user_counts[keys[keys < len(user_counts)]] < PLENTY)
-        thin, differs = keys[places], np.zeros(len(keys), bool)
-        rows, prints = (
-            pairs(state.events_of_items(thin), state.strengths),
-            np.zeros(len(thin), "u8"),
-        )
-        add_fingerprints(rows, thin.searchsorted(rows["item"]).astype(np.int32), prints)
-        differs[places] = prints != stored[thin]
-        return differs
+    def _has_new_feedback(self, state: State, keys: Indices) -> Mask:
+        """Return which items had few users in training, and have had other feedback since."""
+        user_counts = self._snapshot.encoding.user_counts
+        trained = keys[keys < len(user_counts)]
+        positions = np.flatnonzero(user_counts[trained] < SETTLED_USER_COUNT)
 
-    def _solve(self, features: ItemFeatures) -> None:
-        keys, encoding = features.keys, self._snapshot.encoding
-        rows = {name: solve(features) for name, solve in self._solvers.items()}
-        if mix := self._snapshot.ranker.blend:
-            lacking = self._rewritten.rows[keys] & (self._described.slots.rows[keys] < 0)
-            if lacking.any():
-                content = blend.content_rows(features, mix.offsets)
-                described = blend.describe(content, keys, mix.postings, encoding.item_count)
-                self._described.add(keys, described, lacking)
-            published = np.array([item.published for item in features.items])
-            rows["signals"] = blend.signals(
-                features.pairs,
-                features.owners,
-                encoding.interest.of(features.pairs),
-                rows["ranking"] @ mix.average_user,
-                (keys >= encoding.item_count) | (published > mix.new_since),
-                mix.clock,
-            )
-        new = keys[self.slots[keys] < 0]
-        self.slots[new] = len(self.keys) + np.arange(len(new))
-        self._keys.append(new)
-        for name, table in self._solved.items():
+        has_new_feedback = np.zeros(len(keys), bool)
+        if len(positions):
+            batch = self._batch(state, keys[positions])
+            now = np.zeros(len(positions), np.uint64)
+            add_fingerprints(batch.pairs, batch.owners, now)
+            in_training = self._snapshot.fingerprints.item_feedback[batch.keys]
+            has_new_feedback[positions] = now != in_training
+        return has_new_feedback
+
+    def _solve(self, batch: ItemBatch) -> None:
+        rows = {name: solver.solve(batch) for name, solver in self._solvers.items()}
+        if reranking := self._snapshot.reranking:
+            rows["statistics"] = _statistics(batch, reranking.statistics, rows["ranking"])
+            self._describe(batch, reranking.content)
+
+        slots = self._slots.rows
+        without_slot = batch.keys[slots[batch.keys] < 0]
+        slots[without_slot] = len(self.keys) + np.arange(len(without_slot))
+        self._keys.append(without_slot)
+        for name, table in self._live.items():
             table.reach(len(self.keys), 0)
-            table.rows[self.slots[keys]] = rows[name]
+            table.rows[slots[batch.keys]] = rows[name]
 
-    def _drop(self, key: int) -> None:
-        """Go back to the trained row; the last solved row takes the slot."""
-        slots = self.slots
+    def _describe(self, batch: ItemBatch, content: ContentFeatures) -> None:
+        """Give content features to those of the items whose content is new and has none yet."""
+        keys = batch.keys
+        is_missing = self._has_new_content.rows[keys] & (self.content.slots.rows[keys] < 0)
+        if is_missing.any():
+            rows = space_rows(batch, content.offsets)
+            rows = with_neighbours(rows, keys, content.postings, batch.encoding.item_count)
+            missing_rows = np.flatnonzero(is_missing.repeat(CONTENT_ROWS))
+            self.content.add(keys[is_missing], rows.take(missing_rows))
+
+    def _restore(self, key: int) -> None:
+        """Give an item its trained rows back. The item in the last slot takes over its slot."""
+        slots = self._slots.rows
         slot = slots[key]
-        slots[self.keys[-1]], slots[key] = slot, -1
-        for table in (self._keys, *self._solved.values()):
+        slots[self.keys[-1]] = slot
+        slots[key] = -1
+        for table in (self._keys, *self._live.values()):
             table.rows[slot] = table.rows[-1]
             table.rows = table.rows[:-1]
 
 
-class _Descriptions:
-    """Sparse rows that are only ever added to; the next snapshot starts them afresh."""
+def _statistics(batch: ItemBatch, trained: ItemStatistics, vectors: Matrix) -> Matrix:
+    published = np.array([item.published for item in batch.items])
+    is_new = (batch.keys >= batch.encoding.item_count) | (published > trained.new_since)
+    interest = batch.encoding.interest.of(batch.pairs)
+    appeal = vectors @ trained.average_user
+    return compute_statistics(batch.pairs, batch.owners, interest, appeal, is_new, trained.clock)
+
+
+class LiveContent:
+    """The content features of items with new content. Rows are added, and never overwritten."""
 
     def __init__(self) -> None:
-        self.slots = GrowableArray(np.empty(0, np.int32))
+        self.slots = GrowableArray(NO_INDICES)
         self.rows = CSRMatrix.ones([])
-        self._parts = [GrowableArray(part) for part in self.rows]
+        self._arrays = [GrowableArray(array) for array in self.rows]
 
     def copy(self) -> Self:
         twin = copy(self)
-        twin.slots, twin._parts = self.slots.copy(), [GrowableArray(part) for part in self.rows]
+        twin.slots = self.slots.copy()
+        twin._arrays = [GrowableArray(array) for array in self.rows]
         return twin
 
-    def add(self, keys: Indices, rows: CSRMatrix, wanted: Mask) -> None:
-        self.slots.rows[keys[wanted]] = self.rows.height // DESCRIBED + np.arange(wanted.sum())
-        added = rows.take(np.flatnonzero(wanted.repeat(DESCRIBED)))
-        ends, indices, values = self._parts
-        ends.append(added.indptr[1:] + self.rows.indptr[-1])
-        indices.append(added.indices)
-        values.append(added.values)
-        self.rows = CSRMatrix(*(part.rows for part in self._parts))
+    def add(self, keys: Indices, rows: CSRMatrix) -> None:
+        """Give each item a new slot, with its `CONTENT_ROWS` of `rows`."""
+        first_slot = self.rows.height // CONTENT_ROWS
+        self.slots.rows[keys] = first_slot + np.arange(len(keys))
+
+        indptr, indices, values = self._arrays
+        indptr.append(rows.indptr[1:] + self.rows.indptr[-1])
+        indices.append(rows.indices)
+        values.append(rows.values)
+        self.rows = CSRMatrix(indptr.rows, indices.rows, values.rows)

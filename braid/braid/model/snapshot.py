@@ -1,21 +1,38 @@
-"""A trained model. It holds keys, never ids or histories."""
+"""A snapshot: one trained model. It holds keys, but never ids or histories."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from braid.arrays import Array, Mask, Vector
+from braid.arrays import Array, CSRMatrix, Mask, Vector
+from braid.model.content_features import ContentFeatures
 from braid.model.encoding import Encoding
 from braid.model.head import Head
 from braid.model.index import Index
+from braid.model.item_statistics import ItemStatistics
+from braid.model.ranker import Ranker
 
 
 @dataclass(frozen=True)
 class Fingerprints:
-    """Hashes of each row's inputs at the cut. A row that still has them keeps its vector."""
+    """Hashes of each row's inputs in training. A row that still has them keeps its vector."""
 
     users: Array
     item_feedback: Array
     item_content: Array
+
+
+@dataclass(frozen=True)
+class Reranking:
+    """The second stage of the default model: the ranker, and the tables that its features read."""
+
+    ranker: Ranker
+    content: ContentFeatures
+    collaborative: CSRMatrix
+    """Two rows of neighbours for each item: by co-occurrence, and by regression."""
+    statistics: ItemStatistics
+    similarity_weights: Mapping[str, float]
+    """What each named similarity counts for in a list of similar items."""
 
 
 @dataclass(frozen=True)
@@ -24,17 +41,25 @@ class Snapshot:
     ranking: Head | None
     rating: Head | None
     index: Index
-    """Over the items of the head that ranks: the rating head, if there is no other."""
+    """It holds the item vectors of the main head."""
     common_direction: Vector
-    """Of those items' mean, at length 1."""
+    """The mean of those vectors, at length 1."""
     in_matrix: Mask
+    """Whether the model was trained on feedback for each item."""
     fingerprints: Fingerprints
+    reranking: Reranking | None = None
 
     @cached_property
     def heads(self) -> dict[str, Head]:
-        named = {"ranking": self.ranking, "rating": self.rating}
-        return {name: head for name, head in named.items() if head}
+        """The heads that it has, by name."""
+        heads = {"ranking": self.ranking, "rating": self.rating}
+        return {name: head for name, head in heads.items() if head}
+
+    @cached_property
+    def main_head_name(self) -> str:
+        """The head that lists are made from: the rating head only if there is no other."""
+        return "ranking" if self.ranking else "rating"
 
     @property
-    def ranker(self) -> Head:
-        return next(iter(self.heads.values()))
+    def main_head(self) -> Head:
+        return self.heads[self.main_head_name]

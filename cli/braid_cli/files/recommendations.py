@@ -91,7 +91,7 @@ def _answers(
     for done, user in enumerate(users):
         if done % _USERS_PER_PROGRESS_UPDATE == 0:
             progress(done / len(users), "Listing")
-        answer = recommender.recommend(user, options)
+        answer = dict(recommender.recommend(user, options))
         del answer["next"]
         yield answer
 

@@ -7,6 +7,7 @@ from time import monotonic
 from typing import Self
 
 from braid.lists.recommender import Recommender
+from braid.lists.warm_up import warm_up
 from braid.live.state import State
 from braid.model.format import read
 from braid.store import ActiveSnapshot, SnapshotInfo, Store
@@ -67,7 +68,7 @@ class Replica:
                 if serving is None:
                     _load_earlier_snapshot(store, recommender, snapshot)
 
-        recommender.warm()
+        warm_up(recommender)
         return replace(self, attempted=identities, attempted_at=monotonic(), backoff=backoff)
 
 

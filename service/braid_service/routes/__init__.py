@@ -1,1 +1,1 @@
-"""The routes, grouped by what they are for, and the shapes of their answers."""
+"""The routes, grouped by what they are for."""

@@ -6,11 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Path, Query
 from pydantic import Field
 
-from braid.lists.answers import Answer
+from braid.lists import answers
 from braid.lists.options import IDS, Length, ListOptions, RecommendOptions, RecommendRequest
 from braid.records import Id, Label
 from braid_service.protocol.lean_route import LeanRoute, Strict
-from braid_service.routes import shapes
 from braid_service.service import CurrentService
 
 router = APIRouter(route_class=LeanRoute, tags=["Recommendations"])
@@ -48,44 +47,46 @@ class TopicOptions(OfModel):
     item: Id | None = Field(None, description="Only this item's leading topics.")
 
 
-@router.get("/recommend/{user:id}", response_model=shapes.Recommendations)
+@router.get("/recommend/{user:id}")
 async def recommend(
     service: CurrentService, user: UserId, query: Annotated[RecommendOptions, Query()]
-) -> Answer:
+) -> answers.Recommendations:
     """The best items for a user. One of whom nothing is known gets what is popular."""
     return (await service.follower.current()).recommend(user, query)
 
 
-@router.get("/predict", response_model=shapes.Prediction)
-async def predict(service: CurrentService, query: Annotated[PairOptions, Query()]) -> Answer:
+@router.get("/predict")
+async def predict(
+    service: CurrentService, query: Annotated[PairOptions, Query()]
+) -> answers.Prediction:
     """The expected rating and the score of one item for one user."""
     return (await service.follower.current()).predict(query.user, query.item, query.model)
 
 
-@router.get("/similar/{item:id}", response_model=shapes.SimilarItems)
+@router.get("/similar/{item:id}")
 async def similar(
     service: CurrentService, item: ItemId, query: Annotated[ListOptions, Query()]
-) -> Answer:
+) -> answers.SimilarItems:
     """The items most like this one, even if it was posted a moment ago."""
     return (await service.follower.current()).similar(item, query)
 
 
-@router.post("/recommend", response_model=shapes.Recommendations)
+@router.post("/recommend")
 async def recommend_in_context(
     service: CurrentService,
     body: Annotated[
         RecommendRequest, Body(examples=[{"history": [{"item": "sourdough"}], "n": 5}])
     ],
-) -> Answer:
+) -> answers.Recommendations:
     """A list for an anonymous visitor, with events that are not stored, or from `candidates`."""
     return (await service.follower.current()).recommend(body.user, body)
 
 
-@router.post("/predict", response_model=shapes.Predictions)
-async def predict_many(service: CurrentService, body: Pairs) -> Answer:
+@router.post("/predict")
+async def predict_many(service: CurrentService, body: Pairs) -> answers.Predictions:
     """A prediction for each pair, in order. An unknown item's has the `mode` `unknown`."""
     recommender, clock = await service.follower.current(), asyncio.get_running_loop().time
-    predictions: list[Answer] = []
+    predictions: list[answers.Prediction] = []
     rested = clock()
     for start in range(0, len(body.pairs), _PAIRS_AT_ONCE):
         pairs = [(pair.user, pair.item) for pair in body.pairs[start : start + _PAIRS_AT_ONCE]]
@@ -96,15 +97,17 @@ async def predict_many(service: CurrentService, body: Pairs) -> Answer:
     return {"predictions": predictions}
 
 
-@router.get("/audience/{item:id}", response_model=shapes.Audience)
+@router.get("/audience/{item:id}")
 async def audience(
     service: CurrentService, item: ItemId, query: Annotated[AudienceOptions, Query()]
-) -> Answer:
+) -> answers.Audience:
     """The users to tell about an item."""
     return (await service.follower.current()).audience(item, query.n, query.model)
 
 
-@router.get("/topics", response_model=shapes.Topics)
-async def topics(service: CurrentService, query: Annotated[TopicOptions, Query()]) -> Answer:
+@router.get("/topics")
+async def topics(
+    service: CurrentService, query: Annotated[TopicOptions, Query()]
+) -> answers.Topics:
     """A topic model's topics by their top words, or a user's or an item's leading ones."""
     return (await service.follower.current()).topics(query.model, query.user, query.item)

@@ -9,14 +9,12 @@ from typing_extensions import TypedDict
 
 from braid import limits
 from braid.answer_fields import Title
-from braid.lists.answers import Answer
 from braid.lists.options import Length
 from braid.live import lookup
 from braid.records import Event, Id, Item, Label, Link, Time, Trust, TypeName, User
 from braid.store import writes
 from braid.store.readback import EventRecord, UserProfile
 from braid_service.protocol.lean_route import LeanRoute, Strict
-from braid_service.routes import shapes
 from braid_service.service import CurrentService
 
 router = APIRouter(route_class=LeanRoute, tags=["Records"])
@@ -105,15 +103,17 @@ async def store_items(
     return {"stored": await service.writer.write(writes.PutItems(_listed(body)))}
 
 
-@router.get("/items", response_model=shapes.FoundItems)
-async def find_items(service: CurrentService, query: Annotated[Search, Query()]) -> Answer:
+@router.get("/items")
+async def find_items(
+    service: CurrentService, query: Annotated[Search, Query()]
+) -> lookup.FoundItems:
     """Search by id or title, hidden items included."""
     state = (await service.follower.current()).state
     return await asyncio.to_thread(lookup.search_items, state, query.q, query.n)
 
 
-@router.get("/items/{id:id}", response_model=shapes.ItemRecord)
-async def read_item(service: CurrentService, id: Id) -> Answer:
+@router.get("/items/{id:id}")
+async def read_item(service: CurrentService, id: Id) -> lookup.ItemRecord:
     """The item as it is stored."""
     return lookup.read_item((await service.follower.current()).state, id)
 
@@ -132,8 +132,10 @@ async def store_users(
     return {"stored": await service.writer.write(writes.PutUsers(_listed(body)))}
 
 
-@router.get("/users", response_model=shapes.FoundUsers)
-async def find_users(service: CurrentService, query: Annotated[Search, Query()]) -> Answer:
+@router.get("/users")
+async def find_users(
+    service: CurrentService, query: Annotated[Search, Query()]
+) -> lookup.FoundUsers:
     """Search by id."""
     state = (await service.follower.current()).state
     return await asyncio.to_thread(lookup.search_users, state, query.q, query.n)

@@ -1,14 +1,23 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import sparse
 
 from braid.arrays import CSRMatrix
+from braid.kernels.grouping import group_by
 from braid.kernels.products import top_products
-from braid.kernels.ranks import ndcgs
-from braid.kernels.similarities import DESCRIBED, SPACES, compare, compare_each
+from braid.kernels.ranks import ranks_of
+from braid.kernels.similarities import CONTENT_ROWS, CONTENT_SPACES
+from braid.model.similarities import History, Similarities
 
-ITEMS, WIDTH = 30, 12
-HISTORY = np.int32([2, 5, 11, 30])  # the last arrived after training
+ITEMS = 30
+WIDTH = 12
+HISTORY = History(
+    items=np.int32([2, 5, 11, 30]),  # The last one arrived after training.
+    weights=np.float32([[1, 0], [0.5, 0.2], [-0.3, 0.4], [2, 1]]),
+)
+ASKED = np.int32([0, 30, 7])
 
 
 def scattered(random, *shape):
@@ -21,70 +30,87 @@ def rows(matrix):
 
 @pytest.fixture
 def world():
-    """Dense matrices for 31 items, the same as the kernel takes them, and its scratch arrays."""
+    """Dense tables for 31 items, and the same tables as the kernels read them."""
     random = np.random.default_rng(0)
-    spaces = [scattered(random, ITEMS + 1, WIDTH) for _ in range(SPACES)]
-    alike = scattered(random, ITEMS + 1, ITEMS)
-    tables = [scattered(random, ITEMS, ITEMS) for _ in range(2)]
+    spaces = [scattered(random, ITEMS + 1, WIDTH) for _ in range(CONTENT_SPACES)]
+    content_neighbours = scattered(random, ITEMS + 1, ITEMS)
+    collaborative = [scattered(random, ITEMS, ITEMS) for _ in range(2)]
+
     shifted = [np.pad(space, ((0, 0), (at * WIDTH, 0))) for at, space in enumerate(spaces)]
-    described = CSRMatrix.interleaved([rows(matrix) for matrix in (*shifted, alike)])
-    slots = np.int32([-1] * ITEMS + [0])
-    packed = (
-        described.take(np.arange(DESCRIBED * ITEMS)),
-        described.take(np.arange(DESCRIBED * ITEMS, DESCRIBED * (ITEMS + 1))),
-        slots,
-        CSRMatrix.interleaved([rows(table) for table in tables]),
+    content = CSRMatrix.interleaved([rows(matrix) for matrix in (*shifted, content_neighbours)])
+    reranking = SimpleNamespace(
+        content=SimpleNamespace(
+            rows=content.take(np.arange(CONTENT_ROWS * ITEMS)), offsets=[CONTENT_SPACES * WIDTH]
+        ),
+        collaborative=CSRMatrix.interleaved([rows(table) for table in collaborative]),
+        statistics=SimpleNamespace(table=range(ITEMS)),
     )
-    # Each kind's similarity of every item (row) to every history item (column).
+    live_content = SimpleNamespace(
+        rows=content.take(np.arange(CONTENT_ROWS * ITEMS, CONTENT_ROWS * (ITEMS + 1))),
+        slots=SimpleNamespace(rows=np.int32([-1] * ITEMS + [0])),
+    )
+
+    # Each similarity of every item (row) to every history item (column).
     dense = [space @ space.T for space in spaces]
-    dense += [np.pad(alike, ((0, 0), (0, 1))), *(np.pad(table.T, (0, 1)) for table in tables)]
-    scratch = np.zeros(SPACES * WIDTH, "i4"), np.zeros(ITEMS, "i4")
-    return spaces, np.array(dense)[:, :, HISTORY], packed, scratch
+    dense.append(np.pad(content_neighbours, ((0, 0), (0, 1))))
+    dense += [np.pad(table.T, (0, 1)) for table in collaborative]
+    return spaces, np.array(dense)[:, :, HISTORY.items], Similarities(reranking, live_content)
 
 
-def test_similarities_equal_dense_products_and_leave_no_trace(world):
-    spaces, dense, packed, scratch = world
-    weights = np.float32([[1, 0], [0.5, 0.2], [-0.3, 0.4], [2, 1]])
-    asked, allowed = np.int32([0, 30, 7]), np.ones(ITEMS + 1, bool)
-    allowed[9], favourites = False, np.int32([9, 7, 3])
-    items, found = compare(packed, HISTORY, weights, asked, favourites, allowed, 4, *scratch)
-    expected = dense @ weights
+def test_similarities_equal_dense_products_whatever_was_asked_before(world):
+    spaces, dense, similarities = world
+    similarities.to_history(History.of_items(np.int32([1, 2, 3])), ASKED)
+    found = np.empty((2 * len(dense), len(ASKED)), np.float32)
+    similarities.fill_roots(HISTORY, ASKED, found)
+
+    expected = dense @ HISTORY.weights
     for at, space in enumerate(spaces):
-        expected[at] /= np.linalg.norm(space[HISTORY].T @ weights, axis=0)
-    np.testing.assert_allclose(found, expected.transpose(1, 0, 2)[items], atol=1e-5)
-    assert not any(array.any() for array in scratch)
-
-    support = np.where(np.isin(np.arange(ITEMS + 1), [*asked, 9, 3]), 0, expected[DESCRIBED].sum(1))
-    assert items[:4].tolist() == [0, 30, 7, 3]
-    assert set(items[4:8]) == set(np.argsort(-support)[:4])
-    assert len(set(items)) == len(items)
-    assert 9 not in items
+        expected[at] /= np.linalg.norm(space[HISTORY.items].T @ HISTORY.weights, axis=0)
+    expected = np.concatenate(expected[:, ASKED].transpose(2, 0, 1))
+    np.testing.assert_allclose(found * np.abs(found), expected, atol=1e-5)
 
 
-def test_each_history_items_part_equals_the_dense_matrices(world):
-    spaces, dense, packed, scratch = world
-    dense[:SPACES] /= np.linalg.norm(spaces, axis=2)[:, None, HISTORY] + 1e-9
-    items = np.int32([0, 30, 7])
-    found = compare_each(packed, HISTORY, items, *scratch)
-    np.testing.assert_allclose(found, dense.transpose(1, 2, 0)[items], atol=1e-5)
-    assert not any(array.any() for array in scratch)
+def test_the_best_eligible_neighbours_are_retrieved_once_each(world):
+    _, dense, similarities = world
+    support = (dense @ HISTORY.weights)[CONTENT_ROWS].sum(1)
+    best, *next_best = np.argsort(-support)[:5]
+    eligible = np.arange(ITEMS + 1) != best
+
+    found = similarities.neighbours(HISTORY, eligible, 4)
+    assert set(found[:4]) == set(next_best)
+    assert len(set(found)) == len(found) == 12
+    assert best not in found
+    assert eligible.sum() == ITEMS
+
+
+def test_similarities_to_each_history_item_equal_the_dense_matrices(world):
+    spaces, dense, similarities = world
+    dense[:CONTENT_SPACES] /= np.linalg.norm(spaces, axis=2)[:, None, HISTORY.items] + 1e-9
+    found = similarities.to_each(HISTORY.items, ASKED)
+    np.testing.assert_allclose(found, dense[:, ASKED].transpose(2, 0, 1), atol=1e-5)
 
 
 def test_top_products_are_the_largest_of_the_dense_product():
     random = np.random.default_rng(1)
-    left, right, weights = (
-        scattered(random, 20, 9),
-        scattered(random, 9, 20),
-        random.random(20, "f4"),
-    )
+    left = scattered(random, 20, 9)
+    right = scattered(random, 9, 20)
+    weights = random.random(20, "f4")
+
     found = top_products(rows(left), rows(right), np.arange(20, dtype="i4"), weights, 3)
     product = left @ right * weights * (1 - np.eye(20))
     expected = product * (product >= np.sort(product)[:, [-3]])
     np.testing.assert_allclose(found.csr(20).toarray(), expected, atol=1e-6)
 
 
-def test_ndcg_skips_what_was_seen():
+def test_ranks_skip_what_was_seen():
     scores = np.float32([[9, 5, 4, 3, 2]])
-    seen, wanted = CSRMatrix.ones([np.int32([0])]), CSRMatrix.ones([np.int32([2, 4])])
-    expected = (1 / np.log2(3)) / (1 + 1 / np.log2(3))  # second place; the other is fourth
-    assert ndcgs(scores, seen, wanted, 3)[0] == pytest.approx(expected)
+    seen = CSRMatrix.ones([np.int32([0])])
+    wanted = CSRMatrix.ones([np.int32([2, 4])])
+    assert ranks_of(scores, seen, wanted).tolist() == [1, 3]
+
+
+def test_grouping_is_a_stable_sort():
+    owners = np.random.default_rng(0).integers(5, size=40, dtype="i4")
+    starts, order = group_by(owners, 6)
+    assert order.tolist() == owners.argsort(kind="stable").tolist()
+    assert np.diff(starts).tolist() == np.bincount(owners, minlength=6).tolist()

@@ -13,7 +13,7 @@ def test_a_cursor_gives_back_what_was_served(served):
 
 
 def test_the_deepest_cursor_of_ten_million_items_fits_a_url_unescaped():
-    text = cursor.encode(Random(0).sample(range(10_000_000), cursor.DEPTH - 1))
+    text = cursor.encode(Random(0).sample(range(10_000_000), cursor.MAX_SERVED - 1))
     assert len(text) < 6_000
     assert quote(text) == text
 

@@ -1,5 +1,6 @@
 import operator
 from copy import deepcopy
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -10,11 +11,15 @@ from braid import times
 from braid.errors import InvalidError, NotFoundError, UnavailableError
 from braid.lists import cursor
 from braid.lists.options import ListOptions, RecommendOptions, RecommendRequest
+from braid.lists.query import Query
 from braid.lists.recommender import Recommender
+from braid.lists.warm_up import warm_up
 from braid.live.state import State
 from braid.model.head import Head, Side, Term
+from braid.model.ranker import Ranker
 from braid_trainer.training_set import TrainingSet
 from tests.ledger import DAY, STRENGTHS, TAGS, Ledger, write_at_random
+from tests.trainer.models.planted import train
 
 NOW = times.now()
 
@@ -27,6 +32,19 @@ def snapshot(ledger, items=None, seed=0):
     precision, terms = np.ones(items.shape[1], np.float32), (Term("interest", (1, 0), (0, 1)),)
     sides = (Side(vectors.astype(np.float32), precision, terms) for vectors in (users, items))
     return data.snapshot(ranking=Head(*sides))
+
+
+def default_model(ledger, seed=0):
+    """The model that users get, with a random network so that every feature counts."""
+    fitted = train("braid", deepcopy(ledger), factors=8, rating_iterations=2).snapshot
+    names = fitted.reranking.ranker.features
+    random = np.random.default_rng(seed)
+    shapes = [len(names), (len(names), 32), 32, 32]
+    ranker = Ranker(names, *(random.normal(0, 0.3, shape).astype("f4") for shape in shapes))
+    return replace(fitted, reranking=replace(fitted.reranking, ranker=ranker))
+
+
+MODELS = {"none": lambda ledger: None, "factors": snapshot, "default": default_model}
 
 
 def serving(ledger, trained):
@@ -120,12 +138,13 @@ def all_pages(ask, n):
         assert len(answer["items"]) == n
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_filtered_pages_equal_brute_force_and_a_fresh_start(seed):
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("model", MODELS)
+def test_filtered_pages_equal_brute_force_and_a_fresh_start(model, seed):
     random, ledger = Random(seed), Ledger()
     for _ in range(150):
         write_at_random(ledger, random, NOW, items=25)
-    trained = snapshot(ledger) if seed else None
+    trained = MODELS[model](ledger)
     live = serving(ledger, trained)
     for _ in range(25):
         for _ in range(random.choice([0, 1, 5])):
@@ -152,12 +171,13 @@ def test_filtered_pages_equal_brute_force_and_a_fresh_start(seed):
         assert ids(ask(n=50)) == ids(ask(serving(ledger, trained), n=50))
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_similar_items_obey_the_same_filters(seed):
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("model", ["factors", "default"])
+def test_similar_items_obey_the_same_filters(model, seed):
     random, ledger = Random(seed), Ledger()
     for _ in range(150):
         write_at_random(ledger, random, NOW, items=25)
-    live = serving(ledger, snapshot(ledger))
+    live = serving(ledger, MODELS[model](ledger))
     for _ in range(15):
         write_at_random(ledger, random, NOW)
         live.apply(ledger.changes())
@@ -203,10 +223,10 @@ def test_a_cursor_from_a_replica_that_knows_more_items_is_accepted(live):
 
 
 def test_paging_ends_at_the_depth_limit(ledger):
-    ledger.item(cursor.DEPTH + 500)
+    ledger.item(cursor.MAX_SERVED + 500)
     live = serving(ledger, None)
     listed = all_pages(lambda **paging: live.recommend(None, RecommendOptions(**paging)), 500)
-    assert len(listed) == cursor.DEPTH
+    assert len(listed) == cursor.MAX_SERVED
 
 
 def test_an_item_expires_without_any_write(ledger, monkeypatch):
@@ -246,6 +266,26 @@ def test_a_history_counts_as_if_it_were_stored(ledger, user):
     live.apply(ledger.changes())
     assert sent["strategy"] == "personal"
     assert sent["items"] == live.recommend(f"u{user}", RecommendOptions())["items"]
+
+
+def test_a_subclass_of_a_request_keeps_its_history_and_candidates(live):
+    class TaggedRequest(RecommendRequest):
+        campaign: str = ""
+
+    asked = {"history": [{"item": "i7"}], "candidates": ["i8", "i9"]}
+    answer = live.recommend(None, TaggedRequest(**asked))
+    assert answer["strategy"] == "personal"
+    assert answer == live.recommend(None, RecommendRequest(**asked))
+
+
+def test_a_write_expires_only_the_users_whom_it_affects(ledger, live):
+    def state_of(user):
+        return live.context(Query("personal", RecommendOptions(), user)).user
+
+    before = [state_of(user) for user in range(3)]
+    ledger.event(0, 1, time=NOW)  # It moves item 1, on which the vector of user 1 rests.
+    live.apply(ledger.changes())
+    assert [state_of(user) is before[user] for user in range(3)] == [False, False, True]
 
 
 @pytest.mark.parametrize(
@@ -352,12 +392,12 @@ def test_the_evaluation_gets_the_list_that_is_served(live, user):
 
 def test_warming_leaves_no_trace(live):
     before = live.recommend("u0", RecommendOptions(n=50))
-    live.warm()
+    warm_up(live)
     assert live.recommend("u0", RecommendOptions(n=50)) == before
     assert (live.state.user_count, live.state.item_count) == (4, 20)
 
 
 def test_an_empty_database_can_be_warmed_and_asked():
     live = serving(Ledger(), None)
-    live.warm()
+    warm_up(live)
     assert live.recommend("u0", RecommendOptions(tag=["red"], explain=True))["items"] == []

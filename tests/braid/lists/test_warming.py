@@ -7,6 +7,7 @@ from numba.core.dispatcher import Dispatcher
 
 from braid.lists.options import RecommendRequest
 from braid.lists.recommender import Recommender
+from braid.lists.warm_up import warm_up
 from braid.live.state import State
 from braid.model import format
 from braid_trainer import models
@@ -33,7 +34,7 @@ def serve(path):
     random, ledger = records()
     live = Recommender(State(ledger.training_data()))
     live.activate("braid", 1, format.read(path))
-    live.warm()
+    warm_up(live)
     warmed = compiled()
     for step in range(60):
         write_at_random(ledger, random, 0, users=14)

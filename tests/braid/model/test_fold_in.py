@@ -48,6 +48,6 @@ def test_the_entries_shares_add_up_to_the_score_less_the_priors():
         return SOURCES[source].take(np.array([0]))
 
     [row] = solver.solve(first, KEYS[:1], OTHER.__getitem__)
-    shares = solver.shares(first, -1, row, OTHER.__getitem__, WORDS)
+    shares = solver.contributions(first, -1, row, OTHER.__getitem__, WORDS)
     total = sum(each.sum(1) for _, each in shares)
     np.testing.assert_allclose(total, WORDS @ (row - [0.5, 0, 1]), atol=1e-3)

@@ -8,13 +8,19 @@ from scipy.special import log_softmax, logsumexp
 from braid.arrays import CSRMatrix
 from braid.changes import Review
 from braid.lists.options import ListOptions, RecommendOptions
-from braid.model.blend import INPUTS, PERSONAL, Reranker
+from braid.model.features.group import FeatureSet
 from braid_trainer import models
 from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default import neighbours
-from braid_trainer.models.default.weights import LEVELLING, Example, fit_weights, gradients
+from braid_trainer.models.default.ranker_fit import (
+    LEVELLING_WEIGHT,
+    Example,
+    Weights,
+    fit_ranker,
+    gradients,
+)
 from braid_trainer.training_set import TrainingSet
 from tests.ledger import Ledger
 from tests.trainer.library import SUBJECTS, library, subject, words
@@ -193,12 +199,12 @@ def network(inputs, linear, hidden, bias, output):
     return inputs @ linear + np.maximum(inputs @ hidden + bias, 0) @ output
 
 
-def test_the_blends_gradients_equal_finite_differences():
+def test_the_rankers_gradients_equal_finite_differences():
     chance = np.random.default_rng(0)
     examples = [Example(chance.normal(size=(n, 4)), chance.random(n), n < 6) for n in (3, 5, 6)]
     masses = [example.wanted.sum() for example in examples[:2]]
     values = [chance.normal(size=shape) for shape in (4, (4, 3), 3, 3)]
-    for at, gradient in enumerate(gradients(Reranker(*values), examples)):
+    for at, gradient in enumerate(gradients(Weights(*values), examples)):
 
         def loss(value, at=at):
             changed = *values[:at], value, *values[at + 1 :]
@@ -206,18 +212,23 @@ def test_the_blends_gradients_equal_finite_differences():
             levels = np.array([logsumexp(each) for each in scores[:2]])
             uneven = masses @ (levels - np.average(levels, weights=masses)) ** 2
             fit = sum(e.wanted @ log_softmax(s) for e, s in zip(examples, scores, strict=True))
-            return LEVELLING * uneven / 2 - fit
+            return LEVELLING_WEIGHT * uneven / 2 - fit
 
         np.testing.assert_allclose(gradient, slope(loss, values[at]), atol=1e-5)
 
 
-def test_the_blend_learns_what_decides_and_no_similarity_ever_lowers_a_score():
-    chance, trend, text = np.random.default_rng(0), INPUTS.index("trend"), INPUTS.index("text")
-    lists = chance.random((300, 10, len(INPUTS)), "f4")
-    chosen = (lists[:, :, trend] - lists[:, :, text]).argmax(1)
-    weights = fit_weights(list(map(Example, lists, np.eye(10, dtype="f4")[chosen])), 0)
-    inputs = lists.reshape(-1, len(INPUTS))
-    assert np.corrcoef(weights.score(inputs), inputs[:, trend])[0, 1] > 0.7
-    for step in np.eye(len(INPUTS), dtype="f4")[: len(PERSONAL)]:
-        assert (weights.score(inputs + step) >= weights.score(inputs) - 1e-4).all()
-    np.testing.assert_allclose(weights.score(inputs), network(inputs, *astuple(weights)), atol=1e-3)
+def test_the_ranker_learns_what_decides_and_no_similarity_ever_lowers_a_score():
+    feature_set = FeatureSet.covering(["factor cosine", "text", "trend"])
+    names = feature_set.names
+    trend = names.index("trend")
+    lists = np.random.default_rng(0).random((300, 10, len(names)), "f4")
+    chosen = (lists[:, :, trend] - lists[:, :, names.index("text")]).argmax(1)
+    ranker = fit_ranker(list(map(Example, lists, np.eye(10, dtype="f4")[chosen])), feature_set, 0)
+
+    features = lists.reshape(-1, len(names)).T.copy()
+    scores = ranker.score(features)
+    assert np.corrcoef(scores, features[trend])[0, 1] > 0.7
+    for name in ("factor cosine", "text", "recent cooccurrence"):
+        raised = features + np.float32([[each == name] for each in names])
+        assert (ranker.score(raised) >= scores - 1e-4).all()
+    np.testing.assert_allclose(scores, network(features.T, *astuple(ranker)[1:]), atol=1e-3)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from braid.arrays import CSRMatrix, Indices
-from braid.model.sources import Features, Source
+from braid.model.sources import SourceName, SourceReader
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Bag:
     """A list of terms, and the way to count them in an item's sources."""
 
     terms: tuple[str, ...]
-    sources: tuple[Source, ...]
+    sources: tuple[SourceName, ...]
     """Any of "words", "reviews" and "tags"."""
     columns: tuple[Indices, ...]
     """For each source, the term that each of its columns counts as, or -1 for none."""
@@ -21,7 +21,7 @@ class Bag:
     def __len__(self) -> int:
         return len(self.terms)
 
-    def count(self, features: Features) -> CSRMatrix:
+    def count(self, features: SourceReader) -> CSRMatrix:
         """Return the term counts of a batch of items.
 
         A tag counts once. A term that two sources hold has two entries in its row.

@@ -8,7 +8,7 @@ import numpy as np
 
 from braid.arrays import Matrix, Vector
 from braid.model.papers.bag import Bag
-from braid.model.sources import Features
+from braid.model.sources import SourceReader
 from braid.text import Vocabulary
 
 Inputs = Any
@@ -42,13 +42,13 @@ class Network:
     """The inverse document frequency of each term in the bag."""
     layers: tuple[Layer, ...]
 
-    def inputs(self, features: Features) -> Inputs:
+    def inputs(self, features: SourceReader) -> Inputs:
         """Return the tf-idf vectors of a batch of items, each of length 1."""
         counts = self.bag.count(features)
         tfidf = Vocabulary(self.bag.terms, self.idf).weigh(counts)
         return tfidf.csr(len(self.bag))
 
-    def mean(self, features: Features) -> Matrix:
+    def mean(self, features: SourceReader) -> Matrix:
         """Return the prior means of a batch of items."""
         codes: Matrix = activations(self.layers, self.inputs(features))[-1]
         return codes

@@ -8,7 +8,7 @@ import numpy as np
 from braid.arrays import CSRMatrix, Matrix
 from braid.kernels.papers.topics import infer_mixtures
 from braid.model.papers.bag import Bag
-from braid.model.sources import Features
+from braid.model.sources import SourceReader
 
 _INFERENCE_STEPS = 20
 _MAX_TOP_TERMS = 20
@@ -40,7 +40,7 @@ class Topics:
         infer_mixtures(*counts, self.table, np.float32(self.smoothing), _INFERENCE_STEPS, mixtures)
         return mixtures
 
-    def mean(self, features: Features) -> Matrix:
+    def mean(self, features: SourceReader) -> Matrix:
         """Return the prior means of a batch of items."""
         means = self.proportions(self.bag.count(features))
         if self.sharpness is not None:

@@ -6,20 +6,20 @@ import numpy as np
 
 from braid.arrays import CSRMatrix, Matrix
 from braid.kernels.row_sums import add_rows
-from braid.model.sources import Features, Source
+from braid.model.sources import SourceName, SourceReader
 
 
 @dataclass(frozen=True)
 class Reading:
     """The way in which one source becomes feature values."""
 
-    source: Source
+    source: SourceName
     exponent: float = 0.5
     """A row is divided by its sum of squares to this power, so 0.5 gives it length 1."""
     counted: bool = False
     """Whether a row becomes a single feature: the logarithm of one plus its number of entries."""
 
-    def read(self, features: Features) -> CSRMatrix:
+    def read(self, features: SourceReader) -> CSRMatrix:
         """Return the feature values of a batch. Of ratings, only their presence is used."""
         rows = features(self.source)
         if self.counted:
@@ -40,7 +40,7 @@ class Linear:
     tables: tuple[Matrix, ...]
     """For each reading, a vector for each feature. Features past a table's end are ignored."""
 
-    def mean(self, features: Features) -> Matrix:
+    def mean(self, features: SourceReader) -> Matrix:
         """Return the prior means of a batch of users or items, before `Side.centre` is added."""
         matrices = [reading.read(features) for reading in self.readings]
         means = np.zeros((matrices[0].height, self.tables[0].shape[1]), np.float32)

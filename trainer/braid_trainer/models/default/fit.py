@@ -12,6 +12,7 @@ from braid_trainer.models.default.ranking import fit_ranking
 from braid_trainer.models.default.rating.fit import FACTORS, fit_rating, usual_sweeps
 from braid_trainer.models.default.rating.gains import rating_gains
 from braid_trainer.models.default.settings import DefaultSettings
+from braid_trainer.models.default.trials import Fold
 from braid_trainer.models.default.tuning import choose_contrast
 from braid_trainer.training_set import TrainingSet
 
@@ -26,37 +27,51 @@ class _Rating(NamedTuple):
 
 
 def fit(data: TrainingSet, settings: DefaultSettings, run: Run) -> Fitted:
-    rated = data.encoding.scale is not None
-    contrast = _contrast(data, settings, run) if rated else 1
+    parts = [run.validation] if run.validation else []
+    if run.validation and not run.previous:
+        parts = with_others(run.validation, data, settings.seed)
+    folds = [Fold.of(part, settings.seed) for part in parts]
+
+    is_rated = data.encoding.scale is not None
+    contrast = _contrast(folds, settings, run) if is_rated else 1
     data = data.with_contrast(contrast)
-    run = replace(run, validation=run.validation and run.validation.with_contrast(contrast))
-    ranking = fit_ranking(data, settings, run.part(0, 0.75) if rated else run)
-    rating = _fit_rating(data, settings, run.part(0.75, 1)) if rated else _Rating()
-    used = {**ranking.settings, **({"contrast": contrast} if rated else {}), **rating.settings}
+    folds = [fold.with_contrast(contrast) for fold in folds]
+    run = replace(run, validation=folds[0].validation if folds else None)
+
+    ranking = fit_ranking(data, folds, settings, run.part(0, 0.75) if is_rated else run)
+    del folds  # Their matrices would stay in memory while the rating head is fitted.
+    rating = _fit_rating(data, settings, run.part(0.75, 1)) if is_rated else _Rating()
+
+    used = dict(ranking.settings)
+    if is_rated:
+        used |= {"contrast": contrast, **rating.settings}
+    gains = {"ndcg": ranking.gains}
+    if rating.gains:
+        gains["rmse"] = rating.gains
     memory: dict[str, Any] = {"ranking": ranking.memory}
     if rating.trial:
         memory |= {"rating": rating.gains, "contrast": contrast}
+
+    trial = None
+    if run.validation and ranking.trial:
+        train = run.validation.train
+        trial = train.snapshot(ranking.trial.head, rating.trial, ranking.trial.reranking)
+    snapshot = data.snapshot(ranking.fitted.head, rating.head, ranking.fitted.reranking)
     return Fitted(
-        data.snapshot(ranking.head, rating.head),
-        run.validation.train.snapshot(ranking.trial, rating.trial) if run.validation else None,
-        {**used, "seed": settings.seed},
-        {"ndcg": ranking.gains, **({"rmse": rating.gains} if rating.gains else {})},
-        tuple(ranking.notes),
-        memory,
+        snapshot, trial, {**used, "seed": settings.seed}, gains, tuple(ranking.notes), memory
     )
 
 
-def _contrast(data: TrainingSet, settings: DefaultSettings, run: Run) -> float:
-    known = (run.previous or {}).get("contrast") if settings.contrast is None else settings.contrast
-    if known is not None:
-        return known
-    if not run.validation:
+def _contrast(folds: list[Fold], settings: DefaultSettings, run: Run) -> float:
+    """Return the contrast that was given, or else the last training's, or else a tuned one."""
+    if settings.contrast is not None:
+        return settings.contrast
+    if run.previous and "contrast" in run.previous:
+        return float(run.previous["contrast"])
+    if not folds:
         return 1
     run.progress(0, "choosing settings")
-    parts = with_others(run.validation, data, settings.seed)
-    return choose_contrast(
-        parts, settings.model_dump(exclude_none=True), settings.seed, run.executor
-    )
+    return choose_contrast(folds, settings.model_dump(exclude_none=True), run.executor)
 
 
 def _fit_rating(data: TrainingSet, settings: DefaultSettings, run: Run) -> _Rating:

@@ -1,105 +1,95 @@
-"""What the blend reads beside the factors: content rows, neighbour tables and item signals."""
-
-from typing import NamedTuple, Self
+"""The tables that the ranker's features read, besides the factors."""
 
 import numpy as np
 
 from braid.arrays import Array, CSRMatrix, Mask
 from braid.changes import UNDATED
 from braid.feedback import Pairs, latest_time
-from braid.kernels.similarities import SPACES
-from braid.model import blend
-from braid.model.blend import Blend, Clock, Reranker
+from braid.kernels.similarities import CONTENT_SPACES
+from braid.model.content_features import ContentFeatures, merged_spaces, space_rows, with_neighbours
 from braid.model.head import Head
-from braid.times import SECOND
+from braid.model.item_statistics import STATISTICS, Clock, ItemStatistics, compute_statistics
+from braid.times import MINUTE
 from braid_trainer.executor import Executor, blocks
 from braid_trainer.models.default import neighbours
 from braid_trainer.training_set import TrainingSet
 
-_POSTINGS = 100
-_FAVOURITES = 400
-_HOUR = 3600 * SECOND
+SIMILARITY_WEIGHTS = {
+    "factor cosine": 0.45,
+    "text": 0.25,
+    "tags": 0.1,
+    "links": 0.1,
+    "cooccurrence": 0.1,
+}
+
+_POSTINGS_PER_COLUMN = 100
+_POPULAR_ITEM_COUNT = 400
+_POPULARITY_COLUMNS = [STATISTICS.index(name) for name in ("likers", "trend", "short trend")]
+_SHORTEST_PERIOD = 60 * MINUTE
+_IMPORT_DURATION = 10 * MINUTE
 
 
-class Described(NamedTuple):
-    """The part that feedback does not change."""
+def content_features(data: TrainingSet, executor: Executor) -> ContentFeatures:
+    """Return all items' content features and neighbours, which feedback does not change."""
+    word_count = len(data.content.words)
+    widths = [0, word_count, len(data.content.tags), data.item_count, word_count]
+    offsets = tuple(np.cumsum(widths).tolist())
 
-    rows: CSRMatrix
-    offsets: tuple[int, ...]
-    postings: CSRMatrix
-
-    @classmethod
-    def of(cls, data: TrainingSet, executor: Executor) -> Self:
-        words = len(data.content.words)
-        widths = [0, words, len(data.content.tags), data.item_count, words]
-        offsets = tuple(np.cumsum(widths).tolist())
-        content = blend.content_rows(data.items, offsets)
-        whole = content._replace(indptr=content.indptr[::SPACES].copy())
-        postings = blend.weightiest(whole.transposed(offsets[-1]), _POSTINGS)
-        parts = executor.map(_describe_block, blocks(whole.indptr), content, postings)
-        return cls(CSRMatrix.stacked(parts), offsets, postings)
+    rows = space_rows(data.items, offsets)
+    merged = merged_spaces(rows)
+    postings = merged.transposed(offsets[-1]).largest(_POSTINGS_PER_COLUMN)
+    parts = executor.map(_with_neighbours, blocks(merged.indptr), rows, postings)
+    return ContentFeatures(CSRMatrix.stacked(parts), offsets, postings)
 
 
-def _describe_block(block: slice, content: CSRMatrix, postings: CSRMatrix) -> CSRMatrix:
-    rows = content.take(np.arange(block.start * SPACES, block.stop * SPACES))
-    keys = np.arange(block.start, block.stop, dtype=np.int32)
-    return blend.describe(rows, keys, postings, content.height // SPACES)
+def _with_neighbours(block: slice, rows: CSRMatrix, postings: CSRMatrix) -> CSRMatrix:
+    own_rows = rows.take(np.arange(block.start * CONTENT_SPACES, block.stop * CONTENT_SPACES))
+    items = np.arange(block.start, block.stop, dtype=np.int32)
+    return with_neighbours(own_rows, items, postings, rows.height // CONTENT_SPACES)
 
 
-def clock_of(rows: Pairs) -> Clock:
-    """A trend's half-life is the time that the latest tenth of the pairs took."""
-    present, times = latest_time(rows), rows["time"][rows["time"] != UNDATED]
-    tenth = present - np.quantile(times, 0.9) if len(times) else 0
-    return Clock(present, float(max(tenth, _HOUR)))
-
-
-def _related(data: TrainingSet, executor: Executor) -> CSRMatrix:
-    likes = neighbours.liked(data.users("interest"))
+def collaborative_neighbours(data: TrainingSet, executor: Executor) -> CSRMatrix:
+    """Return two rows of neighbours for each item: by co-occurrence, and by regression."""
+    likings = neighbours.liked(data.users("interest"))
     return CSRMatrix.interleaved(
         [
-            neighbours.cooccurrence(likes, data.item_count, executor),
-            neighbours.regression(likes, data.item_count),
+            neighbours.cooccurrence(likings, data.item_count, executor),
+            neighbours.regression(likings, data.item_count),
         ]
     )
 
 
-def _new_since(data: TrainingSet, published: Array) -> int:
-    """A little after nearly all the items that have feedback were published."""
-    known = published[data.encoding.user_counts > 0]
-    return int(np.quantile(known, 0.9, method="higher") + _HOUR / 6) if len(known) else 0
+def clock_of(pairs: Pairs) -> Clock:
+    """Return the data's time. Its period is as long as the latest tenth of the pairs took."""
+    present = latest_time(pairs)
+    times = pairs["time"][pairs["time"] != UNDATED]
+    last_tenth = present - np.quantile(times, 0.9) if len(times) else 0
+    return Clock(present, float(max(last_tenth, _SHORTEST_PERIOD)))
 
 
-def build(
-    data: TrainingSet,
-    head: Head,
-    described: Described,
-    weights: Reranker,
-    executor: Executor,
-    withheld: Mask | None = None,
-) -> Blend:
-    """`withheld` marks the items that stand for new ones in a validation part."""
-    clock, rows = clock_of(data.pairs), data.pairs
-    published = np.array([item.published for item in sorted(data.records.items)], np.int64)
+def item_statistics(data: TrainingSet, head: Head, withheld: Mask | None) -> ItemStatistics:
+    """Return all items' statistics. In validation, the `withheld` items stand for new ones."""
+    clock = clock_of(data.pairs)
+    published = np.array([item.published for item in data.content.items], np.int64)
     new_since = _new_since(data, published)
     average_user = head.users.vectors.sum(0) / np.float32(max(data.user_count, 1))
-    signals = blend.signals(
-        rows,
-        rows["item"],
-        data.encoding.interest.of(rows),
-        head.items.vectors @ average_user,
-        published > new_since if withheld is None else withheld,
-        clock,
+
+    table = compute_statistics(
+        data.pairs,
+        owners=data.pairs["item"],
+        interest=data.encoding.interest.of(data.pairs),
+        appeal=head.items.vectors @ average_user,
+        is_new=published > new_since if withheld is None else withheld,
+        clock=clock,
     )
-    liked = signals[:, : blend.SIGNALS.index("quality")].sum(1)
-    return Blend(
-        weights,
-        described.rows,
-        _related(data, executor),
-        described.offsets,
-        described.postings,
-        signals,
-        np.argsort(-liked, kind="stable")[:_FAVOURITES].astype(np.int32),
-        average_user,
-        clock,
-        new_since,
-    )
+    popularity = table[:, _POPULARITY_COLUMNS].sum(1)
+    popular = np.argsort(-popularity, kind="stable")[:_POPULAR_ITEM_COUNT].astype(np.int32)
+    return ItemStatistics(table, popular, average_user, clock, new_since)
+
+
+def _new_since(data: TrainingSet, published: Array) -> int:
+    """Return a moment just after nearly all the items that have feedback were published."""
+    of_used_items = published[data.encoding.user_counts > 0]
+    if not len(of_used_items):
+        return 0
+    return int(np.quantile(of_used_items, 0.9, method="higher") + _IMPORT_DURATION)

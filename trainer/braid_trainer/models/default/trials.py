@@ -1,105 +1,162 @@
-"""Small fits of the ranking factors, marked on the validation part."""
+"""Small fits of the ranking factors, scored on validation data, from which tuning chooses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import CSRMatrix, Indices, Mask, Matrix, Vector
+from braid.arrays import BothWays, CSRMatrix, Indices, Mask, Matrix, Vector
 from braid.changes import UNDATED
-from braid.kernels.ranks import ndcgs
+from braid.kernels.ranks import ranks_of
 from braid.model.head import Head
+from braid.model.item_statistics import log_popularity
+from braid_trainer.evaluation.metrics import ndcg_of_ranks
 from braid_trainer.evaluation.validation import Validation
 from braid_trainer.executor import SERIAL, Executor
-from braid_trainer.models.default.factors import Recipe, fit_factors
-from braid_trainer.models.default.shortlists import wishes
-from braid_trainer.models.default.stack import Stack
+from braid_trainer.models.default.examples import held_out_positives
+from braid_trainer.models.default.factors import fit_factors
+from braid_trainer.models.default.matrices import Matrices
 from braid_trainer.models.default.tables import clock_of
+from braid_trainer.models.search import Hyperparameters
 from braid_trainer.training_set import TrainingSet
 
-FACTORS, SWEEPS = 64, 4
-_USERS, _ITEMS, _DEPTH = 2500, 30_000, 50
-_CHUNK = 64  # users scored at once
-_NEW_ITEMS = 0.12  # their part of the marks
-# The blend adds what is liked lately, so the factors get no credit for merely repeating that.
-_DEMAND_WEIGHTS = np.array([0, 0.25, 1], np.float32)
+FACTORS = 64
+SWEEPS = 4
+
+_MAX_USERS = 2500
+_MAX_ITEMS = 30_000
+_NDCG_DEPTH = 50
+_USERS_PER_BATCH = 64
+_NEW_ITEM_WEIGHT = 0.12
+
+# The ranker will add popularity, so the factors get no credit for merely repeating it.
+_POPULARITY_WEIGHTS = np.array([0, 0.25, 1], np.float32)
 
 
-class _Quiz(NamedTuple):
-    """Some users' held-out likings among some items, which are numbered by their place here."""
+class _FactorEvaluator(NamedTuple):
+    """Some users' held-out positives among some items, which are numbered by their position."""
 
     users: Indices
     items: Indices
     seen: CSRMatrix
-    wanted: CSRMatrix
+    positives: CSRMatrix
 
     @classmethod
-    def of(cls, validation: Validation, stack: Stack, among: Mask) -> Self:
-        asked = wishes(validation, among[validation.held["item"]] & ~validation.for_report, _USERS)
-        users = validation.train.encoding.user_rows(np.array([wish.user for wish in asked], "i4"))
-        popularity = np.where(among, stack.feedback.columns.lengths, -1)
-        items = np.argsort(-popularity, kind="stable")[: min(_ITEMS, among.sum())].astype(np.int32)
-        places = np.full(len(among), -1, np.int32)
-        places[items] = np.arange(len(items))
+    def of(cls, validation: Validation, matrices: Matrices, among: Mask) -> Self:
+        is_usable = among[validation.held["item"]] & ~validation.for_report
+        asked = held_out_positives(validation, is_usable, _MAX_USERS)
+        keys = np.array([each.user for each in asked], np.int32)
+        users = validation.train.encoding.user_rows(keys)
 
-        def placed(rows: CSRMatrix) -> CSRMatrix:
-            return rows._replace(indices=places[rows.indices]).where(places[rows.indices] >= 0)
+        popularity = np.where(among, matrices.feedback.columns.lengths, -1)
+        item_count = min(_MAX_ITEMS, among.sum())
+        items = np.argsort(-popularity, kind="stable")[:item_count].astype(np.int32)
+        positions = np.full(len(among), -1, np.int32)
+        positions[items] = np.arange(len(items))
 
-        wanted = CSRMatrix.ones([wish.items for wish in asked])
-        return cls(users, items, placed(stack.feedback.rows.take(users)), placed(wanted))
+        def renumbered(matrix: CSRMatrix) -> CSRMatrix:
+            columns = positions[matrix.indices]
+            return matrix._replace(indices=columns).where(columns >= 0)
 
-    def marks(self, head: Head, offsets: Matrix) -> Vector:
-        """Each user's part of the mean nDCG, with the row of `offsets` that serves best.
+        seen = matrices.feedback.rows.take(users)
+        positives = CSRMatrix.ones([each.items for each in asked])
+        return cls(users, items, renumbered(seen), renumbered(positives))
 
-        An offset of 1 for an item is as much as a user's highest score.
+    def evaluate(self, head: Head, item_offsets: Matrix) -> Vector:
+        """Return each user's part of the mean nDCG, under the best row of `item_offsets`.
+
+        An offset of 1 is worth as much as the user's highest score.
         """
-        vectors, offsets = head.items.vectors[self.items], offsets[:, self.items]
-        marks = np.zeros((len(offsets), len(self.users)), np.float32)
-        for start in range(0, len(self.users), _CHUNK):
-            rows = np.arange(start, min(start + _CHUNK, len(self.users)))
-            scores = head.users.vectors[self.users[rows]] @ vectors.T
+        vectors = head.items.vectors[self.items]
+        item_offsets = item_offsets[:, self.items]
+        ndcgs = np.zeros((len(item_offsets), len(self.users)), np.float32)
+
+        for start in range(0, len(self.users), _USERS_PER_BATCH):
+            batch = np.arange(start, min(start + _USERS_PER_BATCH, len(self.users)))
+            scores = head.users.vectors[self.users[batch]] @ vectors.T
             scores /= np.abs(scores.max(1, keepdims=True, initial=0)) + np.float32(1e-20)
-            seen, wanted = self.seen.take(rows), self.wanted.take(rows)
-            marks[:, rows] = [ndcgs(scores + each, seen, wanted, _DEPTH) for each in offsets]
-        best: Vector = marks[marks.sum(1).argmax()] / np.float32(max(len(self.users), 1))
+            seen = self.seen.take(batch)
+            positives = self.positives.take(batch)
+            for row, offsets in enumerate(item_offsets):
+                ranks = ranks_of(scores + offsets, seen, positives)
+                ndcgs[row, batch] = ndcg_of_ranks(ranks, positives.lengths, _NDCG_DEPTH)
+
+        best: Vector = ndcgs[ndcgs.sum(1).argmax()] / np.float32(max(len(self.users), 1))
         return best
 
 
-def _demand(train: TrainingSet) -> Vector:
-    """How much each item is liked, lately where that is known, from 0 to 1."""
-    rows, clock = train.pairs, clock_of(train.pairs)
-    liked = train.encoding.interest.of(rows).clip(0, 1)
-    if clock.present != UNDATED:
-        liked *= np.exp2(-2 * clock.ages(rows["time"]))
-    demand = np.log1p(np.bincount(rows["item"], liked, train.item_count)).astype(np.float32)
-    demand /= demand.max() + 1e-9
-    return demand
+class _Task(NamedTuple):
+    """All that a trial needs of a fold. It may be sent to another machine."""
+
+    matrices: Matrices
+    of_old_items: _FactorEvaluator
+    of_new_items: _FactorEvaluator
+    item_offsets: Matrix
+    seed: int
 
 
 @dataclass(frozen=True)
-class Trials:
-    stack: Stack
-    old: _Quiz
-    new: _Quiz
-    offsets: Matrix
+class Fold:
+    """A validation part, with the matrices that all the fits on it share."""
+
+    validation: Validation
+    matrices: Matrices
     seed: int
 
     @classmethod
     def of(cls, validation: Validation, seed: int) -> Self:
-        stack = Stack.of(validation.train)
-        old, new = (_Quiz.of(validation, stack, m) for m in (stack.warm, validation.new_items))
-        return cls(stack, old, new, np.outer(_DEMAND_WEIGHTS, _demand(validation.train)), seed)
+        return cls(validation, Matrices.of(validation.train), seed)
+
+    def with_contrast(self, contrast: float) -> "Fold":
+        if contrast == self.validation.train.encoding.interest.contrast:
+            return self
+        validation = self.validation.with_contrast(contrast)
+        train = validation.train
+        feedback = BothWays.of(train.users("interest"), train.item_count)
+        has_feedback = feedback.columns.lengths > 0
+        matrices = replace(self.matrices, feedback=feedback, has_feedback=has_feedback)
+        return Fold(validation, matrices, self.seed)
+
+    @cached_property
+    def task(self) -> _Task:
+        return _Task(
+            self.matrices,
+            _FactorEvaluator.of(self.validation, self.matrices, self.matrices.has_feedback),
+            _FactorEvaluator.of(self.validation, self.matrices, self.validation.new_items),
+            np.outer(_POPULARITY_WEIGHTS, _popularity(self.validation.train)),
+            self.seed,
+        )
 
 
-def marks_of(recipes: list[Recipe], parts: list[Trials], executor: Executor) -> Matrix:
-    """A row for each recipe. It sums to a mix of the nDCG among old items and among new ones."""
-    found = executor.map(_marks, list(product(recipes, range(len(parts)))), parts)
-    return np.concatenate(found).reshape(len(recipes), -1)
+def _popularity(train: TrainingSet) -> Vector:
+    """Return how much each item is liked, lately where that is known, from 0 to 1."""
+    pairs = train.pairs
+    clock = clock_of(pairs)
+    half_lives = 0 if clock.present == UNDATED else 2 * clock.ages(pairs["time"])
+    interest = train.encoding.interest.of(pairs)
+    popularity = log_popularity(pairs["item"], interest, half_lives, train.item_count)
+    scaled: Vector = (popularity / (popularity.max() + 1e-9)).astype(np.float32)
+    return scaled
 
 
-def _marks(task: tuple[Recipe, int], parts: list[Trials]) -> Vector:
-    recipe, trials = task[0], parts[task[1]]
-    head = fit_factors(trials.stack, recipe, FACTORS, SWEEPS, trials.seed, SERIAL)
-    old, new = trials.old.marks(head, trials.offsets), trials.new.marks(head, trials.offsets[:1])
-    return np.concatenate([(1 - _NEW_ITEMS) * old, _NEW_ITEMS * new])
+def trial_scores(
+    candidates: list[Hyperparameters], folds: list[Fold], executor: Executor
+) -> Matrix:
+    """Return a row of users' scores for each candidate.
+
+    A row sums to a mix of the nDCG among old items and the nDCG among new ones.
+    """
+    work = list(product(map(dict, candidates), range(len(folds))))
+    scores = executor.map(_run_trial, work, [fold.task for fold in folds])
+    return np.concatenate(scores).reshape(len(candidates), -1)
+
+
+def _run_trial(work: tuple[Hyperparameters, int], tasks: list[_Task]) -> Vector:
+    hyperparameters, fold_number = work
+    task = tasks[fold_number]
+    head = fit_factors(task.matrices, hyperparameters, FACTORS, SWEEPS, task.seed, SERIAL)
+    of_old_items = task.of_old_items.evaluate(head, task.item_offsets)
+    of_new_items = task.of_new_items.evaluate(head, task.item_offsets[:1])
+    return np.concatenate([(1 - _NEW_ITEM_WEIGHT) * of_old_items, _NEW_ITEM_WEIGHT * of_new_items])

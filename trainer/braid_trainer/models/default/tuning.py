@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from braid_trainer.evaluation.validation import Validation
 from braid_trainer.executor import Executor
 from braid_trainer.models.contract import Run
-from braid_trainer.models.default.factors import Recipe
-from braid_trainer.models.default.stack import Stack
-from braid_trainer.models.default.trials import Trials, marks_of
+from braid_trainer.models.default.matrices import Matrices
+from braid_trainer.models.default.trials import Fold, trial_scores
 from braid_trainer.models.search import (
     Coordinate,
     Hyperparameters,
@@ -23,37 +21,39 @@ _MARGIN = Margin(standard_errors=1)
 _CONTRAST_MARGIN = Margin(standard_errors=2)
 _DAMPINGS = ("user_damping", "item_damping")
 _TOGETHER = ("confidence", "regularisation")  # the best of each rises with the other
-_ENTRIES_IN_ALL = 60e6  # of all trials together; bounds the search on large data
-_MOST_TRIALS = 50
-_FLAT = 0.5
+_MAX_TOTAL_ENTRIES = 60e6  # of all trials together; bounds the search on large data
+_MAX_TRIALS = 50
+_LOW_CONTRAST = 0.5
 
 
-def untuned(stack: Stack) -> Recipe:
-    """The fewer users an item has, the more each must count."""
-    per_item = len(stack.feedback.rows.indices) / max(stack.warm.sum(), 1)
-    confidence = float(np.clip(200 / max(per_item, 1), 10, 100))
-    # Regularisation that suits thousands of users would flatten a few dozen.
-    regularisation = float(np.clip(np.sqrt(stack.size) / 4, 3, 100))
-    weights = dict.fromkeys(stack.sources, 1.0)
-    dampings = dict.fromkeys(_DAMPINGS, 0.2)
-    shared = {"confidence": confidence, "regularisation": regularisation, "content": 100}
-    return shared | dampings | weights
+def untuned(matrices: Matrices) -> Hyperparameters:
+    """Return the hyperparameters that suit the data's size and density, where a search starts."""
+    users_per_item = len(matrices.feedback.rows.indices) / max(matrices.has_feedback.sum(), 1)
+    return {
+        # The fewer users an item has, the more each of them must count.
+        "confidence": float(np.clip(200 / max(users_per_item, 1), 10, 100)),
+        # Regularisation that suits thousands of users would flatten a few dozen.
+        "regularisation": float(np.clip(np.sqrt(matrices.entry_count) / 4, 3, 100)),
+        "content": 100,
+        **dict.fromkeys(_DAMPINGS, 0.2),
+        **dict.fromkeys(matrices.sources, 1.0),
+    }
 
 
-def _distinct(parts: list[Validation]) -> list[Validation]:
-    """Parts that are split by time hold the same pairs, which must not count twice."""
-    return parts if parts[0].split == "random" else parts[:1]
+def _independent(folds: list[Fold]) -> list[Fold]:
+    """Folds that are split by time hold out the same pairs, which must not count twice."""
+    return folds if folds[0].validation.split == "random" else folds[:1]
 
 
-def choose_contrast(parts: list[Validation], given: Recipe, seed: int, executor: Executor) -> float:
-    """Less than 1 where even a poor rating clearly foretells what its user will go on to like."""
+def choose_contrast(folds: list[Fold], given: Hyperparameters, executor: Executor) -> float:
+    """Return less than 1 where the mere choice to rate an item clearly says more than usual."""
 
     def trial(contrast: float) -> Trial:
-        trials = [Trials.of(part.with_contrast(contrast), seed) for part in _distinct(parts)]
-        recipe = {**untuned(trials[0].stack), **given}
-        return Trial(recipe, marks_of([recipe], trials, executor)[0])
+        contrasted = [fold.with_contrast(contrast) for fold in _independent(folds)]
+        hyperparameters = {**untuned(contrasted[0].matrices), **given}
+        return Trial(hyperparameters, trial_scores([hyperparameters], contrasted, executor)[0])
 
-    return _FLAT if _CONTRAST_MARGIN.is_better(trial(_FLAT), trial(1)) else 1
+    return _LOW_CONTRAST if _CONTRAST_MARGIN.is_better(trial(_LOW_CONTRAST), trial(1)) else 1
 
 
 def _coordinates(free: list[str]) -> list[Coordinate]:
@@ -66,28 +66,26 @@ def _coordinates(free: list[str]) -> list[Coordinate]:
 
 
 def search(
-    parts: list[Validation], recipe: Recipe, free: list[str], seed: int, run: Run
-) -> tuple[Recipe, dict[str, float]]:
-    """Return the recipe with its `free` settings tuned, and the relative gain of each source."""
-    first = Trials.of(parts[0], seed)
-    affordable_fits = _ENTRIES_IN_ALL / max(first.stack.size, 1)
-    others = _distinct(parts)[1 : int(affordable_fits / _MOST_TRIALS)]
-    trials = [first, *(Trials.of(part, seed) for part in others)]
+    folds: list[Fold], start: Hyperparameters, free: list[str], run: Run
+) -> tuple[Hyperparameters, dict[str, float]]:
+    """Return the hyperparameters with the `free` ones tuned, and each source's relative gain."""
+    first = folds[0]
+    affordable_fits = _MAX_TOTAL_ENTRIES / max(first.matrices.entry_count, 1)
+    folds = _independent(folds)[: max(int(affordable_fits / _MAX_TRIALS), 1)]
 
     def evaluate(candidates: list[Hyperparameters]) -> list[Trial]:
-        scores = marks_of([dict(each) for each in candidates], trials, run.executor)
-        return list(map(Trial, candidates, scores))
+        return list(map(Trial, candidates, trial_scores(candidates, folds, run.executor)))
 
     best = coordinate_search(
-        recipe,
+        start,
         _coordinates(free),
         evaluate,
         _MARGIN,
-        max_trials=min(_MOST_TRIALS, affordable_fits),
+        max_trials=min(_MAX_TRIALS, affordable_fits),
         progress=lambda fraction: run.progress(fraction, "choosing settings"),
     )
     tuned = dict(best.hyperparameters)
-    sources = first.stack.sources
+    sources = first.matrices.sources
     if not sources:
         return tuned, {}
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from braid.model.papers.bag import Bag
-from braid.model.sources import Source
+from braid.model.sources import SourceName
 from braid_trainer.training_set import TrainingSet
 
 _STOP_WORD_SHARE = 0.4
@@ -12,7 +12,7 @@ _MIN_TEXTS_FOR_STOP_WORDS = 500
 """With fewer texts, one subject may fill the catalogue, so no word counts as a stop word."""
 
 
-def choose_bag(data: TrainingSet, sources: tuple[Source, ...], size: int) -> Bag:
+def choose_bag(data: TrainingSet, sources: tuple[SourceName, ...], size: int) -> Bag:
     """Return the `size` terms that most items have, without stop words or terms that occur once.
 
     The bag is empty if no two items share a term.

@@ -16,7 +16,7 @@ from braid.arrays import CSRMatrix, Indices, Matrix, Vector
 from braid.model.head import PINNED, Head, Side, Term
 from braid.model.outputs import Ordinal
 from braid.model.priors.linear import Linear, Reading
-from braid.model.sources import Features, Source
+from braid.model.sources import SourceName, SourceReader
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default.rating.average import Compression, WindowMeans, run_chain
 from braid_trainer.models.default.rating.chain import Chain
@@ -146,12 +146,12 @@ def _user_readings(data: TrainingSet) -> list[Reading]:
 
 
 def _item_readings(data: TrainingSet) -> list[Reading]:
-    sources: list[Source] = ["touched", "text", "tags", "neighbourhood", "review text"]
+    sources: list[SourceName] = ["touched", "text", "tags", "neighbourhood", "review text"]
     return [*_count_readings(data), *map(Reading, sources)]
 
 
 def _feature_groups(
-    features: Features, rated_rows: Indices, readings: Sequence[Reading]
+    features: SourceReader, rated_rows: Indices, readings: Sequence[Reading]
 ) -> list[FeatureGroup]:
     """Return a group for each of the readings that yields any feature."""
     groups = [FeatureGroup.of(reading, features, rated_rows) for reading in readings]
@@ -183,7 +183,7 @@ class _PublishedPrior(NamedTuple):
         linear = Linear(readings, tuple(tables)) if readings else None
         return cls(centre, linear, variances, regression.bias_axis)
 
-    def means(self, features: Features, row_count: int) -> Matrix:
+    def means(self, features: SourceReader, row_count: int) -> Matrix:
         """Return the prior mean of each of the rows that `features` describes."""
         centres = np.tile(self.centre, (row_count, 1))
         return centres + self.linear.mean(features) if self.linear else centres

@@ -5,10 +5,10 @@ import numpy as np
 from braid.arrays import Array, Indices, Matrix
 from braid.model.head import Head, Side
 from braid.model.priors.linear import Linear
-from braid.model.sources import Features, Source
+from braid.model.sources import SourceName, SourceReader
 from braid_trainer.evaluation.validation import Validation
 
-_NAMES_IN_REPORT: dict[Source, str] = {
+_NAMES_IN_REPORT: dict[SourceName, str] = {
     "circle": "trust",
     "text": "text",
     "tags": "tags",
@@ -62,7 +62,7 @@ def rating_gains(head: Head, validation: Validation) -> dict[str, float]:
 
 
 def _source_effects(
-    side: Side, features: Features, rows: Indices, rating_counts: Array, other_vectors: Matrix
+    side: Side, features: SourceReader, rows: Indices, rating_counts: Array, other_vectors: Matrix
 ) -> dict[str, Matrix]:
     """Return what each source adds to the vectors of `rows`, beyond its average effect."""
     if not isinstance(side.prior, Linear):

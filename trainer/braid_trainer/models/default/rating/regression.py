@@ -18,7 +18,7 @@ import numpy as np
 from braid.arrays import Array, CSRMatrix, Indices, Matrix, Vector
 from braid.kernels.gibbs import RowSample, sample_features
 from braid.model.priors.linear import Reading
-from braid.model.sources import Features
+from braid.model.sources import SourceReader
 
 USER_BIAS_AXIS = 0
 ITEM_BIAS_AXIS = 1
@@ -90,7 +90,7 @@ class FeatureGroup:
     """What was subtracted to centre a count, so that its effect leaves the overall mean alone."""
 
     @classmethod
-    def of(cls, reading: Reading, features: Features, rated_rows: Indices) -> Self:
+    def of(cls, reading: Reading, features: SourceReader, rated_rows: Indices) -> Self:
         """Return the group in which row `i` stands for `rated_rows[i]` of `features`."""
         by_row = reading.read(features).take(rated_rows)
         mean_value = float(by_row.values.mean()) if reading.counted else 0.0

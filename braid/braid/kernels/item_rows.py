@@ -1,0 +1,51 @@
+"""Reading items' rows from a table that has a live overlay.
+
+An item's row is `trained[item]`, unless `slots[item]` is not -1; then it is `live[slots[item]]`.
+"""
+
+import numpy as np
+
+from braid.arrays import Indices, Matrix, Vector
+from braid.kernels.compile import kernel, step
+from braid.kernels.prefetch import prefetch
+
+
+@step
+def _prefetch_rows(trained: Matrix, slots: Indices, items: Indices) -> None:
+    width = trained.shape[1]
+    for item in items:
+        if slots[item] < 0:
+            prefetch(trained, item * width, (item + 1) * width)
+
+
+@kernel
+def gather_rows(trained: Matrix, live: Matrix, slots: Indices, items: Indices, out: Matrix) -> None:
+    """Fill each row of `out` with an item's row. Pass a transposed `out` to fill its columns."""
+    _prefetch_rows(trained, slots, items)
+    for position, item in enumerate(items):
+        table = trained if slots[item] < 0 else live
+        row = item if slots[item] < 0 else slots[item]
+        for column in range(table.shape[1]):
+            out[position, column] = table[row, column]
+
+
+@kernel
+def products_and_cosines(
+    trained: Matrix, live: Matrix, slots: Indices, items: Indices, query: Vector, out: Matrix
+) -> None:
+    """Fill `out` with the signed roots of the items' products with `query`, and the cosines."""
+    _prefetch_rows(trained, slots, items)
+    query_square = np.float32(0)
+    for value in query:
+        query_square += value * value
+
+    for position, item in enumerate(items):
+        table = trained if slots[item] < 0 else live
+        row = item if slots[item] < 0 else slots[item]
+        product = np.float32(0)
+        square = np.float32(0)
+        for column in range(len(query)):
+            product += query[column] * table[row, column]
+            square += table[row, column] * table[row, column]
+        out[0, position] = np.copysign(np.sqrt(abs(product)), product)
+        out[1, position] = product / np.sqrt(query_square * square + np.float32(1e-30))

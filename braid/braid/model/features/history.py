@@ -1,0 +1,60 @@
+"""How similar the item is to the user's history, and to its most recent part."""
+
+import numpy as np
+
+from braid.arrays import Indices, Matrix
+from braid.changes import UNDATED
+from braid.model.features.group import FeatureGroup
+from braid.model.loaded_model import LoadedModel
+from braid.model.similarities import SIMILARITIES, History
+from braid.model.user_state import UserState
+
+MAX_HISTORY = 300
+_RECENCY_HALF_LIFE = 5  # Recent interest halves with so many later items.
+
+
+def history_of(model: LoadedModel, user: UserState) -> History:
+    """Return the user's latest items, weighted by interest and by recent interest."""
+    return user.derived(_weigh_history, model)
+
+
+def _weigh_history(model: LoadedModel, user: UserState) -> History:
+    items = user.pairs["item"].copy()
+    times = user.pairs["time"]
+    interest = model.snapshot.encoding.interest.of(user.pairs)
+    if len(items) > MAX_HISTORY:
+        latest = np.sort(np.lexsort((np.abs(interest), times))[-MAX_HISTORY:])
+        items = items[latest]
+        times = times[latest]
+        interest = interest[latest]
+
+    weights = np.zeros((len(items), 2), np.float32)
+    weights[:, 0] = interest
+    if times.max(initial=UNDATED) != UNDATED:
+        later_items = len(times) - np.sort(times).searchsorted(times, "right")
+        recency = np.exp2(-later_items / _RECENCY_HALF_LIFE) * (times != UNDATED)
+        weights[:, 1] = interest * recency
+
+    weights /= np.sqrt(np.einsum("ij,ij->j", weights, weights)) + 1e-12
+    return History(items, weights)
+
+
+def _fill(model: LoadedModel, user: UserState, items: Indices, out: Matrix) -> None:
+    model.similarities.fill_roots(history_of(model, user), items, out)
+
+
+_NAMES = (*SIMILARITIES, *(f"recent {name}" for name in SIMILARITIES))
+
+FEATURES = FeatureGroup(
+    _NAMES,
+    _fill,
+    increasing=_NAMES,
+    default_weights={
+        "text": 1.0,
+        "tags": 0.8,
+        "links": 1.3,
+        "content neighbours": 0.5,
+        "cooccurrence": 1.2,
+        "regression": 0.5,
+    },
+)

@@ -1,0 +1,153 @@
+"""A snapshot that has been loaded and follows the live records.
+
+Changed items are solved against the snapshot's users, and changed users against those items.
+Nothing is solved from an earlier live solution, so no answer depends on the order of writes.
+"""
+
+from copy import copy
+from typing import Self
+
+import numpy as np
+
+from braid.arrays import Indices, Mask, Matrix, Vector, take_or_zero, top_n
+from braid.changes import Events
+from braid.live.state import State, Touched
+from braid.model.fold_in import Solver
+from braid.model.live_items import LiveItems
+from braid.model.similarities import Similarities
+from braid.model.snapshot import Reranking, Snapshot
+from braid.model.user_state import UserCache, UserState
+
+_MAX_ITEMS_TO_TRACE = 1_000
+"""When more items change at once, it is cheaper to forget all users than to find theirs."""
+
+
+class LoadedModel:
+    """Gives the present vectors of users and items, and the scores of the factor models."""
+
+    def __init__(self, snapshot: Snapshot, state: State, snapshot_id: int = 0) -> None:
+        self.snapshot = snapshot
+        self.snapshot_id = snapshot_id
+        self.user_solvers = {
+            name: Solver(head.users, head.ordinal) for name, head in snapshot.heads.items()
+        }
+        self._attach(state, LiveItems(snapshot, state))
+
+    def following(self, state: State) -> Self:
+        """Return an independent copy that follows a copy of this one's state."""
+        twin = copy(self)
+        twin._attach(state, self.items.copy())
+        return twin
+
+    def _attach(self, state: State, items: LiveItems) -> None:
+        self.state = state
+        self.items = items
+        self._users = UserCache()
+        if self.snapshot.reranking:
+            self.reranking: Reranking = self.snapshot.reranking
+            self.similarities = Similarities(self.reranking, items.content)
+
+    def update(self, touched: Touched) -> None:
+        """Follow a change that has been applied to the state."""
+        self._users.discard(touched.users.tolist())
+        if not len(touched.items):
+            return
+
+        changed = self.items.update(self.state, touched.items, touched.edited)
+        if self.snapshot.reranking:
+            self.similarities.follow(self.items.content)
+
+        # A user's state rests on the vectors of their items.
+        if len(changed) > _MAX_ITEMS_TO_TRACE:
+            self._users.clear()
+        elif len(changed) and len(self._users):
+            self._users.discard(self.state.events_of_items(changed)["user"].tolist())
+
+    def user(self, key: int | None) -> UserState:
+        """Return the state of a stored user, or of a visitor without events if `key` is None."""
+        user = self._users.get(key)
+        if user is None:
+            user = self.user_with(key, self.state.events_of_user(key))
+            self._users.put(key, user)
+        return user
+
+    def user_with(self, key: int | None, events: Events) -> UserState:
+        """Return the state that a user would have with these events in place of the stored ones."""
+        return UserState(self.snapshot, self.state, key, events)
+
+    def user_vector(self, user: UserState) -> Vector:
+        """Return the user's vector in the main head."""
+        return user.derived(LoadedModel._main_vector, self)
+
+    def item_vectors(self, items: Indices) -> Matrix:
+        """Return the items' vectors in the main head."""
+        return self.items.tables[self.snapshot.main_head_name].take(items)
+
+    def item_directions(self, items: Indices) -> Matrix:
+        """Return the items' vectors at length 1, less the direction that all items share."""
+        vectors = self.item_vectors(items)
+        common = self.snapshot.common_direction
+        vectors -= np.vecdot(vectors, common)[:, None] * common
+        vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None] + np.float32(1e-12)
+        return vectors
+
+    def is_in_matrix(self, items: Indices) -> Mask:
+        """Return whether the model was trained on feedback for each item."""
+        return take_or_zero(self.snapshot.in_matrix, items)
+
+    def trained_user_counts(self, items: Indices) -> Indices:
+        """Return how many users each item had in training."""
+        return take_or_zero(self.snapshot.encoding.user_counts, items)
+
+    def nearest(self, query: Vector, eligible: Mask, count: int) -> Indices:
+        """Return eligible items whose vectors have about the highest products with `query`.
+
+        There are up to `count` from the index, and as many from the items solved since training.
+        """
+        index = self.snapshot.index
+        indexed_query = query[: self.snapshot.main_head.indexed_factors]
+        live_items = self.items.keys
+        if not len(live_items):
+            return index.top(indexed_query, eligible, count)
+
+        is_eligible = eligible[live_items]
+        scores = self.items.tables[self.snapshot.main_head_name].live @ query
+        best_live, _ = top_n(live_items[is_eligible], scores[is_eligible], count)
+
+        eligible_in_index = eligible.copy()
+        eligible_in_index[live_items] = False
+        return np.concatenate([best_live, index.top(indexed_query, eligible_in_index, count)])
+
+    def factor_scores(self, user: UserState, items: Indices) -> Vector:
+        """Return the products of the user's and the items' vectors in the main head."""
+        scores: Vector = np.vecdot(self.item_vectors(items), self.user_vector(user))
+        return scores
+
+    def ratings(self, user: UserState, items: Indices) -> Vector | None:
+        """Return the user's expected ratings, or None if the model does not predict any."""
+        head = self.snapshot.rating
+        scale = self.snapshot.encoding.scale
+        if head is None or scale is None:
+            return None
+
+        user_vector = user.derived(LoadedModel._rating_vector, self)
+        ratings: Vector = np.vecdot(self.items.tables["rating"].take(items), user_vector)
+        if head.ordinal:
+            variances = head.items.score_variance(self.trained_user_counts(items))
+            variances += head.users.score_variance(len(user.pairs))
+            ratings = head.ordinal.expected(ratings, variances.astype(np.float32))
+        return ratings.clip(scale.low, scale.high)
+
+    def _main_vector(self, user: UserState) -> Vector:
+        return self._vector(user, self.snapshot.main_head_name)
+
+    def _rating_vector(self, user: UserState) -> Vector:
+        return self._vector(user, "rating")
+
+    def _vector(self, user: UserState, head: str) -> Vector:
+        if user.is_as_trained:
+            vector: Vector = self.snapshot.heads[head].users.vectors[user.row]
+        else:
+            item_vectors = self.items.tables[head].take
+            vector = self.user_solvers[head].solve(user.batch, user.batch.rows, item_vectors)[0]
+        return vector

@@ -1,0 +1,97 @@
+"""Comparing items with a weighted history, by their content and by their neighbours."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from braid.arrays import Array, Indices, Mask, Matrix
+from braid.kernels import similarities as kernels
+from braid.kernels.similarities import Accumulator, Profile, Tables
+from braid.model.live_items import LiveContent
+from braid.model.snapshot import Reranking
+
+SIMILARITIES = (
+    "text",
+    "tags",
+    "links",
+    "title",
+    "content neighbours",
+    "cooccurrence",
+    "regression",
+)
+
+
+class History(NamedTuple):
+    """Some items, to which others are compared."""
+
+    items: Indices
+    weights: Matrix
+    """Two columns of length 1: the interest in each item, and the recent interest."""
+
+    @classmethod
+    def of_items(cls, items: Indices) -> "History":
+        """Return the history in which all the items weigh the same."""
+        weights = np.zeros((len(items), kernels.CHANNELS), np.float32)
+        weights[:, 0] = max(len(items), 1) ** -0.5
+        return cls(items, weights)
+
+
+def _accumulator(width: int, kinds: int) -> Accumulator:
+    return Accumulator(
+        entries=np.zeros(width, np.int32),
+        columns=np.zeros(width + 2, np.int32),
+        sums=np.zeros((width + 2, kinds, kernels.CHANNELS), np.float32),
+        size=np.ones(1, np.int32),
+    )
+
+
+class Similarities:
+    """Finds a history's neighbours and its similarities to candidates.
+
+    It keeps the sums of the last history that it was asked about, so that retrieval and ranking
+    share them. Only one thread may use it at a time.
+    """
+
+    def __init__(self, reranking: Reranking, live_content: LiveContent) -> None:
+        self._reranking = reranking
+        self._profile = Profile(
+            terms=_accumulator(reranking.content.offsets[-1], 1),
+            items=_accumulator(len(reranking.statistics.table), kernels.ITEM_SUMS),
+            norms=np.ones((kernels.CONTENT_SPACES, kernels.CHANNELS), np.float32),
+        )
+        self.follow(live_content)
+
+    def follow(self, live_content: LiveContent) -> None:
+        """Take note that items' content may have changed."""
+        self._tables = Tables(
+            self._reranking.content.rows,
+            live_content.rows,
+            live_content.slots.rows,
+            self._reranking.collaborative,
+        )
+        self._summed: History | None = None
+
+    def neighbours(self, history: History, eligible: Mask, count: int) -> Indices:
+        """Return the `count` best eligible items from each of the three tables of neighbours."""
+        return kernels.top_neighbours(self._sum(history).items, eligible, count)
+
+    def fill_roots(self, history: History, items: Indices, out: Matrix) -> None:
+        """Fill `out` with the signed roots of the `SIMILARITIES`, and then of the recent ones."""
+        kernels.compare(self._tables, self._sum(history), items, True, out)
+
+    def to_history(self, history: History, items: Indices) -> Matrix:
+        """Return a row for each of the `SIMILARITIES`, with a column for each item."""
+        out = np.empty((kernels.CHANNELS * len(SIMILARITIES), len(items)), np.float32)
+        kernels.compare(self._tables, self._sum(history), items, False, out)
+        return out[: len(SIMILARITIES)]
+
+    def to_each(self, others: Indices, items: Indices) -> Array:
+        """Return the items' similarities to each of `others`: (others, similarities, items)."""
+        self._summed = None
+        return kernels.compare_each(self._tables, self._profile, others, items)
+
+    def _sum(self, history: History) -> Profile:
+        if history is not self._summed:
+            kernels.sum_history(self._tables, history.items, history.weights, self._profile)
+            self._summed = history
+        return self._profile

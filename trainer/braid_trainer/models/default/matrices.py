@@ -1,0 +1,72 @@
+"""The sparse matrices that the ranking factors are fitted to."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from braid.arrays import BothWays, CSRMatrix, Mask
+from braid.model.sources import SourceName
+from braid.model.sources.registry import ITEM_SOURCES
+from braid_trainer.training_set import TrainingSet
+
+CONTENT_SOURCES: dict[str, SourceName] = {
+    source.setting: source.name for source in ITEM_SOURCES.values() if source.setting
+}
+"""The item sources that the factors use, by the name of the setting that weighs each."""
+
+_SMALL_CATALOGUE = 2000  # There, a word of one item may be all that a new item shares.
+
+
+@dataclass(frozen=True)
+class Matrices:
+    feedback: BothWays
+    """Users by items."""
+    content: dict[str, BothWays]
+    """Items by columns, for each of the `CONTENT_SOURCES` that the data has."""
+    trust: BothWays | None
+    has_feedback: Mask
+    """Which items have any."""
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> Self:
+        feedback = BothWays.of(data.users("interest"), data.item_count)
+        content = {}
+        for setting, source in CONTENT_SOURCES.items():
+            if not _adds_nothing(data, setting):
+                matrix = _with_shared_columns(data.items(source))
+                if len(matrix.indices):
+                    content[setting] = BothWays.of(matrix, matrix.indices.max() + 1)
+
+        trust = None
+        if len(data.trust.indices):
+            trust = BothWays.of(data.users("circle"), data.user_count)
+        return cls(feedback, content, trust, feedback.columns.lengths > 0)
+
+    @property
+    def entry_count(self) -> int:
+        """How many entries one sweep visits."""
+        matrices = [self.feedback, self.trust, *self.content.values()]
+        return sum(len(matrix.rows.indices) for matrix in matrices if matrix)
+
+    @property
+    def sources(self) -> list[str]:
+        """The settings that weigh the sources that the data has."""
+        return [*self.content, "trust"] if self.trust else [*self.content]
+
+
+def _adds_nothing(data: TrainingSet, setting: str) -> bool:
+    """Return whether a source has entries that say nothing more than the other sources do."""
+    content = data.content
+    if setting == "links":  # Each item's neighbourhood would hold only the item.
+        return not len(content.links.indices)
+    if setting == "title":  # Where items have only titles, their text is the same words.
+        return np.array_equal(content.word_counts.lengths, content.title_counts.lengths)
+    return False
+
+
+def _with_shared_columns(matrix: CSRMatrix) -> CSRMatrix:
+    """Return the matrix without the columns that only one row has, which tie nothing together."""
+    if matrix.height <= _SMALL_CATALOGUE:
+        return matrix
+    return matrix.where(np.bincount(matrix.indices)[matrix.indices] > 1)
