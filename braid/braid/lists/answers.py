@@ -40,6 +40,9 @@ class ItemList(TypedDict):
     strategy: Annotated[str, Field(description="How the list was made.", examples=["personal"])]
     snapshot: SnapshotId | None
     next: Annotated[str | None, Field(description="The `cursor` of the next page, if any.")]
+    warnings: NotRequired[
+        Annotated[list[str], Field(description="What looks wrong with the request, if anything.")]
+    ]
 
 
 class Recommendations(ItemList):

@@ -1,79 +1,71 @@
-"""Which items are on offer, and which meet a condition, as masks over all items."""
+"""Conditions on items' attributes, such as `price<20` or `lang=de|fr`, and how they are written."""
 
-import operator
-from typing import NamedTuple
+import math
+import re
+from typing import Annotated, NamedTuple
 
-import numpy as np
+from pydantic import PlainValidator
 
-from braid import times
-from braid.arrays import Mask
-from braid.lists.options import Condition
-from braid.live import facet
-from braid.live.catalogue import NEVER, Catalogue
+from braid.live.facet import as_number
 
-_MAX_CACHED_MASKS = 256
-_MAX_CACHED_BYTES = 32 * 2**20
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+MAX_CONDITION_LENGTH = 10_000
+MAX_CONDITION_VALUES = 1_000
 
-
-class _Cached(NamedTuple):
-    revision: int
-    """The revision of the catalogue that the mask is true of."""
-    mask: Mask
+_CONDITION = re.compile(r"([^<>=]+?)(<=|>=|!=|==?|<|>)(.+)", re.DOTALL)
+_VALUE = re.compile(r"""\|(?:\s*+(?P<quoted>"[^"]*+"|'[^']*+')\s*+(?=\||\Z)|(?P<bare>[^|]*+))""")
+# It leaves alone a path of categories, such as `Food, Drink > Tea`, and a URL with a query.
+_SECOND_CONDITION = re.compile(
+    r"(?:[,;]|&&|\s(?:and|or)\s)\s*+\w++\s*+(?:!?=|[<>]=?\s*+-?[\d.]++\Z)", re.IGNORECASE
+)
+_OPERATOR_CHARACTERS = ("<", ">", "=", "!")
 
 
-_NOTHING_CACHED = _Cached(0, np.empty(0, np.bool_))
+class Condition(NamedTuple):
+    facet: str | None
+    """An attribute's name, or None for the tags."""
+    operator: str
+    values: tuple[str, ...]
 
 
-class ConditionMasks:
-    """Keeps the masks of recent conditions, and updates them only for the items that change.
+def parse_condition(text: object) -> Condition:
+    """Return the condition that a text states, or raise a `ValueError` that says what is wrong."""
+    if isinstance(text, str) and len(text) > MAX_CONDITION_LENGTH:
+        raise ValueError(f"a condition has at most {MAX_CONDITION_LENGTH:,} characters")
+    if not isinstance(text, str) or not (match := _CONDITION.fullmatch(text.strip())):
+        raise ValueError("a condition looks like price<20, lang=de|fr or stock!=0")
 
-    The masks that it returns are its own, so callers must not write to them.
-    """
+    name = match[1].strip()
+    operator = match[2].replace("==", "=")
+    operand = match[3].strip()
+    if operator not in ("=", "!="):
+        if math.isnan(as_number(operand)):
+            raise ValueError(f"{operator} compares with one number, not {operand[:40]!r}")
+        return Condition(name, operator, (operand,))
 
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
-        self._masks: dict[Condition, _Cached] = {}  # The least recently used comes first.
-        self._listed = _NOTHING_CACHED
-        self._next_expiry = 0
+    values = tuple(_value(name, value) for value in _VALUE.finditer(f"|{operand}"))
+    if len(values) > MAX_CONDITION_VALUES:
+        raise ValueError(f"a condition has at most {MAX_CONDITION_VALUES:,} values")
+    return Condition(name, operator, values)
 
-    def listed(self) -> Mask:
-        """Return the items that are not hidden, expired, deleted or only cited."""
-        now = times.now()
-        if now >= self._next_expiry or self._catalogue.revision != self._listed.revision:
-            listed_until = self._catalogue.listed_until.rows
-            is_listed = listed_until > now
-            self._listed = _Cached(self._catalogue.revision, is_listed)
-            self._next_expiry = int(listed_until[is_listed].min(initial=NEVER))
-        return self._listed.mask
 
-    def meeting(self, condition: Condition) -> Mask:
-        """Return the items that meet a condition."""
-        cached = self._masks.pop(condition, _NOTHING_CACHED)
-        if cached.revision != self._catalogue.revision:
-            cached = _Cached(self._catalogue.revision, self._updated(cached, condition))
-        self._masks[condition] = cached
+def _value(name: str, match: re.Match[str]) -> str:
+    """Return one value of an equality. Without quotes, it must not look like a slip of syntax."""
+    if match["quoted"]:
+        return match["quoted"][1:-1]
 
-        cached_bytes = len(self._masks) * len(cached.mask)
-        if len(self._masks) > _MAX_CACHED_MASKS or cached_bytes > _MAX_CACHED_BYTES:
-            del self._masks[next(iter(self._masks))]
-        return cached.mask
+    value = match["bare"].strip()
+    if not value:
+        raise ValueError("a value is missing beside |")
+    if value.startswith(_OPERATOR_CHARACTERS):
+        raise ValueError(
+            f"the operators are =, !=, <, <=, > and >=; if {value[:40]!r} is a value, quote it"
+        )
 
-    def _updated(self, cached: _Cached, condition: Condition) -> Mask:
-        revisions = self._catalogue.revisions.rows
-        is_unchanged = revisions[: len(cached.mask)] <= cached.revision
-        mask = np.zeros(len(revisions), np.bool_)
-        mask[: len(cached.mask)] = cached.mask & is_unchanged
+    repeats_name = value.startswith(tuple(name + sign for sign in ("=", "!=", "<", ">")))
+    if repeats_name or _SECOND_CONDITION.search(value):
+        raise ValueError(f"give each condition by itself; if {value[:40]!r} is a value, quote it")
+    return value
 
-        entries = self._catalogue.entries(condition.facet, after=cached.revision)
-        if ordering := _ORDERINGS.get(condition.operator):
-            matches = ordering(entries["number"], float(condition.values[0]))
-        else:
-            matches = facet.equal_to_any(entries, condition.values)
 
-        if condition.operator == "!=":
-            mask[entries["item"]] = True
-            mask[entries["item"][matches]] = False
-        else:
-            mask[entries["item"][matches]] = True
-        return mask
+Where = Annotated[Condition, PlainValidator(parse_condition, json_schema_input_type=str)]
+"""The type of an option that is written as text and read as a condition."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from braid.changes import Events
-from braid.lists.conditions import ConditionMasks
+from braid.lists.masks import ConditionMasks
 from braid.lists.query import Query
 from braid.live.popularity import Popularity
 from braid.live.state import State

@@ -5,9 +5,10 @@ import numpy as np
 from braid import times
 from braid.arrays import Indices, Mask
 from braid.changes import Events
+from braid.lists.conditions import Condition
 from braid.lists.context import Context
 from braid.lists.history import type_key
-from braid.lists.options import Condition, ListOptions, RecommendOptions
+from braid.lists.options import ListOptions, RecommendOptions
 from braid.lists.query import Query
 from braid.live.catalogue import TAGS
 from braid.live.state import State

@@ -1,50 +1,23 @@
 """What a caller may ask of a list."""
 
-import math
-import re
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field
 
+from braid.lists.conditions import Where
 from braid.lists.cursor import MAX_CURSOR_LENGTH
-from braid.live.facet import as_number
 from braid.records import Action, Duration, Id, Label, Text, TypeName
 
 LENGTH = 1_000
 IDS = 10_000  # in `exclude` or `candidates`; also the events in `history`
-VALUES = 1_000  # in `tag`, `not_tag`, `seen_type` or one condition
+VALUES = 1_000  # in `tag`, `not_tag` or `seen_type`
 CONDITIONS = 50
-CONDITION_LENGTH = 10_000
-
-_CONDITION = re.compile(r"([^<>=]+?)(<=|>=|!=|==?|<|>)(.+)", re.DOTALL)
-
-
-class Condition(NamedTuple):
-    facet: str | None
-    """An attribute's name, or None for the tags."""
-    operator: str
-    values: tuple[str, ...]
-
-
-def _parse_condition(text: object) -> Condition:
-    if isinstance(text, str) and len(text) > CONDITION_LENGTH:
-        raise ValueError(f"a condition has at most {CONDITION_LENGTH:,} characters")
-    if not isinstance(text, str) or not (match := _CONDITION.fullmatch(text.strip())):
-        raise ValueError("a condition looks like price<20, lang=de|fr or stock!=0")
-    operator = match[2].replace("==", "=")
-    values = tuple(value.strip() for value in match[3].split("|"))
-    if len(values) > VALUES:
-        raise ValueError(f"a condition has at most {VALUES:,} values")
-    if operator not in ("=", "!=") and math.isnan(as_number(match[3].strip())):
-        raise ValueError(f"{operator} compares with one number, not {match[3][:40]!r}")
-    return Condition(match[1].strip(), operator, values)
 
 
 def _many(most: int, description: str) -> Any:
     return Field(default_factory=list, max_length=most, fail_fast=True, description=description)
 
 
-Where = Annotated[Condition, PlainValidator(_parse_condition, json_schema_input_type=str)]
 Length = Annotated[int, Field(ge=1, le=LENGTH)]
 
 

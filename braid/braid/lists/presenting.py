@@ -33,12 +33,25 @@ def item_list(ranked: RankedList, options: ListOptions, context: Context) -> ans
         for entry, own_reasons in zip(entries, _reasons(ranked), strict=True):
             entry["because"] = [_reason(state, reason) for reason in own_reasons]
 
-    return {
+    answer: answers.ItemList = {
         "items": entries,
         "strategy": ranked.strategy.name,
         "snapshot": model.snapshot_id if model else None,
         "next": ranked.next,
     }
+    if warnings := _warnings(options, state):
+        answer["warnings"] = warnings
+    return answer
+
+
+def _warnings(options: ListOptions, state: State) -> list[str]:
+    """Name the attributes that the options use and no item has, which are likely misspelt."""
+    attributes = [("where", condition.facet) for condition in options.where]
+    return [
+        f"{option}: no item has the attribute {name!r}"
+        for option, name in dict.fromkeys(attributes)
+        if name is not None and not state.catalogue.has_attribute(name)
+    ]
 
 
 def _reasons(ranked: RankedList) -> list[list[Reason]]:

@@ -16,9 +16,9 @@ from braid.changes import Changes
 from braid.errors import InvalidError, NotFoundError, UnavailableError
 from braid.lists import answers, presenting
 from braid.lists.audience import audience
-from braid.lists.conditions import ConditionMasks
 from braid.lists.context import Context
 from braid.lists.history import with_history
+from braid.lists.masks import ConditionMasks
 from braid.lists.options import ListOptions, RecommendOptions, RecommendRequest
 from braid.lists.pipeline import ranked_list
 from braid.lists.query import Query
