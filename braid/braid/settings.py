@@ -24,6 +24,21 @@ def _split_api_keys(value: object) -> object:
     return [key.strip() for key in value.split(",") if key.strip()]
 
 
+def _parse_periods(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+
+    periods = {}
+    for entry in value.split(","):
+        name, _, duration = (part.strip() for part in entry.rpartition(":"))
+        if not name or name in periods:
+            raise ValueError("give each event type once, as in view:90d,impression:7d")
+        periods[name] = parse_duration(duration)
+        if not periods[name]:
+            raise ValueError(f"the time to keep {name!r} must be more than 0")
+    return periods
+
+
 def _check_root_path(value: str) -> str:
     prefix = value.rstrip("/")
     if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", prefix, re.ASCII):
@@ -46,6 +61,8 @@ class Settings(BaseSettings):
         Annotated[float, Field(gt=0)] | None, BeforeValidator(_parse_interval)
     ] = 3_600.0
     """In seconds; None for only when asked."""
+    keep_events: Annotated[dict[str, int], NoDecode, BeforeValidator(_parse_periods)] = {}
+    """For how many microseconds events of each type are kept. Other types are kept for ever."""
     threads: int = Field(default_factory=usable_cores, ge=1, le=1_024)
     ray_address: str | None = None
     cache_dir: Path | None = None

@@ -4,7 +4,8 @@ import re
 import time
 from datetime import UTC, datetime, timedelta
 
-SECOND = 1_000_000
+MILLISECOND = 1_000
+SECOND = 1_000 * MILLISECOND
 MINUTE = 60 * SECOND
 DAY = 24 * 60 * MINUTE
 
@@ -12,46 +13,52 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _EARLIEST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _LATEST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
-_FIRST_MILLISECONDS = 10**11  # 1973 as milliseconds, but the year 5138 as seconds
+_MIN_UNIX_MILLISECONDS = 10**11  # 1973 as milliseconds, but the year 5138 as seconds
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,20}(\.[0-9]*)?([eE][+-]?[0-9]{1,2})?")
-_DIGITS_OF_A_DATE = re.compile(
+_UNDASHED_DATE = re.compile(
     r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?(\.0)?"
 )
 _DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([smhdw])")
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
 def now() -> int:
+    """Return the time by this machine's clock."""
     return time.time_ns() // 1_000
 
 
 def parse_time(value: object) -> int:
-    """From ISO 8601, a datetime, or Unix seconds or milliseconds. Raises ValueError."""
+    """Read ISO 8601, a datetime, or Unix seconds or milliseconds. Raises ValueError."""
     if isinstance(value, str):
         text = value.strip()
         value = float(text) if _NUMBER.fullmatch(text) else _parse_iso(text)
     if isinstance(value, datetime):
-        return _in_range((value.replace(tzinfo=value.tzinfo or UTC) - _EPOCH) // _MICROSECOND)
+        aware = value.replace(tzinfo=value.tzinfo or UTC)
+        return _in_range((aware - _EPOCH) // _MICROSECOND)
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise ValueError("a time is ISO 8601 text, or Unix seconds or milliseconds")
-    moment = _in_range(value * (SECOND if abs(value) < _FIRST_MILLISECONDS else 1_000))
-    if _DIGITS_OF_A_DATE.fullmatch(str(value)):
+
+    unit = SECOND if abs(value) < _MIN_UNIX_MILLISECONDS else MILLISECOND
+    moment = _in_range(value * unit)
+    if _UNDASHED_DATE.fullmatch(str(value)):
         raise ValueError(f"{value:.0f} looks like a date; write it with dashes, as in 2024-01-15")
     return moment
 
 
 def format_time(moment: int) -> str:
-    """ISO 8601 that `parse_time` reads back exactly."""
+    """Return the time in ISO 8601, which `parse_time` reads back exactly."""
     return (_EPOCH + moment * _MICROSECOND).isoformat().replace("+00:00", "Z")
 
 
 def parse_duration(value: object) -> int:
-    """From a number and a unit, such as `48h`. Raises ValueError."""
+    """Read a number and a unit, such as `48h`, as microseconds. Raises ValueError."""
     match = _DURATION.fullmatch(str(value).strip())
     if not match:
         raise ValueError("a duration is a number and one of s, m, h, d or w, such as 48h")
-    return min(round(float(match[1]) * _SECONDS_IN[match[2]] * SECOND), _LATEST)
+
+    seconds = float(match[1]) * _SECONDS_PER_UNIT[match[2]]
+    return min(round(seconds * SECOND), _LATEST)
 
 
 def _parse_iso(text: str) -> datetime:

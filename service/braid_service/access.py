@@ -1,5 +1,7 @@
 """Who may call which route. Every route that is not listed here as public needs an API key."""
 
+from urllib.parse import parse_qs
+
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -13,6 +15,13 @@ _PUBLIC_PREFIXES = ("/health/", "/console/", "/docs/")
 
 def is_public(path: str) -> bool:
     return path in _PUBLIC_PATHS or path.startswith(_PUBLIC_PREFIXES)
+
+
+def _deletes_everyones_events(scope: Scope) -> bool:
+    if scope.get("method") != "DELETE" or route_path(scope) != "/events":
+        return False
+    options = parse_qs(scope["query_string"].decode("latin-1"))
+    return "before" in options and "user" not in options
 
 
 class RequireApiKey:
@@ -43,4 +52,6 @@ class RequireApiKey:
             return problem(401, "Authorization: this key is not known")
         if role != "admin" and path.startswith("/admin"):
             return problem(403, "Authorization: /admin needs the admin key")
+        if role != "admin" and _deletes_everyones_events(scope):
+            return problem(403, "Authorization: deleting events without `user` needs the admin key")
         return None

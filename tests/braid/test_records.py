@@ -42,6 +42,8 @@ def test_the_default_type_is_rating_even_for_a_rating_of_zero():
         ("review", "\ud83d"),
         ("timestamp", "yesterday"),
         ("ratign", 5),
+        ("id", ""),
+        ("value", float("nan")),
     ],
 )
 def test_a_bad_event_field_is_named(field, value):
@@ -59,10 +61,22 @@ def test_a_bad_event_field_is_named(field, value):
         {"attributes": {"a": float("nan")}},
         {"attributes": {"a": 2**64}},
         {"published": 2019},
+        {"vector": "1,2"},
+        {"vector": [1, True]},
+        {"vector": [[1]]},
+        {"vector": [float("nan")]},
+        {"vector": [1e39]},
+        {"vector": [10**400]},
+        {"vector": [0] * (limits.MAX_VECTOR_LENGTH + 1)},
     ],
 )
 def test_a_bad_item_field_is_named(fields):
     assert refusal(Item, id="i", **fields).startswith(*fields)
+
+
+@pytest.mark.parametrize("unreadable", ["", "a\0", "\ud800", "x" * 9_999, 1.5, ["a"], {}, False])
+def test_an_unreadable_recommendation_never_costs_the_event(unreadable):
+    assert Event(user="u", item="i", recommendation=unreadable).recommendation is None
 
 
 def test_stray_control_characters_in_text_are_accepted():

@@ -28,6 +28,8 @@ def test_variables_are_read_as_documented(settings_from):
     assert [key.get_secret_value() for key in settings.api_key] == ["old", "new"]
     assert (settings.auth, settings.retrain_every, settings.threads) == (False, 1_800, 3)
     assert settings_from(RETRAIN_EVERY="off").retrain_every is None
+    periods = settings_from(KEEP_EVENTS="view:2s, video:start:1m").keep_events
+    assert periods == {"view": 2_000_000, "video:start": 60_000_000}
 
 
 @pytest.mark.parametrize(
@@ -36,6 +38,10 @@ def test_variables_are_read_as_documented(settings_from):
         ("AUTH", "perhaps"),
         ("RETRAIN_EVERY", "60"),
         ("RETRAIN_EVERY", "0s"),
+        ("KEEP_EVENTS", "90d"),
+        ("KEEP_EVENTS", "view:90"),
+        ("KEEP_EVENTS", "view:0d"),
+        ("KEEP_EVENTS", "view:90d,view:1d"),
         ("THREADS", "0"),
         ("ROOT_PATH", "braid"),
         ("ROOT_PATH", "//elsewhere.example"),

@@ -54,6 +54,17 @@ def test_each_api_key_opens_the_rest(server):
         assert status(f"{server.url}/recommend/anyone", key) == 200
 
 
+def test_only_the_admin_key_deletes_the_events_of_everyone(site):
+    event = {"user": "ancient", "item": "scroll", "timestamp": "1001-01-01"}
+    site.client.post("/events", json=event)
+    url = f"{site.url}/events?before=1002-01-01"
+
+    for extra in ("", "&item=scroll", "&type=click", "&user="):
+        assert status(url + extra, "the-new-api-key", "DELETE") == 403
+    assert status(f"{url}&user=nobody", "the-new-api-key", "DELETE") == 200
+    assert site.client.delete(url).json() == {"deleted": 1}
+
+
 def test_other_origins_are_granted_nothing(server):
     response = server.client.get("/recommend/anyone", headers={"Origin": "https://shop.example"})
     assert not [name for name in response.headers if name.startswith("access-control")]

@@ -40,13 +40,13 @@ class Search(Strict):
     n: Length = 20
 
 
-class Latest(Strict):
+class LatestEvents(Strict):
     n: int = Field(
         1_000, ge=1, le=limits.MAX_BATCH_SIZE, description="How many of the latest events."
     )
 
 
-class WhichEvents(Strict):
+class EventFilter(Strict):
     user: Id | None = None
     item: Id | None = None
     type: TypeName | None = None
@@ -77,7 +77,7 @@ class UserRecord(UserProfile):
     events: Annotated[list[UserEvent], Field(description="Newest first.")]
 
 
-def _listed(body: _Record | list[_Record]) -> list[_Record]:
+def _as_list(body: _Record | list[_Record]) -> list[_Record]:
     return body if isinstance(body, list) else [body]
 
 
@@ -85,13 +85,13 @@ def _listed(body: _Record | list[_Record]) -> list[_Record]:
 async def store_events(
     service: CurrentService, body: Annotated[OneOrMany[Event], Body(examples=[_EVENT])]
 ) -> Stored:
-    """One event or an array: all or none. With a `timestamp`, sending it again changes nothing."""
-    return {"stored": await service.writer.write(writes.PutEvents(_listed(body)))}
+    """Store one event or an array, all or none. With an `id` or `timestamp`, a retry is safe."""
+    return {"stored": await service.writer.write(writes.PutEvents(_as_list(body)))}
 
 
 @router.delete("/events")
-async def delete_events(service: CurrentService, query: Annotated[WhichEvents, Query()]) -> Deleted:
-    """Remove the events that match, and their effect. Needs `user` or `before`."""
+async def delete_events(service: CurrentService, query: Annotated[EventFilter, Query()]) -> Deleted:
+    """Remove the events that match. It needs `user`, or `before` and the admin key."""
     return {"deleted": await service.writer.write(writes.DeleteEvents(**dict(query)))}
 
 
@@ -99,8 +99,8 @@ async def delete_events(service: CurrentService, query: Annotated[WhichEvents, Q
 async def store_items(
     service: CurrentService, body: Annotated[OneOrMany[Item], Body(examples=[_ITEM])]
 ) -> Stored:
-    """One item or an array: all or none. Fields that are left out keep their values."""
-    return {"stored": await service.writer.write(writes.PutItems(_listed(body)))}
+    """Store one item or an array, all or none. Fields that are left out keep their values."""
+    return {"stored": await service.writer.write(writes.PutItems(_as_list(body)))}
 
 
 @router.get("/items")
@@ -114,7 +114,7 @@ async def find_items(
 
 @router.get("/items/{id:id}")
 async def read_item(service: CurrentService, id: Id) -> lookup.ItemRecord:
-    """The item as it is stored."""
+    """Return the item as it is stored."""
     return lookup.read_item((await service.follower.current()).state, id)
 
 
@@ -128,8 +128,8 @@ async def delete_item(service: CurrentService, id: Id) -> Deleted:
 async def store_users(
     service: CurrentService, body: Annotated[OneOrMany[User], Body(examples=[_USER])]
 ) -> Stored:
-    """One user or an array: all or none. Attributes that are left out keep their values."""
-    return {"stored": await service.writer.write(writes.PutUsers(_listed(body)))}
+    """Store one user or an array, all or none. Attributes that are left out keep their values."""
+    return {"stored": await service.writer.write(writes.PutUsers(_as_list(body)))}
 
 
 @router.get("/users")
@@ -143,9 +143,9 @@ async def find_users(
 
 @router.get("/users/{id:id}")
 async def read_user(
-    service: CurrentService, id: Id, query: Annotated[Latest, Query()]
+    service: CurrentService, id: Id, query: Annotated[LatestEvents, Query()]
 ) -> UserRecord:
-    """A user's attributes, their latest events and whom they trust."""
+    """Return a user's attributes, their latest events and whom they trust."""
     user = await service.ask(service.store.user, id, query.n)
     catalogue = (await service.follower.current()).state.catalogue
 
@@ -164,7 +164,7 @@ async def erase_user(service: CurrentService, id: Id) -> Deleted:
 
 @router.post("/users/{id:id}/merge")
 async def merge_users(service: CurrentService, id: Id, body: Merge) -> Moved:
-    """Move an anonymous visitor's events to the user who has signed in."""
+    """Move a visitor's records, and those still to come, to the user who has signed in."""
     return {"moved": await service.writer.write(writes.MergeUsers(body.source, id))}
 
 
@@ -172,8 +172,8 @@ async def merge_users(service: CurrentService, id: Id, body: Merge) -> Moved:
 async def store_links(
     service: CurrentService, body: Annotated[OneOrMany[Link], Body(examples=[_LINK])]
 ) -> Stored:
-    """One link between items, or an array: all or none."""
-    return {"stored": await service.writer.write(writes.PutLinks(_listed(body)))}
+    """Store one link between items or an array, all or none."""
+    return {"stored": await service.writer.write(writes.PutLinks(_as_list(body)))}
 
 
 @router.delete("/links")
@@ -186,8 +186,8 @@ async def delete_link(service: CurrentService, query: Annotated[Link, Query()]) 
 async def store_trust(
     service: CurrentService, body: Annotated[OneOrMany[Trust], Body(examples=[_TRUST])]
 ) -> Stored:
-    """That one user trusts another, or an array of such pairs: all or none."""
-    return {"stored": await service.writer.write(writes.PutTrust(_listed(body)))}
+    """Store that one user trusts another, or an array of such pairs, all or none."""
+    return {"stored": await service.writer.write(writes.PutTrust(_as_list(body)))}
 
 
 @router.delete("/trust")

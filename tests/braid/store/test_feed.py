@@ -6,10 +6,10 @@ import pytest
 import sqlalchemy as sa
 
 from braid.errors import ConflictError
-from braid.records import Event, Item, Link, Trust
+from braid.records import Event, Item, Link, Trust, User
 from braid.store import RestoredError, transaction, writes
 from braid.store.database import Lock
-from braid.store.schema import commits, metadata
+from braid.store.schema import commits, events, metadata
 from braid.times import MINUTE, now
 
 
@@ -18,18 +18,24 @@ class Follower:
 
     def __init__(self, store):
         self.number = 0
-        self.users, self.items, self.events = {}, {}, {}
-        self.links, self.trust = set(), set()
+        self.users = {}
+        self.user_attributes = {}
+        self.items = {}
+        self.events = {}
+        self.links = set()
+        self.trust = set()
         self.follow(store)
 
     def follow(self, store):
         changes = store.changes(self.number)
         identities = [row[:4] for row in changes.events.tolist()]
-        assert identities == sorted(identities)
+        assert identities == sorted(set(identities))
+
         items = {item.key: item for item in changes.items}
         reloaded = set(changes.reloaded.tolist())
         self.number = changes.number
         self.users |= changes.users
+        self.user_attributes |= changes.user_attributes
         self.items |= items
         self.events = {key: row for key, row in self.events.items() if key[0] not in reloaded}
         self.events |= {row[:4]: repr(row) for row in changes.events.tolist()}
@@ -39,14 +45,23 @@ class Follower:
         self.trust |= set(map(tuple, changes.trust.tolist()))
 
 
-def random_write(chance):
-    user, other = chance.choices("uvwxyz", k=2)
-    item, related = chance.choices("abcdef", k=2)
-    time = chance.choice([None, 1, 2])
-    events = [Event(user=user, item=item, timestamp=time, weight=chance.choice([1, 2.5]))]
-    return chance.choice(
+def random_write(generator):
+    user, other = generator.choices("uvwxyz", k=2)
+    item, related = generator.choices("abcdef", k=2)
+    records = [
+        Event(
+            user=user,
+            item=generator.choice([item, "a"]),
+            timestamp=generator.choice([None, 1, 2]),
+            weight=generator.choice([1, 2.5]),
+            id=generator.choice([None, "x", "y"]),
+        )
+        for _ in range(generator.randint(1, 3))
+    ]
+    return generator.choice(
         [
-            *[writes.PutEvents(events)] * 8,
+            *[writes.PutEvents(records)] * 12,
+            writes.PutUsers([User(id=user, attributes={item: generator.choice([other, None])})]),
             writes.PutItems([Item(id=item, title=user, links=[related])]),
             writes.PutLinks([Link(item=item, related=related)]),
             *[writes.PutTrust([Trust(user=user, trusts=other)])] * 3,
@@ -61,19 +76,24 @@ def random_write(chance):
     )
 
 
+def count_rows(store, table):
+    with store.database.reading() as connection:
+        return connection.scalar(sa.select(sa.func.count()).select_from(table))
+
+
 def click(store, user="u", item="i"):
     return store.commit([writes.PutEvents([Event(user=user, item=item)])]).number
 
 
 def test_following_changes_ends_where_a_fresh_start_does(store):
-    chance = random.Random(0)
+    generator = random.Random(0)
     follower = Follower(store)
     for _ in range(50):
-        for _ in range(chance.randint(1, 2)):
-            store.commit([random_write(chance) for _ in range(chance.randint(1, 4))])
+        for _ in range(generator.randint(1, 2)):
+            store.commit([random_write(generator) for _ in range(generator.randint(1, 4))])
         follower.follow(store)
         assert vars(follower) == vars(Follower(store))
-        assert store.poll().events == len(follower.events)
+        assert store.poll().events == count_rows(store, events)
     assert sorted(follower.users) == list(range(len(follower.users)))
     assert sorted(follower.items) == list(range(len(follower.items)))
 
@@ -120,11 +140,11 @@ def test_a_restore_is_noticed_even_after_later_writes(store):
 
 
 def test_old_commits_are_forgotten_without_upsetting_an_idle_follower(store, monkeypatch):
-    first, idle = click(store), click(store)
+    first = click(store)
+    idle = click(store)
     monkeypatch.setattr(transaction, "now", lambda: now() + 60 * MINUTE)
     click(store)
-    with store.database.reading() as connection:
-        assert connection.scalar(sa.select(sa.func.count()).select_from(commits)) == 1
+    assert count_rows(store, commits) == 1
     assert not store.poll(idle).restored
     assert store.poll(first).restored
     assert store.snapshots.publish(

@@ -1,10 +1,13 @@
+import struct
+
 import pytest
 
 from braid import limits
-from braid.errors import InvalidError, NotFoundError
+from braid.errors import ConflictError, InvalidError, NotFoundError
 from braid.records import Event, Item, Link
 from braid.store import Tally
 from braid.store.writes import DeleteItem, DeleteLink, PutEvents, PutItems, PutLinks
+from braid.times import DAY, now
 
 
 def put(store, id="a", **fields):
@@ -38,7 +41,8 @@ def test_the_same_record_again_changes_nothing(store):
 def test_records_for_one_item_apply_in_turn(store):
     tally = store.import_items([Item(id="a", title="1", text="kept"), Item(id="a", title="2")])
     assert tally == Tally(added=1, combined=1)
-    assert catalogue(store)["a"][3:5] == ("2", "kept")
+    item = catalogue(store)["a"]
+    assert (item.title, item.text) == ("2", "kept")
 
 
 def test_clearing_the_publication_time_goes_back_to_arrival(store):
@@ -69,17 +73,20 @@ def test_an_item_is_only_cited_until_a_record_or_an_event_names_it(store):
     assert [item["id"] for item in store.export("items")] == ["c"]
 
 
-def test_a_deleted_item_keeps_its_events_and_only_a_record_brings_it_back(store):
+def test_a_deleted_item_keeps_its_events_and_only_a_description_brings_it_back(store):
     put(store, title="T", text="body", links=["b"])
     put(store, "b", links=["a"])
     store.write(DeleteItem("a"))
     store.write(PutEvents([Event(user="u", item="a")]))
-    assert catalogue(store)["a"][2:5] == ("deleted", None, None)
+    item = catalogue(store)["a"]
+    assert (item.presence, item.title, item.text) == ("deleted", None, None)
     assert (links(store), store.counts().events) == ([], 1)
     with pytest.raises(NotFoundError):
         store.write(DeleteItem("a"))
+
     put(store, title="again")
-    assert catalogue(store)["a"][:5] == (0, "a", "present", "again", None)
+    item = catalogue(store)["a"]
+    assert (item.key, item.presence, item.title, item.text) == (0, "present", "again", None)
 
 
 def test_a_whole_catalogue_hides_what_it_lacks_until_it_returns(store):
@@ -98,3 +105,63 @@ def test_attributes_cannot_grow_past_the_limit_by_merging(store):
     [outcome] = store.commit([PutItems([Item(id="b"), Item(id="a", attributes={"x": 1})])]).outcomes
     assert isinstance(outcome, InvalidError)
     assert list(catalogue(store)) == ["a"]
+
+
+@pytest.mark.parametrize(
+    "update", [{"attributes": {"stock": 3}}, {"hidden": False, "title": None}, {"links": ["b"]}, {}]
+)
+def test_an_update_is_accepted_and_leaves_a_deleted_item_deleted(store, update):
+    put(store, title="T")
+    store.write(DeleteItem("a"))
+    number = store.poll().number
+
+    assert store.commit([PutItems([Item(id="a", **update)])]) == (number, [1])
+    assert put(store, **update) == Tally(ignored=1)
+    assert catalogue(store)["a"].presence == "deleted"
+
+
+def test_hiding_an_unusual_share_of_the_items_needs_consent(store):
+    items = [Item(id=n) for n in range(100)]
+    store.import_items(items)
+    for max_hidden in (None, 0.97):
+        with pytest.raises(ConflictError, match=r"98 of 100 .* --max-hidden 0.98$"):
+            store.import_items(items[:2], hide_missing=True, max_hidden=max_hidden)
+    assert not any(item.hidden for item in catalogue(store).values())
+
+    assert store.import_items(items[:90], hide_missing=True).hidden == 10
+    assert store.import_items(items[:2], hide_missing=True, max_hidden=0.98).hidden == 88
+
+
+def test_an_item_has_a_record_only_once_one_is_stored(store):
+    store.write(PutEvents([Event(user="u", item="a"), Event(user="u", item="b")]))
+    assert put(store) == Tally(added=1)
+    assert [item.has_record for item in catalogue(store).values()] == [True, False]
+
+
+def test_vectors_are_kept_as_float32_and_exported_as_given(store):
+    put(store, vector=[0.1, -2, 3e-7])
+    put(store, title="T")
+    assert catalogue(store)["a"].vector == struct.pack("<3f", 0.1, -2, 3e-7)
+    assert [item["vector"] for item in store.export("items")] == [[0.1, -2, 3e-7]]
+
+    put(store, vector=None)
+    assert catalogue(store)["a"].vector is None
+
+
+def test_a_catalogue_has_one_length_of_vector(store):
+    with pytest.raises(InvalidError, match=r"^vector: the item 'b' has 1 .* other items have 2"):
+        store.import_items([Item(id="a", vector=[1, 2]), Item(id="b", vector=[1])])
+    store.import_items([Item(id=id, vector=[1, 2]) for id in "ab"])
+
+    [outcome] = store.commit([PutItems([Item(id="c"), Item(id="a", vector=[1])])]).outcomes
+    assert isinstance(outcome, InvalidError)
+    assert list(catalogue(store)) == ["a", "b"]
+
+    assert store.import_items([Item(id=id, vector=[1]) for id in "ab"]) == Tally(changed=2)
+
+
+def test_only_a_given_publication_time_can_be_in_the_future(store, monkeypatch):
+    monkeypatch.setattr("braid.store.transaction.now", lambda: now() + 365 * DAY)
+    put(store)
+    put(store, "b", published="2999-01-01")
+    assert [item.published > now() for item in catalogue(store).values()] == [False, True]

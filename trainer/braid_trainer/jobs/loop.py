@@ -11,6 +11,7 @@ from braid.store import Claim, Store
 from braid_trainer import models
 from braid_trainer.jobs.process import JobProcess, JobState
 from braid_trainer.jobs.schedule import enqueue_due
+from braid_trainer.jobs.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +35,11 @@ def run_until(stop: threading.Event, store: Store, config: Settings) -> None:
     log.info("the trainer is waiting for jobs")
     in_outage = False
     next_schedule = 0.0
+    upkeep = Upkeep(store, config.keep_events)
 
     while not stop.is_set():
         try:
+            upkeep.take_turn()
             if time.monotonic() >= next_schedule:
                 next_schedule = time.monotonic() + _SCHEDULE_SECONDS
                 enqueue_due(store, config, store.jobs.now())
