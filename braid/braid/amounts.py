@@ -4,6 +4,8 @@ import re
 
 DECIMAL_MARKS = (".", ",")
 
+# The typographic minus sign, and the full-width signs and digits of East Asian keyboards.
+_TO_ASCII = {0x2212: "-"} | {0xFEE0 + ord(char): char for char in "+,-.0123456789"}
 _GROUP_SPACES = " \u00a0\u202f'\u2019"
 _NUMBER_BY_DECIMAL_MARK = {
     decimal_mark: re.compile(
@@ -40,7 +42,10 @@ _CURRENCY_NAMES = frozenset(
 
 def parse_number(text: str, decimal_mark: str) -> float | None:
     """Return the number that the text spells with this decimal mark, or None if it spells none."""
-    text = text.strip().replace("\u2212", "-")
+    text = text.strip()
+    if not text.isascii():
+        text = text.translate(_TO_ASCII)
+
     match = _NUMBER_BY_DECIMAL_MARK[decimal_mark].fullmatch(text)
     if not match:
         return None

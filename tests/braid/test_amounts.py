@@ -22,6 +22,7 @@ from braid.amounts import parse_price
         ("-£5", -5),
         ("EUR -5,5", -5.5),
         ("1200円", 1200),
+        ("\uff11\uff12\uff0e\uff15円", 12.5),
     ],
 )
 def test_a_price_is_read_with_its_currency_on_either_side(text, number):

@@ -11,7 +11,7 @@ from braid.store import Store, writes
 from braid_cli.files.target import write_rows
 from tests.command_line import CommandLine
 
-KINDS = ("event-types", "items", "events", "trust", "deleted", "links")
+KINDS = ("event-types", "items", "users", "events", "trust", "deleted", "links")
 TEXTS = [
     *("=1+1", "+SUM(A1)", "-2+3", "@x", "\t=1", " =1", "'=1", "''@x", "'plain", "-5"),
     *("007", "1.50", "1,234", "1.234", "1e5", "true", "NA", "null", "2024-01-15", "01/02/2024"),
@@ -55,12 +55,21 @@ ITEMS = [
     {"id": "old", "hidden": True, "published": 1.5, "expires": "2031-01-01T00:00:00.000001Z"},
     {"id": "citing", "links": ["only cited", "007"]},
     {"id": "withdrawn", "title": "Withdrawn"},
+    {"id": "embedded", "vector": [-0.1, 1e-7, 3], "attributes": {"vector": "an attribute"}},
+    {"id": "Total", "attributes": {"value": 3}},
+]
+USERS = [
+    *({"id": text, "attributes": {"value": text, "name": text, "user": 1}} for text in TEXTS),
+    {"id": "Total", "attributes": {"value": 3}},
+    {"id": "without attributes"},
 ]
 EVENTS = [
     *({"user": text, "item": text, "review": text} for text in TEXTS),
     {"user": "u", "item": "007", "rating": -0.1, "weight": 1.234, "timestamp": 1706175000.123456},
     {"user": "u", "item": "withdrawn", "type": "=wish", "timestamp": "1960-01-01"},
     {"user": "u", "item": "only an event", "rating": 0, "review": ""},
+    *({"user": "u", "item": "007", "id": text, "recommendation": text} for text in TEXTS),
+    {"user": "u", "item": "old", "id": 12, "value": -1.234, "timestamp": "2024-01-15"},
     {"user": "=visitor", "item": "007"},
     {"user": "erased", "item": "007", "review": "a secret"},
 ]
@@ -72,6 +81,7 @@ def source(tmp_path_factory):
     braid = CommandLine(f"sqlite:///{folder}/braid.db", folder)
     braid.text("event-types", "=wish=2", "view=0.25")
     braid.load("items", ITEMS)
+    braid.load("users", USERS)
     braid.load("events", EVENTS)
     braid.load("trust", [{"user": "u", "trusts": text} for text in TEXTS])
     with Store(braid.database_url) as store:
@@ -154,12 +164,12 @@ def test_erasures_under_too_many_keys_are_refused(braid):
 
 
 def test_no_cell_of_text_is_a_formula(source, tmp_path):
-    for kind in ("items", "events", "trust"):
+    for kind in ("items", "users", "events", "trust"):
         source.text("export", kind, tmp_path / "out.csv")
         with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
             cells = {cell for row in csv.reader(file) for cell in row}
         risky = {cell for cell in cells if cell.lstrip(" ").startswith(tuple("=+-@\t\r"))}
-        assert risky <= {"-3", "-0.1"}  # the two negative numbers
+        assert risky <= {"-3", "-0.1", "-1.2340"}  # the negative numbers
 
 
 def test_an_erased_user_is_in_no_export(source):

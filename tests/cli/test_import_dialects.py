@@ -200,12 +200,13 @@ def test_parquet_lists_stay_lists(braid, tmp_path):
     duckdb.sql(
         "SELECT 'a' AS id, ['One.', 'Two.'] AS description, "
         "[DATE '2024-01-25', DATE '2024-02-03'] AS shows, "
-        "[TIMESTAMPTZ '2024-01-25 10:30:00+01'] AS starts"
+        "[TIMESTAMPTZ '2024-01-25 10:30:00+01'] AS starts, [0.1, 2]::FLOAT[2] AS vector"
     ).write_parquet(str(tmp_path / "items"))
     braid.text("import", "items", tmp_path / "items")
 
     [item] = braid.stored("items")
     assert item["text"] == "One.\n\nTwo."
+    assert item["vector"] == [0.1, 2]
     assert item["attributes"] == {
         "shows": ["2024-01-25", "2024-02-03"],
         "starts": ["2024-01-25 09:30:00"],

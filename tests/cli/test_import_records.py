@@ -1,9 +1,12 @@
 """What an import stores, counts and refuses."""
 
+from itertools import permutations
+
 import pytest
 
 from braid.store import Store, writes
 from braid.times import format_time, parse_time
+from braid_cli.files.kinds import KINDS
 
 BAD_ROWS = (
     "user,item,rating,timestamp,review\n"
@@ -180,3 +183,102 @@ def test_an_erased_users_events_are_counted_and_ignored(braid):
         store.write(writes.EraseUser("gone"))
     assert braid.load("events", "user,item\ngone,i\nhere,i\n")["ignored"] == 1
     assert [event["user"] for event in braid.stored("events")] == ["here"]
+
+
+def test_each_kind_declares_the_fields_of_its_model():
+    for kind in KINDS.values():
+        assert kind.fields.keys() == kind.model.model_fields.keys()
+
+
+@pytest.mark.parametrize("kind", ["events", "items"])
+def test_the_order_of_columns_does_not_matter(braid, kind):
+    cells = {"user": "u", "item": "i", "rating": "4"}
+    if kind == "items":
+        cells = {"sku": "a", "published": "no", "hidden": "no"}
+
+    for number, names in enumerate(permutations(cells)):
+        tally = braid.load(kind, ",".join(names) + "\n" + ",".join(map(cells.get, names)))
+        assert tally["present" if number else "added"] == 1
+
+
+def test_other_columns_of_users_are_attributes(braid):
+    braid.load("users", "customer_id,name,age,likes\n007,Ann,31,tea|jazz\n007,,,\n")
+    attributes = {"name": "Ann", "age": 31, "likes": ["tea", "jazz"]}
+    assert braid.stored("users") == [{"id": "007", "attributes": attributes}]
+
+
+@pytest.mark.parametrize(
+    "content", ['id,vector\na,"[0.1, -2]"\nb,\n', [{"id": "a", "vector": [0.1, -2]}, {"id": "b"}]]
+)
+def test_a_vector_is_a_json_list(braid, content):
+    braid.load("items", content)
+    assert [item.get("vector") for item in braid.stored("items")] == [[0.1, -2], None]
+
+
+def test_a_column_called_vector_that_holds_none_names_the_way_out(braid):
+    file = braid.file("id,vector\na,\nb,mosquito\n")
+    assert "--rename" in braid.failure("import", "items", file, "--skip-bad")
+
+
+def test_events_carry_an_id_a_value_and_a_list(braid):
+    header = "id,user,item,type,value,recommendation\n"
+    braid.load("events", header + "007,u,i,purchase,$9.50,list\n7,u,i,purchase,,\n")
+    braid.load("events", header + "7,u,i,purchase,4,\n")
+
+    stored = {event["id"]: event for event in braid.stored("events")}
+    assert {id: event["value"] for id, event in stored.items()} == {"007": 9.5, "7": 4}
+    assert stored["007"]["recommendation"] == "list"
+
+
+def test_fields_that_first_appear_in_a_later_batch_stay_with_their_events(braid, monkeypatch):
+    monkeypatch.setattr("braid_cli.files.table.FIRST_BATCH_SIZE", 2)
+    late = {"user": "u", "item": "c", "id": "1", "value": 2, "review": "Good"}
+    braid.load("events", [{"user": "u", "item": "a"}, {"user": 0.5}, late], "--skip-bad")
+
+    first, last = braid.stored("events")
+    assert not first.keys() & {"id", "value", "review"}
+    assert last.items() >= late.items()
+
+
+def test_an_unreadable_list_id_does_not_cost_the_event(braid):
+    braid.load("events", [{"user": "u", "item": "i", "recommendation": {"id": 1}}])
+    assert braid.stored("events") == [{"user": "u", "item": "i", "type": "click", "weight": 1}]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--rename", "id=user", "--rename", "value=rating"], ["--columns", "user,item,rating"]],
+)
+def test_columns_called_id_and_value_can_fill_other_fields(braid, options):
+    braid.load("events", "id,item,value\nu,i,4\n", *options)
+    event = {"user": "u", "item": "i", "type": "rating", "rating": 4, "weight": 1}
+    assert braid.stored("events") == [event]
+
+
+def test_a_value_that_may_be_a_rating_is_pointed_out(braid):
+    [note] = braid.load("events", "user,item,value\nu,i,4\n")["notes"]
+    assert "--rename 'value=rating'" in note
+
+
+@pytest.mark.parametrize(("option", "weight"), [("--add", 41), ("--replace", 1)])
+def test_a_lower_total_is_stored_only_as_the_user_says(braid, option, weight):
+    braid.load("events", "user,item,plays\nu,i,40\n")
+    file = braid.file("user,item,plays\nu,i,1\n")
+    assert option in braid.failure("import", "events", file)
+    assert "not both" in braid.failure("import", "events", file, "--add", "--replace")
+
+    braid.text("import", "events", file, option)
+    assert [event["weight"] for event in braid.stored("events")] == [weight]
+
+
+def test_a_cut_off_catalogue_hides_items_only_within_the_given_share(braid):
+    braid.load("items", [{"id": number} for number in range(100)])
+    command = ["import", "items", braid.file("id\n0\n1\n"), "--hide-missing"]
+    assert "--max-hidden" in braid.failure(*command)
+    assert "--max-hidden" in braid.failure(*command, "--max-hidden", 0.9)
+    assert braid.json(*command, "--max-hidden", 0.98)["hidden"] == 98
+
+
+def test_the_sum_under_a_table_is_no_item(braid):
+    file = braid.file("id,title,stock\na,Mug,2\nTotal,,2\n")
+    assert "line 3: this looks like the sum" in braid.failure("import", "items", file)

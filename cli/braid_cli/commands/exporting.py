@@ -82,8 +82,9 @@ def recommendations(
 
     from braid.lists.options import RecommendOptions
     from braid.records import describe
-    from braid_cli.files.recommendations import export_recommendations, load_recommender, read_users
+    from braid_cli.files.recommendations import export_recommendations, load_recommender
     from braid_cli.files.target import format_of
+    from braid_cli.files.user_list import read_user_list
 
     file_format = format_of(file, file_format)
     given = {name: context.params.get(name) for name in RecommendOptions.model_fields}
@@ -94,10 +95,10 @@ def recommendations(
     except ValidationError as error:
         raise InvalidError(describe(error)) from None
 
-    user_ids = read_users(users) if users else None
     with connect() as (store, settings), progress_bar() as progress:
         progress(None, "Loading")
         recommender = load_recommender(store, settings.model, model)
+        user_ids = read_user_list(users, set(recommender.state.user_ids())) if users else None
         written = export_recommendations(
             recommender, user_ids, options, file, file_format, progress
         )

@@ -14,7 +14,7 @@ from braid_cli.files.table import Dialect, ReadReport
 from braid_cli.terminal import print_json, print_line, progress_bar
 
 if TYPE_CHECKING:
-    from braid.store import Tally
+    from braid.store import Tally, WeightMode
 
 _SEPARATORS_BY_NAME = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -87,9 +87,21 @@ def import_records(
     returns: Annotated[
         bool, typer.Option("--returns", help="Store events with a negative weight as returns.")
     ] = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="Add the file's weights to those that are stored.")
+    ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace stored weights, even by lower ones.")
+    ] = False,
     hide_missing: Annotated[
         bool, typer.Option("--hide-missing", help="Hide the items that the file lacks.")
     ] = False,
+    max_hidden: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, metavar="SHARE", help="The share of items that --hide-missing may hide."
+        ),
+    ] = None,
     skip_bad: Annotated[
         bool, typer.Option("--skip-bad", help="Store the good rows and list the bad ones.")
     ] = False,
@@ -101,8 +113,12 @@ def import_records(
     """Load a file, all or nothing."""
     from braid_cli.files.importing import ImportJob, run_import
 
-    _check_only_for(EVENTS, kind, type=event_type, user=user, returns=returns)
+    _check_only_for(
+        EVENTS, kind, type=event_type, user=user, returns=returns, add=add, replace=replace
+    )
     _check_only_for(ITEMS, kind, tag_sep=tag_sep, hide_missing=hide_missing)
+    if max_hidden is not None and not hide_missing:
+        raise InvalidError("--max-hidden needs --hide-missing")
 
     defaults = {"type": event_type, "user": user}
     dialect = Dialect(
@@ -119,7 +135,12 @@ def import_records(
         defaults={field: value for field, value in defaults.items() if value is not None},
         negatives_are_returns=returns,
     )
-    options = StoreOptions(hide_missing=hide_missing, dry_run=dry_run)
+    options = StoreOptions(
+        weight_mode=_weight_mode(add, replace),
+        hide_missing=hide_missing,
+        max_hidden=max_hidden,
+        dry_run=dry_run,
+    )
     job = ImportJob(kind=kind, path=file, dialect=dialect, options=options, skip_bad=skip_bad)
 
     with connect() as (store, _), progress_bar() as progress:
@@ -143,6 +164,14 @@ def _check_only_for(expected: RecordKind, kind: RecordKind, **options: object) -
             raise InvalidError(f"--{name.replace('_', '-')} is only for {expected.name}")
 
 
+def _weight_mode(add: bool, replace: bool) -> "WeightMode | None":
+    if add and replace:
+        raise InvalidError("pass --add or --replace, not both")
+    if add:
+        return "add"
+    return "replace" if replace else None
+
+
 def _print_as_json(tally: "Tally", report: ReadReport, dry_run: bool) -> None:
     print_json(
         {
@@ -163,8 +192,9 @@ def _print_counts(kind: RecordKind, tally: "Tally", report: ReadReport, dry_run:
         "combined": tally.combined,
         "already present": tally.present,
     }
+    why_ignored = "they were deleted" if kind is ITEMS else "their users were erased"
     occasional_counts = {
-        "ignored as their users were erased": tally.ignored,
+        f"ignored as {why_ignored}": tally.ignored,
         "hidden": tally.hidden,
         "skipped": len(report.bad_lines),
     }

@@ -13,6 +13,7 @@ TAG_SEPARATORS = (LIST_SEPARATOR, ";", ",")
 # A spreadsheet runs what starts so as a formula. Apostrophes before it count, so that text that
 # happens to look escaped is escaped again and comes back whole.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _PYTHON_LIST = re.compile(r"\['[^\\\0]*['\"]\]")
 
 
@@ -50,6 +51,8 @@ def format_cell(value: object) -> object:
             return escape_formula(value)
         case bool():
             return str(value).lower()
+        case float() if _THREE_DECIMALS.fullmatch(str(value)):
+            return f"{value}0"  # 1.234 might be read as more than a thousand
         case list() if value and isinstance(value[0], str):
             return escape_formula(_format_list(value))
         case list() | dict():

@@ -12,16 +12,27 @@ from pydantic import TypeAdapter
 
 from braid.changes import UNDATED
 from braid.errors import InvalidError
-from braid.records import Rating, Text, Weight, check_declared, default_type, parse_id
+from braid.records import (
+    Rating,
+    Text,
+    Value,
+    Weight,
+    check_declared,
+    default_type,
+    parse_id,
+    parse_recommendation,
+)
 from braid.store import EventColumns
 from braid.times import SECOND, parse_time
 from braid_cli.files.kinds import EVENTS
 from braid_cli.files.records import note_suspect_ids
-from braid_cli.files.table import ABSENT, Batch, Dialect, ReadReport
+from braid_cli.files.table import ABSENT, Batch, Dialect, ReadReport, quoted
 from braid_cli.files.values import BAD, ColumnReader
 
 _NO_TYPE = -1
 _RETURN_TYPE = "return"
+# Most files lack these, so their arrays begin only when a batch has one.
+_OPTIONAL_FIELDS = {"review", "id", "value", "recommendation"}
 _CACHED_CELLS = 10_000
 _WEIGHT = TypeAdapter(Weight)
 
@@ -40,6 +51,26 @@ class _Encoding(NamedTuple):
     """Returns a value's element. Raises ValueError if the value breaks a rule."""
     blank: Any = None
     """The element of an event that has no value."""
+
+
+class _Buffer:
+    """An array that grows in place, where joining arrays would need the memory twice."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._dtype = np.dtype(dtype)
+        self._bytes = bytearray()
+        self._objects: list[object] = []
+
+    def extend(self, array: NDArray[Any]) -> None:
+        if self._dtype.hasobject:
+            self._objects += array.tolist()
+        else:
+            self._bytes += array.data
+
+    def to_array(self) -> NDArray[Any]:
+        if self._dtype.hasobject:
+            return np.array(self._objects, object)
+        return np.frombuffer(self._bytes, self._dtype)
 
 
 def read_events(
@@ -68,54 +99,57 @@ class _EventReader:
             "rating": _Encoding(np.float64, TypeAdapter(Rating).validate_python, np.nan),
             "weight": _Encoding(np.float64, self._encode_weight, 1.0),
             "review": _Encoding(object, TypeAdapter(Text).validate_python),
+            "id": _Encoding(object, parse_id),
+            "value": _Encoding(np.float64, TypeAdapter(Value).validate_python, np.nan),
+            "recommendation": _Encoding(object, parse_recommendation),
         }
         for field, value in dialect.defaults.items():
             self._set_default(field, value)
 
         self._columns: dict[str, tuple[ColumnReader, Callable[[Any], Any]]] = {}
         self._event_count = 0
-        # Buffers grow in place, where joining arrays would need the memory twice.
-        self._buffers: dict[str, bytearray] = {}
-        self._texts: dict[str, list[str | None]] = {}
+        self._buffers = {
+            field: _Buffer(encoding.dtype)
+            for field, encoding in self._encodings.items()
+            if field not in _OPTIONAL_FIELDS
+        }
 
     def add(self, batch: Batch) -> None:
+        for field in batch.columns:
+            if field not in self._buffers:
+                self._buffers[field] = _Buffer(self._encodings[field].dtype)
+                self._buffers[field].extend(self._blanks(field, self._event_count))
+
         is_good = np.ones(len(batch.lines), bool)
-        arrays = {field: self._encode_column(field, batch, is_good) for field in self._encodings}
+        arrays = {field: self._encode_column(field, batch, is_good) for field in self._buffers}
         self._complete_types(arrays)
         if not is_good.all():
             arrays = {field: array[is_good] for field, array in arrays.items()}
 
         for field, array in arrays.items():
-            if array.dtype != object:
-                self._buffers.setdefault(field, bytearray()).extend(array.data)
-            elif field in self._texts:
-                self._texts[field] += array.tolist()
-            elif field in batch.columns:
-                self._texts[field] = [None] * self._event_count + array.tolist()
+            self._buffers[field].extend(array)
         self._event_count += len(arrays["user"])
 
     def finish(self) -> EventColumns:
         note_suspect_ids(self._report.column_of("user"), self._user_codes, self._report)
         note_suspect_ids(self._report.column_of("item"), self._item_codes, self._report)
+        if "value" in self._buffers and not {"type", "rating", "weight"} & self._columns.keys():
+            column = self._report.column_of("value")
+            advice = f"if it is a rating, pass --rename {quoted(column + '=rating')}"
+            self._report.note("value", f"{column} is taken for money; {advice}.")
+
+        arrays = {field: buffer.to_array() for field, buffer in self._buffers.items()}
         return EventColumns(
             user_ids=list(self._user_codes),
             item_ids=list(self._item_codes),
             type_names=self._type_names,
-            user=self._number_array("user"),
-            item=self._number_array("item"),
-            type=self._number_array("type"),
-            time=self._number_array("timestamp"),
-            rating=self._number_array("rating"),
-            weight=self._number_array("weight"),
-            review=self._text_array("review"),
+            time=arrays.pop("timestamp"),
+            **arrays,
         )
 
-    def _number_array(self, field: str) -> NDArray[Any]:
-        return np.frombuffer(self._buffers.get(field, bytearray()), self._encodings[field].dtype)
-
-    def _text_array(self, field: str) -> NDArray[Any] | None:
-        texts = self._texts.get(field, [])
-        return np.array(texts, object) if any(texts) else None
+    def _blanks(self, field: str, count: int) -> NDArray[Any]:
+        encoding = self._encodings[field]
+        return np.full(count, encoding.blank, encoding.dtype)
 
     def _set_default(self, field: str, value: str) -> None:
         encoding = self._encodings[field]
@@ -126,9 +160,8 @@ class _EventReader:
 
     def _encode_column(self, field: str, batch: Batch, is_good: NDArray[np.bool_]) -> NDArray[Any]:
         """Return a field's elements, and clear `is_good` for the rows whose cell is rejected."""
-        encoding = self._encodings[field]
         if field not in batch.columns:
-            return np.full(len(is_good), encoding.blank, encoding.dtype)
+            return self._blanks(field, len(is_good))
         if (
             field == "timestamp"
             and (times := _parse_uniform_times(batch.columns[field])) is not None
@@ -144,7 +177,7 @@ class _EventReader:
         if self._report.bad_lines and BAD in elements:
             is_good &= np.array([element is not BAD for element in elements])
             elements = [0 if element is BAD else element for element in elements]
-        return np.array(elements, encoding.dtype)
+        return np.array(elements, self._encodings[field].dtype)
 
     def _cell_encoder(self, field: str, reader: ColumnReader) -> Callable[[Any], Any]:
         """Return a function from a cell to its element, which remembers the cells it has seen."""

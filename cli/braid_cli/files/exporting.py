@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, cast
 
 from braid.store import Store
 from braid_cli.files import cells, fields
@@ -48,7 +47,7 @@ def export_records(
 
 
 def _stored_records(store: Store, kind: RecordKind) -> Iterable[Row]:
-    return export_event_types(store) if kind is EVENT_TYPES else store.export(cast(Any, kind.name))
+    return export_event_types(store) if kind is EVENT_TYPES else store.export(kind.name)
 
 
 def _with_progress(rows: Iterable[Row], progress: Progress) -> Iterator[Row]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from braid.errors import InvalidError
-from braid_cli.files.kinds import ATTRIBUTE_PREFIX, RecordKind
+from braid_cli.files.kinds import ATTRIBUTE_PREFIX, EVENTS, RecordKind
 from braid_cli.files.table import Dialect, ReadReport, quoted
 
 SKIPPED = "-"
@@ -71,20 +71,22 @@ def assign_header(
 
     fields = assign(kind, names, dialect)
     if lacking := missing(kind, fields, dialect):
-        raise InvalidError(f"no column is called {' or '.join(lacking)}; {naming_advice(lacking)}")
+        raise InvalidError(
+            f"no column is called {' or '.join(lacking)}; {naming_advice(kind, lacking)}"
+        )
 
     report.fields.update(zip(names, fields, strict=True))
     report.fields.pop(SKIPPED, None)
     return fields
 
 
-def naming_advice(lacking: Sequence[str]) -> str:
+def naming_advice(kind: RecordKind, lacking: Sequence[str]) -> str:
     """Return the ways to give required fields that the header does not name."""
     advice = (
         f"pass --rename OLD={lacking[0]}, or name all columns in order with --columns, "
         "where - skips one"
     )
-    if "user" in lacking and "trusts" not in lacking:
+    if kind is EVENTS and "user" in lacking:
         advice += "; if all events are one person's, pass --user ID"
     return advice
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from braid.store import Store, Tally
+    from braid.store import Store, Tally, WeightMode
 
 FieldType = Literal[
     "id", "text", "number", "time", "boolean", "tags", "ids", "vector", "attributes", "attribute"
@@ -26,7 +26,9 @@ ATTRIBUTE_PREFIX = "attributes."
 class StoreOptions:
     """What the user says about how a file's records meet the stored ones."""
 
+    weight_mode: "WeightMode | None" = None
     hide_missing: bool = False
+    max_hidden: float | None = None
     dry_run: bool = False
 
 
@@ -95,8 +97,13 @@ EVENTS = RecordKind(
             ],
         ),
         "review": Field("text", ["reviewtext"]),
+        "id": Field("id"),
+        "value": Field("number"),
+        "recommendation": Field("text"),
     },
-    save=lambda store, events, options: store.import_events(events, dry_run=options.dry_run),
+    save=lambda store, events, options: store.import_events(
+        events, mode=options.weight_mode, dry_run=options.dry_run
+    ),
 )
 
 ITEMS = RecordKind(
@@ -112,10 +119,21 @@ ITEMS = RecordKind(
         "hidden": Field("boolean"),
         "published": Field("time", ["publishedat"]),
         "expires": Field("time", ["expiresat"]),
+        "vector": Field("vector"),
     },
     save=lambda store, items, options: store.import_items(
-        items, hide_missing=options.hide_missing, dry_run=options.dry_run
+        items,
+        hide_missing=options.hide_missing,
+        max_hidden=options.max_hidden,
+        dry_run=options.dry_run,
     ),
+)
+
+USERS = RecordKind(
+    name="users",
+    model_path="braid.records:User",
+    fields={"id": Field("id", [*_USER_NAMES, "uid"]), "attributes": Field("attributes")},
+    save=lambda store, users, options: store.import_users(users, dry_run=options.dry_run),
 )
 
 LINKS = RecordKind(
@@ -169,4 +187,4 @@ DELETED = RecordKind(
     save=lambda store, deletions, options: store.import_deleted(deletions, dry_run=options.dry_run),
 )
 
-KINDS = {kind.name: kind for kind in (EVENTS, ITEMS, LINKS, TRUST, EVENT_TYPES, DELETED)}
+KINDS = {kind.name: kind for kind in (EVENTS, ITEMS, USERS, LINKS, TRUST, EVENT_TYPES, DELETED)}

@@ -134,8 +134,8 @@ def _layout_from_header(
     separator, rows = next(pair for pair in rows_by_separator.items() if pair[1])
     raise InvalidError(
         f"no header names {' and '.join(fewest_lacking)} (line {rows[0].first_line} is "
-        f"{quoted(separator.join(rows[0].cells))}); {fields.naming_advice(fewest_lacking)}. "
-        "An unusual separator needs --sep"
+        f"{quoted(separator.join(rows[0].cells))}); "
+        f"{fields.naming_advice(kind, fewest_lacking)}. An unusual separator needs --sep"
     )
 
 

@@ -63,7 +63,7 @@ def _select(column: str, column_type: str) -> str:
         casts = ["VARCHAR"]
     elif element_type.startswith("DECIMAL"):
         casts = ["HUGEINT" if element_type.endswith(",0)") else "DOUBLE"]
-    elif element_type == "FLOAT":
+    elif column_type == "FLOAT":  # a list of them is a vector, which stays in single precision
         casts = ["VARCHAR", "DOUBLE"]  # by way of text, so that 0.1 in single precision stays 0.1
     else:
         casts = []

@@ -1,6 +1,5 @@
 """Exports a list for each user, from the recommender that answers over HTTP."""
 
-import csv
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +11,6 @@ from braid.lists.recommender import Recommender
 from braid.live.state import State
 from braid.model import format as snapshot_format
 from braid.store import Store
-from braid_cli.files import cells, fields
-from braid_cli.files.kinds import EVENTS
-from braid_cli.files.source import read_lines
 from braid_cli.files.table import Format
 from braid_cli.files.target import Row, write_rows
 from braid_cli.terminal import Progress
@@ -35,20 +31,6 @@ _USERS_PER_PROGRESS_UPDATE = 100
 class ExportCounts(NamedTuple):
     rows: int
     unknown_users: int
-
-
-def read_users(path: Path) -> list[str]:
-    """Return the ids in a CSV file's user column or, if no header names one, the file's lines."""
-    lines = [line for line in read_lines(path) if not line.isspace()]
-    for separator in ",;\t":
-        rows = csv.reader(lines, delimiter=separator)
-        header = next(rows, [])
-        for position, field in fields.recognise(EVENTS, header, {"id": "user"}).items():
-            if field == "user":
-                column = [row[position] for row in rows if position < len(row)]
-                return [cells.unescape_formula(cell) for cell in column if cell]
-
-    return [line.rstrip("\r\n") for line in lines]
 
 
 def load_recommender(store: Store, default_model: str, model: str | None) -> Recommender:

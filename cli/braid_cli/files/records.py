@@ -15,8 +15,8 @@ from braid_cli.files.values import BAD, ColumnReader
 Row = dict[str, Any]
 """Values by field. Each attribute is a field of its own, named with ATTRIBUTE_PREFIX."""
 
-# A whole number that was once held as a float, or the sum under a table.
-_SUSPECT_ID = re.compile(r"\d+[.,]0+|\d[.,]\d+E\+\d+|(grand )?total:?", re.IGNORECASE)
+_ID_ONCE_A_FLOAT = re.compile(r"\d+[.,]0+|\d[.,]\d+[eE]\+\d+")
+_TOTAL_LABEL = re.compile(r"(Grand [Tt]otal|Total|(GRAND )?TOTAL):?")
 
 
 def read_records(
@@ -42,9 +42,9 @@ def read_records(
 
 
 def note_suspect_ids(column: str, ids: Iterable[Any], report: ReadReport) -> None:
-    """Point out the first id that a spreadsheet may have changed or added."""
+    """Point out the first id that a spreadsheet may have changed."""
     for text in ids:
-        if isinstance(text, str) and (text != text.strip() or _SUSPECT_ID.fullmatch(text)):
+        if isinstance(text, str) and (text != text.strip() or _ID_ONCE_A_FLOAT.fullmatch(text)):
             report.note(column, f"{column}: {quoted(text)} is taken for an id, exactly as written.")
             return
 
@@ -63,9 +63,25 @@ def _rows(
             if batch.separator:
                 _note_surprises(kind, field, columns[-1], report)
 
+        # Only Braid's own exports have a column of attributes, and they have no sums.
+        may_have_total = batch.separator and "attributes" not in batch.columns
         for line, *values in zip(batch.lines, *columns, strict=True):
-            if BAD not in values:
+            if BAD in values:
+                continue
+            if may_have_total and _is_total(values):
+                report.reject(line, None, "this looks like the sum under a table")
+            else:
                 yield line, _row(zip(batch.columns, values, strict=True))
+
+
+def _is_total(values: Sequence[Any]) -> bool:
+    """Tell whether a row holds nothing but the word "Total" and numbers."""
+    label = values[0]
+    if not isinstance(label, str) or not _TOTAL_LABEL.fullmatch(label):
+        return False
+
+    types = {type(value) for value in values[1:] if value is not None}
+    return bool(types) and types <= {int, float}
 
 
 def _row(values: Iterable[tuple[str, Any]]) -> Row:

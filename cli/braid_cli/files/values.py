@@ -26,7 +26,7 @@ _PUBLISHED_FLAGS = {
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "-1", "-1.0"], False),
 }
 # Codes that would lose something as numbers: 007, +4930123, 2E5, and more digits than a float has.
-_CODE = re.compile(r"\+.*|-?0\d.*|\d+[eE]\d+|-?\d{16,}")
+_CODE = re.compile(r"\+.*|-?[0\uff10]\d.*|\d+[eE]\d+|-?\d{16,}")
 _ROUNDED_BY_SPREADSHEET = re.compile(r"\d([.,]\d{1,6})?E\+\d\d")
 _SPREADSHEET_DAY = re.compile(r"[345]\d{4}([.,]\d+)?")  # the years 1982 to 2064
 _SMALL_INTEGER = re.compile(r"-?\d{1,5}([.,]0+)?")
@@ -194,16 +194,16 @@ def _join_paragraphs(value: Any) -> Any:
 
 
 def _parse_vector(text: str) -> Any:
+    if not text.strip():
+        return None
+
+    cause = f"{quoted(text)} is not a JSON list of numbers, such as [0.1, -0.2]"
+    if not text.lstrip().startswith("["):
+        raise ColumnError(f"{cause}; --rename OLD=NEW makes the column an attribute")
     try:
-        vector = orjson.loads(text)
+        return orjson.loads(text)
     except orjson.JSONDecodeError:
-        vector = None
-    if not isinstance(vector, list):
-        raise ValueError(
-            f"{quoted(text)} is not a JSON list of numbers, such as [0.1, -0.2]; "
-            "if the column is an attribute, give it another name with --rename OLD=NEW"
-        )
-    return vector
+        raise ValueError(cause) from None
 
 
 def _parse_attributes(text: str) -> Any:
