@@ -13,7 +13,7 @@ from braid.store.erasures import Erasure
 from braid.store.schema import chunks, commits, erasures, metadata, state
 from braid.store.transaction import BEFORE_RESTORE, Transaction
 
-_ROWS_PER_BATCH = 20_000
+_ROWS_PER_BATCH = 2_048
 
 
 def copy_tables(source: sa.Connection, target: sa.Connection, names: Collection[str]) -> None:
@@ -53,8 +53,17 @@ def _copy_table(source: sa.Connection, target: sa.Connection, table: sa.Table) -
     target.execute(table.delete())
 
     batch_size = 1 if table.name == chunks.name else _ROWS_PER_BATCH
-    names = table.c.keys()
-    with dialects.all_rows(source, table, names) as rows:
+    with dialects.all_rows(source, table, table.c.keys()) as rows:
         for batch in dialects.slices(rows, batch_size):
-            dialects.insert(target, table, names, batch)
+            _insert_batch(target, table, batch)
     dialects.advance_sequence(target, table)
+
+
+def _insert_batch(target: sa.Connection, table: sa.Table, rows: list[dialects.Row]) -> None:
+    """Leave out the columns that hold only nulls, which are slow to pass to SQLite."""
+    columns = {
+        column.name: values
+        for column, values in zip(table.c, zip(*rows, strict=True), strict=True)
+        if column.server_default is not None or values.count(None) < len(values)
+    }
+    dialects.insert(target, table, list(columns), zip(*columns.values(), strict=True))
