@@ -62,7 +62,10 @@ class Jobs:
         force: bool = False,
         scheduled: bool = False,
     ) -> Job:
-        """Add a job and return it, or return an equal one that is still queued."""
+        """Add a job and return it, or return an equal one that is still queued.
+
+        A scheduled job is not doubled while it runs either, as two trainers may both find it due.
+        """
         request = {
             "model": model,
             "settings": dict(settings or {}),
@@ -70,7 +73,10 @@ class Jobs:
             "scheduled": scheduled,
         }
         digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
-        find_equal = sa.select(jobs.c.id).filter_by(request_digest=digest, status="queued")
+        statuses = ["queued", "running"] if scheduled else ["queued"]
+        find_equal = sa.select(jobs.c.id).where(
+            jobs.c.request_digest == digest, jobs.c.status.in_(statuses)
+        )
         find_activation = sa.select(snapshots.c.activation).filter_by(model=model, active=True)
         insert = jobs.insert().values(
             **request, request_digest=digest, status="queued", progress=0, attempts=0
@@ -83,7 +89,7 @@ class Jobs:
                 id = insert_numbered(
                     connection, insert.values(activation=activation, created=Clock())
                 )
-            else:
+            elif not scheduled:
                 connection.execute(jobs.update().filter_by(id=id).values(activation=activation))
 
             is_old = (jobs.c.id <= id - KEPT_JOBS) & jobs.c.finished.is_not(None)

@@ -81,3 +81,9 @@ def test_only_the_latest_finished_jobs_are_kept(store, monkeypatch):
     for unknown in (ids[0], 10**30):
         with pytest.raises(NotFoundError):
             store.jobs.get(unknown)
+
+
+def test_a_trainer_does_not_schedule_a_model_that_another_has_just_begun(store):
+    first = store.jobs.enqueue("m", scheduled=True)
+    store.jobs.claim()
+    assert store.jobs.enqueue("m", scheduled=True).id == first.id
