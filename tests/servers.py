@@ -14,16 +14,17 @@ from typing import Any, TypeVar
 import httpx
 
 ADMIN_KEY = "the-admin-key-of-the-tests"
-PATIENCE = 300  # seconds; the first start compiles the kernels
+TIMEOUT_SECONDS = 300  # the first start compiles the kernels
 
 _Found = TypeVar("_Found")
 
 
-def eventually(check: Callable[[], _Found | None], patience: float = PATIENCE) -> _Found:
-    """The first true value that `check` returns."""
-    deadline, pause = time.monotonic() + patience, 0.01
+def eventually(check: Callable[[], _Found | None], timeout: float = TIMEOUT_SECONDS) -> _Found:
+    """Call `check` until it returns a true value, and return that."""
+    deadline = time.monotonic() + timeout
+    pause = 0.01
     while not (found := check()):
-        assert time.monotonic() < deadline, f"still {found!r} after {patience} seconds"
+        assert time.monotonic() < deadline, f"still {found!r} after {timeout} seconds"
         time.sleep(pause)
         pause = min(1.3 * pause, 0.25)
     return found
@@ -37,7 +38,7 @@ class Command:
         self._folder = TemporaryDirectory(prefix="braid-test-")
         self._log = Path(self._folder.name, "log")
         inherited = {name: value for name, value in os.environ.items() if name[:6] != "BRAID_"}
-        usual = {
+        defaults = {
             "BRAID_DATABASE_URL": database_url,
             "BRAID_ADMIN_KEY": ADMIN_KEY,
             "BRAID_RETRAIN_EVERY": "off",
@@ -46,7 +47,7 @@ class Command:
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "braid_cli", *arguments],
-                env=inherited | usual | settings,
+                env=inherited | defaults | settings,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -56,7 +57,7 @@ class Command:
         return self._log.read_text()
 
     def wait(self) -> int:
-        return self.process.wait(PATIENCE)
+        return self.process.wait(TIMEOUT_SECONDS)
 
     def kill(self) -> None:
         self.process.kill()
@@ -80,23 +81,25 @@ class Server(Command):
     def __init__(self, database_url: str, *arguments: str, **settings: str) -> None:
         super().__init__(database_url, "serve", "--port", "0", *arguments, **settings)
         self.client = httpx.Client(
-            headers={"Authorization": f"Bearer {self.key}"}, timeout=PATIENCE, trust_env=False
+            headers={"Authorization": f"Bearer {self.key}"},
+            timeout=TIMEOUT_SECONDS,
+            trust_env=False,
         )
 
     def wait_until_ready(self) -> None:
         eventually(self._is_ready)
 
     def get(self, path: str, /, **options: Any) -> Any:
-        return _answer(self.client.get(path, params=options or None))
+        return _json_of(self.client.get(path, params=options or None))
 
     def post(self, path: str, body: object = None) -> Any:
-        return _answer(self.client.post(path, json=body))
+        return _json_of(self.client.post(path, json=body))
 
     def delete(self, path: str, /, **options: Any) -> Any:
-        return _answer(self.client.delete(path, params=options or None))
+        return _json_of(self.client.delete(path, params=options or None))
 
     def ids(self, path: str, /, **options: Any) -> list[str]:
-        """The ids in a list of items."""
+        """Return the ids in a list of items."""
         return [item["id"] for item in self.get(path, **options)["items"]]
 
     def metric(self, series: str) -> float | None:
@@ -104,7 +107,7 @@ class Server(Command):
         return float(found[1]) if found else None
 
     def retrain(self, **body: Any) -> dict[str, Any]:
-        """The job, once it has ended."""
+        """Ask for a training, and return its job once it has ended."""
         return self.ended(self.post("/admin/retrain", body)["id"])
 
     def ended(self, job: int) -> dict[str, Any]:
@@ -128,12 +131,12 @@ class Server(Command):
 
 @contextmanager
 def serve(database_url: str, *arguments: str, **settings: str) -> Iterator[Server]:
-    """A server that is ready. It trains only when asked, unless BRAID_RETRAIN_EVERY is given."""
+    """Yield a ready server. It trains only when asked, unless BRAID_RETRAIN_EVERY is given."""
     with Server(database_url, *arguments, **settings) as server:
         server.wait_until_ready()
         yield server
 
 
-def _answer(response: httpx.Response) -> Any:
+def _json_of(response: httpx.Response) -> Any:
     assert response.is_success, f"{response.status_code}: {response.text}"
     return response.json()

@@ -98,3 +98,12 @@ def test_a_corrupt_snapshot_is_not_activated(braid):
             connection.execute(chunks.update().filter_by(snapshot=older.id).values(content=b"rot"))
         assert "corrupt" in braid.failure("snapshots", "activate", older.id)
         assert store.snapshots.active("m").id == newer.id
+
+
+def test_a_rejected_snapshot_is_listed_as_such(braid):
+    with Store(braid.database_url) as store:
+        content = io.BytesIO(b"poor")
+        store.snapshots.publish(content, model="m", change_number=0, report={}, rejection="poor")
+
+    assert "rejected" in braid.text("snapshots")
+    assert [snapshot["rejected"] for snapshot in braid.json("snapshots")["snapshots"]] == [True]

@@ -80,8 +80,10 @@ def test_training_prints_a_report_and_can_be_rolled_back(site):
     printed = braid.text("train", *QUICK)
     assert f"{first['report']['validation']['baseline']['ndcg@20']:.4f}" in printed
     assert "will not replace" in braid.text("snapshots", "activate", first["snapshot"])
-    listed = [one for one in braid.json("snapshots")["snapshots"] if one["model"] == "wmf"]
-    assert [one["id"] for one in listed if one["active"]] == [first["snapshot"]]
+    listed = [
+        snapshot for snapshot in braid.json("snapshots")["snapshots"] if snapshot["model"] == "wmf"
+    ]
+    assert [snapshot["id"] for snapshot in listed if snapshot["active"]] == [first["snapshot"]]
     assert "held" in braid.text("snapshots")
 
 

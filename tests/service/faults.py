@@ -20,11 +20,11 @@ from braid.store import Store
 from braid.store.database import Lock
 from tests.servers import Command, Server
 
-_DOOM = """
+_KILL_ON_CALL = """
 import os, signal
 from unittest import mock
 
-command = int(os.environ.setdefault("DOOMED_COMMAND", str(os.getpid())))
+command = int(os.environ.setdefault("COMMAND_TO_KILL", str(os.getpid())))
 
 def die(*_, **__):
     for process in (command, os.getpid()):
@@ -37,7 +37,7 @@ mock.patch({function!r}, die).start()
 def killed_in(function: str, url: str, *arguments: str) -> None:
     """Run a command that gets `kill -9` when it, or a process that it starts, calls a function."""
     with TemporaryDirectory() as folder:
-        Path(folder, "sitecustomize.py").write_text(_DOOM.format(function=function))
+        Path(folder, "sitecustomize.py").write_text(_KILL_ON_CALL.format(function=function))
         path = os.pathsep.join([folder, *sys.path])
         with Command(url, *arguments, PYTHONPATH=path) as command:
             assert command.wait() == -signal.SIGKILL
@@ -60,28 +60,30 @@ def is_running(process: psutil.Process) -> bool:
 
 class _Relay(socketserver.BaseRequestHandler):
     def handle(self) -> None:
-        cable = self.server
-        with suppress(OSError), socket.create_connection(cable.target) as database:
+        proxy = self.server
+        with suppress(OSError), socket.create_connection(proxy.target) as database:
             other = {self.request: database, database: self.request}
-            while cable.plugged:
+            while proxy.connected:
                 for end in select.select(list(other), [], [], 0.02)[0]:
-                    cable.flowing.wait()
+                    proxy.forwarding.wait()
                     if not (received := end.recv(2**16)):
                         return
                     other[end].sendall(received)
 
 
-class Cable(socketserver.ThreadingTCPServer):
-    """Stands between a service and its database, which is reached at `url`."""
+class DatabaseProxy(socketserver.ThreadingTCPServer):
+    """A TCP relay between a service and its database. The service connects to its `url`."""
 
     daemon_threads = True
 
     def __init__(self, url: str) -> None:
         super().__init__(("127.0.0.1", 0), _Relay)
-        address, self._file = sa.make_url(url), sqlite_file(url)
+        address = sa.make_url(url)
+        self._file = sqlite_file(url)
         self.target = address.host, address.port or 5432
-        self.plugged, self.flowing = True, threading.Event()
-        self.flowing.set()
+        self.connected = True
+        self.forwarding = threading.Event()
+        self.forwarding.set()
         through = address.set(host="127.0.0.1", port=self.server_address[1])
         self.url = url if self._file else through.render_as_string(hide_password=False)
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -91,32 +93,33 @@ class Cable(socketserver.ThreadingTCPServer):
         self.server_close()
 
     @contextmanager
-    def pulled(self) -> Iterator[None]:
-        """Connections break. A SQLite file's folder vanishes, as when a volume is unmounted."""
-        self.plugged = False
+    def disconnected(self) -> Iterator[None]:
+        """Break the connections, or remove a SQLite file's folder as if it were unmounted."""
+        self.connected = False
         moved = self._file and self._file.parent.rename(f"{self._file.parent}-away")
         try:
             yield
         finally:
-            self.plugged = True
+            self.connected = True
             if moved:
                 moved.rename(self._file.parent)
 
     @contextmanager
-    def silent(self) -> Iterator[None]:
-        """Connections stay open, but nothing arrives."""
-        self.flowing.clear()
+    def unresponsive(self) -> Iterator[None]:
+        """Keep the connections open, but let nothing through."""
+        self.forwarding.clear()
         try:
             yield
         finally:
-            self.flowing.set()
+            self.forwarding.set()
 
 
 @contextmanager
 def full_disk(server: Server) -> Iterator[None]:
     """The service can write nothing past a file's first pages, and PostgreSQL no event."""
-    process, url = psutil.Process(server.process.pid), server.database_url
-    usual = process.rlimit(psutil.RLIMIT_FSIZE)
+    process = psutil.Process(server.process.pid)
+    url = server.database_url
+    original_limit = process.rlimit(psutil.RLIMIT_FSIZE)
     if not sqlite_file(url):
         execute(
             url,
@@ -126,11 +129,11 @@ def full_disk(server: Server) -> Iterator[None]:
                 "CREATE TRIGGER no_space BEFORE INSERT ON events EXECUTE FUNCTION no_space()"
             ),
         )
-    process.rlimit(psutil.RLIMIT_FSIZE, (len(server.log()) + 4_096, usual[1]))
+    process.rlimit(psutil.RLIMIT_FSIZE, (len(server.log()) + 4_096, original_limit[1]))
     try:
         yield
     finally:
-        process.rlimit(psutil.RLIMIT_FSIZE, usual)
+        process.rlimit(psutil.RLIMIT_FSIZE, original_limit)
         if not sqlite_file(url):
             execute(url, sa.text("DROP FUNCTION no_space CASCADE"))
 

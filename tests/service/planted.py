@@ -21,41 +21,42 @@ def subject(id: str) -> str:
     return id.partition("-")[0]
 
 
-def text(about: str, seed: object = 0) -> str:
-    return " ".join(random.Random(f"{about}{seed}").sample(WORDS[about].split(), 6))
+def text(topic: str, seed: object = 0) -> str:
+    return " ".join(random.Random(f"{topic}{seed}").sample(WORDS[topic].split(), 6))
 
 
 def items() -> list[dict]:
     return [
-        {"id": f"{about}-{n}", "title": f"On {about} {n}", "text": text(about, n), "tags": [about]}
-        for about, n in product(WORDS, ITEMS)
+        {"id": f"{topic}-{n}", "title": f"On {topic} {n}", "text": text(topic, n), "tags": [topic]}
+        for topic, n in product(WORDS, ITEMS)
     ]
 
 
 def events() -> list[dict]:
-    """Readers, such as `bread-fan-3`, rate six items of their subject high and one other low."""
-    chance, made = random.Random(0), []
-    for about, n in product(WORDS, READERS):
-        other = chance.choice([name for name in WORDS if name != about])
-        rated = {f"{about}-{k}": chance.choice([4, 5]) for k in chance.sample(ITEMS, 6)}
-        rated[f"{other}-{chance.choice(ITEMS)}"] = 1
-        made += [
+    """Return ratings: a reader such as `bread-fan-3` likes six on bread, and dislikes another."""
+    rng = random.Random(0)
+    ratings = []
+    for topic, n in product(WORDS, READERS):
+        other = rng.choice([name for name in WORDS if name != topic])
+        rated = {f"{topic}-{k}": rng.choice([4, 5]) for k in rng.sample(ITEMS, 6)}
+        rated[f"{other}-{rng.choice(ITEMS)}"] = 1
+        ratings += [
             {
-                "user": f"{about}-fan-{n}",
+                "user": f"{topic}-fan-{n}",
                 "item": item,
                 "rating": rating,
-                "timestamp": 1_700_000_000 + chance.randrange(10**6),
+                "timestamp": 1_700_000_000 + rng.randrange(10**6),
             }
             for item, rating in rated.items()
         ]
-    return made
+    return ratings
 
 
 def plant(url: str) -> None:
     """Store the site and train on it."""
     trust = [
-        Trust(user=f"{about}-fan-{n}", trusts=f"{about}-fan-{n - 1}")
-        for about, n in product(WORDS, READERS[1:])
+        Trust(user=f"{topic}-fan-{n}", trusts=f"{topic}-fan-{n - 1}")
+        for topic, n in product(WORDS, READERS[1:])
     ]
     with Store(url) as store:
         prepare(store)
@@ -66,6 +67,6 @@ def plant(url: str) -> None:
 
 
 def publish(url: str, **settings: object) -> int:
-    """Train in this process, which spares starting a trainer. Returns the snapshot's id."""
+    """Train in this process, which spares starting a trainer, and return the snapshot's id."""
     with Store(url) as store:
         return train(store, Settings(threads=1), "braid", settings)[0]

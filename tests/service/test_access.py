@@ -19,8 +19,8 @@ from braid_service.following.watermarks import Watermarks
 from braid_service.model_registry import ModelRegistry
 from tests.servers import Command, eventually, serve
 
-OPEN = {"/", "/console/1", "/docs", "/docs/assets/1", "/openapi.json"}
-OPEN |= {"/docs/oauth2-redirect", "/health/live", "/health/ready"}
+PUBLIC_PATHS = {"/", "/console/1", "/docs", "/docs/assets/1", "/openapi.json"}
+PUBLIC_PATHS |= {"/docs/oauth2-redirect", "/health/live", "/health/ready"}
 
 
 def status(url, key=None, method="GET", **headers):
@@ -30,7 +30,7 @@ def status(url, key=None, method="GET", **headers):
 
 
 def every_route(url):
-    """From the app itself, as the API description leaves some out."""
+    """Yield the methods and paths from the app itself, as the API description leaves some out."""
     with Store(url) as store:
         follower = Follower(store, "braid", Watermarks())
         app = create_app(Settings(), store, follower, ModelRegistry([], print))
@@ -39,17 +39,17 @@ def every_route(url):
             yield method, re.sub(r"\{.*?\}", "1", route.path_format)
 
 
-def test_every_route_is_closed_unless_it_is_listed_as_open(server):
+def test_every_route_is_closed_unless_it_is_listed_as_public(server):
     routes = list(every_route(server.database_url))
-    assert {path for _, path in routes} > OPEN
+    assert {path for _, path in routes} > PUBLIC_PATHS
     for method, path in routes:
         for key in (None, "a-wrong-key", server.key[:-1]):
-            assert (status(server.url + path, key, method) == 401) != (path in OPEN), path
+            assert (status(server.url + path, key, method) == 401) != (path in PUBLIC_PATHS), path
         if path.startswith("/admin"):
             assert status(server.url + path, "the-new-api-key", method) == 403, path
 
 
-def test_each_api_key_opens_the_rest(server):
+def test_each_api_key_opens_the_routes_outside_admin(server):
     for key in ("the-old-api-key", "the-new-api-key"):
         assert status(f"{server.url}/recommend/anyone", key) == 200
 
@@ -96,7 +96,8 @@ def test_a_terminal_is_shown_a_new_key_that_can_be_replaced_while_serving(sqlite
             shown = ""
             while not (found := re.search(r"(braid_\S+).*Serving at (\S+)\s", shown, re.S)):
                 shown += os.read(screen, 1000).decode()
-            first, url = found[1], f"{found[2]}/admin/jobs"
+            first = found[1]
+            url = f"{found[2]}/admin/jobs"
             assert status(url, first) == 200
             with Store(sqlite_url) as store:
                 second = issue_admin_key(store)

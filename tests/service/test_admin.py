@@ -6,15 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.servers import serve
 from tests.service import planted
 
-ANEW = {"Connection": "close"}  # so that the workers take turns
+NEW_CONNECTION = {"Connection": "close"}  # so that the workers take turns
 
 
-def answering(site):
-    return {site.client.get("/recommend/u", headers=ANEW).json()["snapshot"] for _ in range(10)}
+def serving_snapshots(site):
+    return {
+        site.client.get("/recommend/u", headers=NEW_CONNECTION).json()["snapshot"]
+        for _ in range(10)
+    }
 
 
 def test_snapshots_swap_in_and_roll_back_without_a_failed_request(site):
-    [first], done = answering(site), threading.Event()
+    [first] = serving_snapshots(site)
+    done = threading.Event()
 
     def keep_asking():
         seen = set()
@@ -28,32 +32,31 @@ def test_snapshots_swap_in_and_roll_back_without_a_failed_request(site):
         try:
             job = site.retrain(force=True)
             assert (job["status"], job["progress"]) == ("succeeded", 1), job
-            assert answering(site) == {job["snapshot"]}
+            assert serving_snapshots(site) == {job["snapshot"]}
 
             assert site.post(f"/admin/snapshots/{first}/activate")["held"]
-            assert answering(site) == {first}
+            assert serving_snapshots(site) == {first}
             assert site.metric('braid_rollback_held{model="braid"}') == 1
             assert site.get("/admin/overview")["held"] == ["braid"]
 
             site.post(f"/admin/snapshots/{job['snapshot']}/activate")
-            assert answering(site) == {job["snapshot"]}
+            assert serving_snapshots(site) == {job["snapshot"]}
             assert site.metric('braid_rollback_held{model="braid"}') == 0
         finally:
             done.set()
         assert asking.result() <= {first, job["snapshot"]}
+
     listed = site.get("/admin/snapshots")["snapshots"]
-    assert [one["id"] for one in listed if one["active"]] == [job["snapshot"]]
+    assert [snapshot["id"] for snapshot in listed if snapshot["active"]] == [job["snapshot"]]
 
 
 def test_an_empty_service_lists_new_items_queues_jobs_and_says_when_to_ask_again(sqlite_url):
     with serve(sqlite_url, "--no-trainer") as server:
         server.post("/items", planted.items())
         listed = server.get("/recommend/anyone")
-        assert (len(listed["items"]), listed["strategy"], listed["snapshot"]) == (
-            10,
-            "popular",
-            None,
-        )
+        assert len(listed["items"]) == 10
+        assert (listed["strategy"], listed["snapshot"]) == ("popular", None)
+
         early = server.client.get("/predict?user=anyone&item=bread-1")
         assert (early.status_code, early.headers["retry-after"]) == (503, "1")
 

@@ -77,16 +77,18 @@ def test_a_delete_must_say_which_events(site):
 def test_many_pairs_are_answered_in_order_and_as_they_are_alone(server):
     pairs = [{"user": f"bread-fan-{n % 13}", "item": f"stars-{n % 14}"} for n in range(10_000)]
     predictions = server.post("/predict", {"pairs": pairs})["predictions"]
-    assert [{"user": one["user"], "item": one["item"]} for one in predictions] == pairs
+    assert [
+        {"user": prediction["user"], "item": prediction["item"]} for prediction in predictions
+    ] == pairs
     assert (predictions[13]["mode"], predictions[13]["score"]) == ("unknown", None)
     assert predictions[-1] == pytest.approx(server.get("/predict", **pairs[-1]), abs=1e-5)
 
 
 def test_every_worker_reflects_a_write_that_another_acknowledged(site):
-    anew = {"Connection": "close"}  # so that the workers take turns
+    new_connection = {"Connection": "close"}  # so that the workers take turns
     for n in range(40):
-        site.client.post("/items", json={"id": "bread-0", "title": str(n)}, headers=anew)
-        assert site.client.get("/items/bread-0", headers=anew).json()["title"] == str(n)
+        site.client.post("/items", json={"id": "bread-0", "title": str(n)}, headers=new_connection)
+        assert site.client.get("/items/bread-0", headers=new_connection).json()["title"] == str(n)
 
 
 def test_a_refused_batch_stores_nothing_and_spoils_no_write_beside_it(site):
@@ -115,7 +117,8 @@ def test_two_replicas_miss_no_change_of_concurrent_writers(site):
         replicas = [site, other]
 
         def write(writer):
-            replica, user = replicas[writer % 2], f"writer-{writer}"
+            replica = replicas[writer % 2]
+            user = f"writer-{writer}"
             for n in range(12):
                 replica.post("/events", {"user": user, "item": f"boats-{n}"})
                 if n % 3 == 2:

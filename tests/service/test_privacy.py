@@ -6,7 +6,8 @@ from braid.store import Store
 from tests.command_line import CommandLine
 from tests.service.planted import publish
 
-USER, WORD = "someone-private", "zzyzx"
+USER = "someone-private"
+WORD = "zzyzx"
 
 
 def test_an_erased_user_is_in_no_answer_export_or_file_after_rollback_and_reimport(site, tmp_path):

@@ -19,10 +19,11 @@ def children(server):
     return psutil.Process(server.process.pid).children(recursive=True)
 
 
-def test_killing_the_service_loses_no_acknowledged_write_and_leaves_no_part_or_child(
+def test_killing_the_service_loses_no_acknowledged_write_and_leaves_no_partial_batch_or_child(
     store, database_url
 ):
-    acknowledged, numbers = [], count()
+    acknowledged = []
+    numbers = count()
 
     def keep_writing(server):
         with suppress(httpx.TransportError):
@@ -31,11 +32,12 @@ def test_killing_the_service_loses_no_acknowledged_write_and_leaves_no_part_or_c
                 acknowledged.append(str(n))
 
     with serve(database_url, "--workers", "2") as server, ThreadPoolExecutor(8) as pool:
-        family = eventually(lambda: len(found := children(server)) == 3 and found)
+        descendants = eventually(lambda: len(found := children(server)) == 3 and found)
         writers = [pool.submit(keep_writing, server) for _ in range(8)]
         eventually(lambda: len(acknowledged) > 50)
         server.kill()
-        eventually(lambda: not any(map(faults.is_running, family)), 60)
+        eventually(lambda: not any(map(faults.is_running, descendants)), 60)
+
     assert [writer.result() for writer in writers] == [None] * 8
     stored = [event["user"] for event in store.export("events")]
     assert set(acknowledged) <= set(stored)
@@ -45,7 +47,8 @@ def test_killing_the_service_loses_no_acknowledged_write_and_leaves_no_part_or_c
 def test_sigterm_lets_a_request_finish_and_leaves_no_child(database_url):
     body = b'{"user": "slow", "item": "i"}'
     with serve(database_url) as server:
-        family, address = children(server), ("127.0.0.1", server.client.base_url.port)
+        descendants = children(server)
+        address = ("127.0.0.1", server.client.base_url.port)
 
         def refuses_connections():
             with socket.socket() as probe:
@@ -61,9 +64,10 @@ def test_sigterm_lets_a_request_finish_and_leaves_no_child(database_url):
             eventually(refuses_connections)
             connection.sendall(body)
             assert connection.makefile("rb").read().endswith(b'{"stored":1}')
+
         assert server.wait() == 0
-        assert family
-        assert not any(map(faults.is_running, family))
+        assert descendants
+        assert not any(map(faults.is_running, descendants))
 
 
 def test_a_killed_worker_and_a_killed_trainer_are_replaced(server):
@@ -71,6 +75,7 @@ def test_a_killed_worker_and_a_killed_trainer_are_replaced(server):
     killed = children(server)
     for process in killed:
         process.kill()
+
     eventually(lambda: len(set(children(server)) - set(killed)) == 3)
     with httpx.Client(base_url=server.url, headers=server.client.headers, timeout=60) as client:
         assert client.get("/items/bread-1").json()["title"] == "Written before"
@@ -79,13 +84,17 @@ def test_a_killed_worker_and_a_killed_trainer_are_replaced(server):
 
 def test_a_job_whose_trainer_is_killed_shows_no_snapshot_and_is_taken_again(database_url, store):
     planted.plant(database_url)
-    before, job = store.snapshots.all(), store.jobs.enqueue("braid", force=True)
-    fitting, publishing = "braid_trainer.models.fit", "braid.store.snapshots._prune"
+    before = store.snapshots.all()
+    job = store.jobs.enqueue("braid", force=True)
+    fitting = "braid_trainer.models.fit"
+    publishing = "braid.store.snapshots._prune"
+
     for moment in (fitting, publishing):
         faults.killed_in(moment, database_url, "trainer")
         assert store.jobs.get(job.id).status == "running"
         assert store.snapshots.all() == before
         faults.execute(database_url, jobs.update().values(heartbeat=0))  # long silent
+
     with Command(database_url, "trainer"):
         job = eventually(lambda: (found := store.jobs.get(job.id)).finished and found)
     assert (job.status, job.attempts) == ("succeeded", 3)
@@ -114,11 +123,13 @@ def test_a_failed_training_leaves_the_last_snapshot_serving(site):
 
 def test_two_trainers_and_three_services_start_at_once_on_an_empty_database(empty_database_url):
     with ExitStack() as stack:
-        url, hourly = empty_database_url, {"BRAID_RETRAIN_EVERY": "1h"}
+        url = empty_database_url
+        hourly = {"BRAID_RETRAIN_EVERY": "1h"}
         trainers = [stack.enter_context(Command(url, "trainer", **hourly)) for _ in range(2)]
         servers = [stack.enter_context(Server(url, "--no-trainer")) for _ in range(3)]
         for server in servers:
             server.wait_until_ready()
+
         servers[0].post("/items", planted.items())
         eventually(lambda: all(s.client.get("/similar/bread-1").is_success for s in servers))
         assert [trainer.process.poll() for trainer in trainers] == [None, None]

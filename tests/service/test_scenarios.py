@@ -31,44 +31,44 @@ def catalogue(*discontinued):
     return "id,text,tags,price,stock\n" + "".join(rows)
 
 
-def test_shop(site, tmp_path):
+def test_a_shop_lists_what_is_in_stock_and_not_yet_bought(site, tmp_path):
     braid = CommandLine(site.database_url, tmp_path)
     braid.load("items", catalogue())
     site.post("/events", [event | {"type": "purchase"} for event in planted.events()])
     train(site)
 
-    def shelf(**options):
-        usual = {"n": 100, "seen_type": "purchase", "seen_within": "30d"}
-        return site.ids("/recommend/customer", **usual | options)
+    def recommended(**options):
+        defaults = {"n": 100, "seen_type": "purchase", "seen_within": "30d"}
+        return site.ids("/recommend/customer", **defaults | options)
 
-    def happens(type, item):
+    def send_event(type, item):
         site.post("/events", {"user": "customer", "item": item, "type": type})
 
-    happens("purchase", "bread-0")
-    assert "bread-0" not in shelf()
-    assert {subject(id) for id in shelf(n=5)} == {"bread"}
+    send_event("purchase", "bread-0")
+    assert "bread-0" not in recommended()
+    assert {subject(id) for id in recommended(n=5)} == {"bread"}
 
-    assert "bread-1" in shelf()
+    assert "bread-1" in recommended()
     braid.load("items", catalogue("bread-1"), "--hide-missing")
-    eventually(lambda: "bread-1" not in shelf())
+    eventually(lambda: "bread-1" not in recommended())
     assert "bread-1" not in site.ids("/similar/bread-2", n=100)
 
     site.post("/items", {"id": "bread-2", "attributes": {"stock": 0}})
     assert site.get("/items/bread-2")["attributes"] == {"price": 12, "stock": 0}
-    assert shelf(where=["price<14", "stock!=0"], tag="bread") == ["bread-3"]
+    assert recommended(where=["price<14", "stock!=0"], tag="bread") == ["bread-3"]
 
     before = site.get("/recommend/customer")
     for item in before["items"]:
-        happens("impression", item["id"])
+        send_event("impression", item["id"])
     assert site.get("/recommend/customer") == before
 
-    happens("view", "bread-4")
-    assert "bread-4" in shelf(n=11)
-    happens("return", "bread-4")
-    assert "bread-4" not in shelf() + shelf(include_seen=True)
+    send_event("view", "bread-4")
+    assert "bread-4" in recommended(n=11)
+    send_event("return", "bread-4")
+    assert "bread-4" not in recommended() + recommended(include_seen=True)
 
 
-def test_news(site):
+def test_a_news_site_lists_an_article_from_its_posting_until_it_expires(site):
     site.post("/items", [item | {"published": "2023-11-01"} for item in planted.items()])
     read = [event for event in planted.events() if event.pop("rating") > 1]
     site.post("/events", [event | {"type": "read"} for event in read])
@@ -89,7 +89,7 @@ def test_news(site):
     assert "comet" not in site.ids("/similar/stars-1", n=100)
 
 
-def test_library(site):
+def test_a_library_without_feedback_lists_by_text_and_citations(site):
     papers = [
         {
             "id": f"{field}-{n}",

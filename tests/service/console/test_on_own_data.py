@@ -1,8 +1,11 @@
+import io
+
 import pytest
 from playwright.sync_api import expect
 
 from braid.store import Store
 from tests.servers import serve
+from tests.service import planted
 
 API_KEY = "the-api-key-of-the-tests"
 MARKUP = '<b id="parsed">bold</b> & <img src="x">'
@@ -92,3 +95,17 @@ def test_a_job_s_progress_is_live_and_it_can_be_cancelled(console, server):
         console.keyboard.press("Enter")
         expect(jobs).to_contain_text("cancelled")
         assert not store.jobs.heartbeat(claim, 0.5, "fitting")
+
+
+def test_a_rejected_snapshot_is_marked(console, server):
+    planted.plant(server.database_url)
+    with Store(server.database_url) as store:
+        report = store.snapshots.active("braid").report
+        store.snapshots.publish(
+            io.BytesIO(b"poor"), model="braid", change_number=0, report=report, rejection="poor"
+        )
+
+    console.goto("/#training")
+    rows = console.get_by_role("group", name="Snapshots").get_by_role("row")
+    expect(rows.nth(1)).to_contain_text("rejected")
+    expect(rows.nth(2)).to_contain_text("active")
