@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import stat
 import tempfile
 import time
 from collections.abc import Container, Iterable, Iterator
@@ -10,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from braid.errors import UnavailableError
+from braid.private_folder import private_folder
 
 GRACE_SECONDS = 60  # This is long enough to open a file. Once mapped, it outlives its name.
 _SUFFIX = ".braid-snapshot"
@@ -63,10 +63,8 @@ class Cache:
     def _folder(self) -> Iterator[Path]:
         """Create the folder, and turn any failure to use it into an UnavailableError."""
         try:
-            folder = self._configured_folder or Path(tempfile.gettempdir(), f"braid-{os.getuid()}")
+            folder = self._configured_folder or private_folder()
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not self._configured_folder and not _is_private(folder):
-                raise PermissionError(f"other users can change {folder}")
             yield folder
         except OSError as error:
             raise UnavailableError(
@@ -76,10 +74,3 @@ class Cache:
 
 def _path(folder: Path, checksum: str) -> Path:
     return folder / Path(checksum + _SUFFIX).name
-
-
-def _is_private(folder: Path) -> bool:
-    """Return whether this is a real folder, not a link, that only the current user can use."""
-    status = folder.lstat()
-    is_ours = stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid()
-    return is_ours and not status.st_mode & (stat.S_IRWXG | stat.S_IRWXO)
