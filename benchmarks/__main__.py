@@ -1,4 +1,4 @@
-"""`python -m benchmarks NAME` runs the `main` of the module of that name."""
+"""`python -m benchmarks NAME` runs the function `main` in the module of that name."""
 
 import ast
 import importlib
@@ -11,23 +11,32 @@ FOLDER = Path(__file__).parent
 
 
 def summaries() -> dict[str, str]:
-    """Each benchmark's name and first line, read from the source so that no peer is imported."""
+    """Return each benchmark's name and the first line of its description.
+
+    They are read from the source, so that listing the benchmarks needs no peer to be installed.
+    """
     found = {}
     for path in sorted(FOLDER.rglob("*.py")):
+        module = ".".join(path.relative_to(FOLDER).with_suffix("").parts)
         for node in ast.parse(path.read_text(encoding="utf-8")).body:
             if isinstance(node, ast.FunctionDef) and node.name == "main":
-                name = ".".join(path.relative_to(FOLDER).with_suffix("").parts)
-                summary = (ast.get_docstring(node) or "").partition("\n")[0]
-                found[name.removesuffix(".__init__")] = summary
+                description = ast.get_docstring(node) or ""
+                found[module.removesuffix(".__init__")] = description.partition("\n")[0]
     return found
 
 
-if __name__ == "__main__":
+def run(arguments: list[str]) -> None:
+    """Run the benchmark that the first argument names, or else exit with a list of them all."""
     known = summaries()
-    name = sys.argv[1] if len(sys.argv) > 1 else ""
-    if name not in known:
-        lines = (f"  {name:24} {summary}" for name, summary in known.items())
+    if not arguments or arguments[0] not in known:
+        lines = [f"  {name:24} {summary}" for name, summary in known.items()]
         sys.exit("\n".join(["Usage: python -m benchmarks NAME [--help]", *lines]))
+
+    name, *options = arguments
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.command()(importlib.import_module(f"benchmarks.{name}").main)
-    app(sys.argv[2:], prog_name=f"python -m benchmarks {name}")
+    app(options, prog_name=f"python -m benchmarks {name}")
+
+
+if __name__ == "__main__":
+    run(sys.argv[1:])

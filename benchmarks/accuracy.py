@@ -1,7 +1,5 @@
-"""The default model on every case, imported from files and asked through HTTP."""
+"""The default model's accuracy on every case, imported from files and queried over HTTP."""
 
-from collections.abc import Iterator
-from itertools import islice
 from statistics import geometric_mean
 from typing import Annotated, Any
 
@@ -10,86 +8,120 @@ import numpy as np
 import typer
 
 from benchmarks import results
-from benchmarks.cases import CASES, DEPTH, RANKING_CASES, RATING_CASES, Case, load_case
+from benchmarks.cases import CASES, LIST_LENGTH, RANKING_CASES, RATING_CASES, Case, load_case
 from benchmarks.peers import RANKERS, RATERS
 from benchmarks.site import new_site, retrain
 from braid.arrays import Array
 
-_PAIRS_AT_ONCE = 10_000
+_PAIRS_PER_REQUEST = 10_000
 
 
-def _lists(client: httpx.Client, case: Case) -> Iterator[Array]:
-    keys = {item.id: item.key for item in case.data.items}
-    body: dict[str, Any] = {"n": DEPTH}
+def _lists(client: httpx.Client, case: Case) -> list[Array]:
+    """Return the service's list of item keys for each of the case's users."""
+    key_of_id = {item.id: item.key for item in case.data.items}
+    options: dict[str, Any] = {"n": LIST_LENGTH}
     if case.split == "cold":
-        body["candidates"] = [case.data.items[key].id for key in case.candidates]
+        options["candidates"] = [case.data.items[key].id for key in case.candidates]
+
+    lists = []
     for user in case.users:
-        answer = client.post("/recommend", json=body | {"user": case.data.users[user]})
-        yield np.array([keys[item["id"]] for item in answer.raise_for_status().json()["items"]])
+        response = client.post("/recommend", json=options | {"user": case.data.users[user]})
+        items = response.raise_for_status().json()["items"]
+        lists.append(np.array([key_of_id[item["id"]] for item in items]))
+    return lists
 
 
-def _ratings(client: httpx.Client, case: Case) -> Iterator[float]:
-    pairs = (
+def _ratings(client: httpx.Client, case: Case) -> Array:
+    """Return the service's prediction for each of the case's test ratings."""
+    pairs = [
         {"user": case.data.users[user], "item": case.data.items[item].id}
         for user, item in case.rated_test[["user", "item"]].tolist()
-    )
-    while batch := list(islice(pairs, _PAIRS_AT_ONCE)):
-        answer = client.post("/predict", json={"pairs": batch}).raise_for_status()
-        yield from (prediction["rating"] for prediction in answer.json()["predictions"])
+    ]
+    ratings = []
+    for start in range(0, len(pairs), _PAIRS_PER_REQUEST):
+        response = client.post(
+            "/predict", json={"pairs": pairs[start : start + _PAIRS_PER_REQUEST]}
+        )
+        predictions = response.raise_for_status().json()["predictions"]
+        ratings += [prediction["rating"] for prediction in predictions]
+    return np.array(ratings)
 
 
 def measure(case: Case) -> dict[str, Any]:
+    """Return the case's metrics, and the seconds of a first training and of a retraining."""
     with new_site() as site:
         site.import_case(case)
         with site.serve() as server:
             result: dict[str, Any] = {"first": retrain(server)}
             if case.name in RANKING_CASES:
-                result |= case.ranking_metrics(list(_lists(server.client, case)))
+                result |= case.ranking_metrics(_lists(server.client, case))
             if case.name in RATING_CASES:
-                result["rmse"] = case.rmse(np.array(list(_ratings(server.client, case))))
+                result["rmse"] = case.rmse(_ratings(server.client, case))
             result["report"] = server.get("/admin/snapshots")["snapshots"][0]["report"]
-            more = np.random.default_rng(0).permutation(np.flatnonzero(case.held_out))
-            site.import_events(case, more[: len(case.train) // 100])
-            return result | {"again": retrain(server)}
+
+            # The retraining is only timed, so it may see test events: 1% more than there were.
+            test_rows = np.random.default_rng(0).permutation(np.flatnonzero(case.held_out))
+            site.import_events(case, test_rows[: len(case.train) // 100])
+            result["again"] = retrain(server)
+    return result
 
 
 def best_peer(name: str, metric: str) -> float | None:
-    scores = [p[metric] for p in results.load("peers").get(name, {}).values() if metric in p]
-    return (min if metric == "rmse" else max)(scores, default=None)
+    """Return the best saved score of any peer on a case, or None if there is none."""
+    peers = results.load("peers").get(name, {})
+    scores = [result[metric] for result in peers.values() if metric in result]
+    best = min if metric == "rmse" else max
+    return best(scores, default=None)
 
 
-def _print_table(metric: str, peers: list[str], names: list[str]) -> None:
-    ours, theirs = results.load("accuracy"), results.load("peers")
-    rows, ratios = [], []
+def _peer_cell(score: float | None, best: float | None) -> str:
+    if score is None:
+        return ""
+    return f"**{score:.4f}**" if score == best else f"{score:.4f}"
+
+
+def _print_comparison(metric: str, peers: list[str], names: list[str]) -> None:
+    """Print a table of the saved scores of Braid and the peers, on the cases with these names."""
+    braid_results = results.load("accuracy")
+    peer_results = results.load("peers")
+    rows = []
+    ratios = []
     for name in names:
-        score, best = ours[name][metric], best_peer(name, metric)
-        scores = [theirs.get(name, {}).get(peer, {}).get(metric) for peer in peers]
-        cells = ["" if s is None else f"**{s:.4f}**" if s == best else f"{s:.4f}" for s in scores]
+        score = braid_results[name][metric]
+        best = best_peer(name, metric)
+        peer_scores = [peer_results.get(name, {}).get(peer, {}).get(metric) for peer in peers]
+        cells = [_peer_cell(peer_score, best) for peer_score in peer_scores]
         rows.append([f"`{name}`", *cells, f"{score:.4f}", f"{score / best:.3f}" if best else ""])
-        ratios += [score / best] if best else []
+        if best:
+            ratios.append(score / best)
+
     if ratios:
-        rows.append(["Geometric mean", *[""] * (len(peers) + 1), f"{geometric_mean(ratios):.3f}"])
+        empty_cells = [""] * (len(peers) + 1)
+        rows.append(["Geometric mean", *empty_cells, f"{geometric_mean(ratios):.3f}"])
     results.print_table([metric, *peers, "Braid", "To best peer"], rows)
 
 
+def _print_training_times(names: list[str]) -> None:
+    saved = results.load("accuracy")
+    rows = []
+    for name in names:
+        first = saved[name]["first"]
+        again = saved[name]["again"]
+        rows.append([f"`{name}`", f"{first:.1f} s", f"{again:.1f} s", f"{again / first:.0%}"])
+    results.print_table(["Case", "First training", "After 1% more events", "Share"], rows)
+
+
 def main(cases: Annotated[list[str] | None, typer.Argument()] = None, kept: bool = False) -> None:
-    """The default model's accuracy and training time, beside the peers. --kept only prints."""
-    for name in () if kept else cases or CASES:
-        results.save("accuracy", name, measure(load_case(name)))
-    ours = {
-        name: r for name, r in sorted(results.load("accuracy").items()) if name in (cases or CASES)
-    }
-    _print_table("ndcg@20", list(RANKERS), [name for name in ours if name in RANKING_CASES])
-    _print_table("rmse", list(RATERS), [name for name in ours if name in RATING_CASES])
-    results.print_table(
-        ["Case", "First training", "After 1% more events", "Share"],
-        (
-            [
-                f"`{name}`",
-                f"{r['first']:.1f} s",
-                f"{r['again']:.1f} s",
-                f"{r['again'] / r['first']:.0%}",
-            ]
-            for name, r in ours.items()
-        ),
-    )
+    """Measure the default model's accuracy and training time, beside the peers.
+
+    With --kept, only print the saved results.
+    """
+    wanted = cases or CASES
+    if not kept:
+        for name in wanted:
+            results.save("accuracy", name, measure(load_case(name)))
+
+    names = [name for name in sorted(results.load("accuracy")) if name in wanted]
+    _print_comparison("ndcg@20", list(RANKERS), [name for name in names if name in RANKING_CASES])
+    _print_comparison("rmse", list(RATERS), [name for name in names if name in RATING_CASES])
+    _print_training_times(names)

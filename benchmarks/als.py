@@ -1,13 +1,13 @@
-"""Implicit-feedback ALS: the time to reach the loss of implicit's 15 default sweeps.
+"""Implicit-feedback ALS: the time to reach the loss that implicit has after its default 15 sweeps.
 
-Both sides start from the same vectors, use the same cores, and take whichever number of
-conjugate-gradient steps gets them there soonest.
+Both libraries start from the same vectors and use the same cores. Each takes whichever number of
+conjugate-gradient steps gets it there soonest.
 """
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, islice, repeat
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from implicit.cpu import _als as implicit_kernels
@@ -22,83 +22,119 @@ from braid.settings import Settings
 from braid_trainer import als
 from braid_trainer.executor import Executor, threads
 
-# Confidence and regularisation, near those at which implicit ranks best on each set.
-SETS = {"citeulike-t": (100, 100), "epinions": (30, 100), "movielens-small": (3, 30)}
-SWEEPS, MOST_SWEEPS, STEPS = 15, 40, (1, 2, 3)
 
-Sweeps = Iterator[tuple[Matrix, Matrix]]
+class Weights(NamedTuple):
+    confidence: float
+    regularisation: float
 
 
-def _after(method: Callable[[int], Sweeps], steps: int, sweeps: int) -> tuple[Matrix, Matrix]:
-    return next(islice(method(steps), sweeps - 1, None))
+WEIGHTS = {
+    "citeulike-t": Weights(100, 100),
+    "epinions": Weights(30, 100),
+    "movielens-small": Weights(3, 30),
+}
+"""These are near the values at which implicit ranks best on each data set."""
+DATA_SETS = list(WEIGHTS)
+FACTORS = [64, 128]
+
+IMPLICIT_SWEEPS = 15
+IMPLICIT_STEPS = 3
+MAX_SWEEPS = 40
+STEP_CHOICES = (1, 2, 3)
+
+Vectors = tuple[Matrix, Matrix]
+"""The users' vectors and the items'."""
+Solver = Callable[[int], Iterator[Vectors]]
+"""Takes a number of conjugate-gradient steps, and yields the vectors after each sweep."""
+
+
+def _solve(solver: Solver, steps: int, sweeps: int) -> Vectors:
+    return next(islice(solver(steps), sweeps - 1, None))
 
 
 class Problem:
-    def __init__(self, name: str, factors: int, executor: Executor, cores: int) -> None:
-        self.confidence, self.ridge = SETS[name]
-        self.seen: Any = load_case(name).seen
-        self.executor, self.cores = executor, cores
-        random = np.random.default_rng(0)
-        self.start = [0.01 * random.random((n, factors), np.float32) for n in self.seen.shape]
+    """One data set's objective and starting vectors, with a solver from each library."""
 
-    def by_implicit(self, steps: int) -> Sweeps:
-        """The calls that its `fit` makes."""
-        users, items = (table.copy() for table in self.start)
+    def __init__(self, name: str, factors: int, executor: Executor, cores: int) -> None:
+        self.confidence, self.regularisation = WEIGHTS[name]
+        self.seen: Any = load_case(name).seen
+        self.executor = executor
+        self.cores = cores
+
+        random = np.random.default_rng(0)
+        user_count, item_count = self.seen.shape
+        self.first_users = 0.01 * random.random((user_count, factors), np.float32)
+        self.first_items = 0.01 * random.random((item_count, factors), np.float32)
+
+    def by_implicit(self, steps: int) -> Iterator[Vectors]:
+        """Make the same calls as implicit's `fit` does."""
+        users = self.first_users.copy()
+        items = self.first_items.copy()
         by_user = self.confidence * self.seen
         by_item = by_user.T.tocsr()
         solve = partial(implicit_kernels.least_squares_cg, num_threads=self.cores, cg_steps=steps)
         while True:
-            solve(by_user, users, items, self.ridge)
-            solve(by_item, items, users, self.ridge)
+            solve(by_user, users, items, self.regularisation)
+            solve(by_item, items, users, self.regularisation)
             yield users, items
 
-    def by_braid(self, steps: int) -> Sweeps:
-        users, items = self.start
+    def by_braid(self, steps: int) -> Iterator[Vectors]:
+        """Solve as the default model does, which over-relaxes every sweep after the first."""
+        users = self.first_users
+        items = self.first_items
         term = Term("interest", (0, self.confidence - 1), (0, self.confidence))
-        by_user, by_item = (
-            Entries.of(CSRMatrix.of(rows), term) for rows in (self.seen, self.seen.T)
-        )
-        ridge = self.ridge * np.eye(users.shape[1], dtype=np.float32)
+        by_user = Entries.of(CSRMatrix.of(self.seen), term)
+        by_item = Entries.of(CSRMatrix.of(self.seen.T), term)
+        ridge = self.regularisation * np.eye(users.shape[1], dtype=np.float32)
 
-        def solve(entries: Entries, rows: Matrix, table: Matrix, stride: float) -> Matrix:
-            shared = ridge + als.gram(self.executor, table)
-            return als.solve(self.executor, entries, table, shared, rows, None, steps, stride)
+        def solve(entries: Entries, rows: Matrix, others: Matrix, relaxation: float) -> Matrix:
+            shared = ridge + als.gram(self.executor, others)
+            return als.solve(self.executor, entries, others, shared, rows, None, steps, relaxation)
 
-        for stride in chain([1.0], repeat(als.OVERSHOOT)):
-            users = solve(by_user, users, items, stride)
-            items = solve(by_item, items, users, stride)
+        relaxation = 1.0
+        while True:
+            users = solve(by_user, users, items, relaxation)
+            items = solve(by_item, items, users, relaxation)
             yield users, items
+            relaxation = als.OVERSHOOT
 
     def loss(self, users: Matrix, items: Matrix) -> float:
-        """As implicit computes it."""
+        """Return the loss as implicit computes it."""
         by_user = self.confidence * self.seen
-        return float(implicit_kernels.calculate_loss(by_user, users, items, self.ridge, self.cores))
+        return float(
+            implicit_kernels.calculate_loss(by_user, users, items, self.regularisation, self.cores)
+        )
 
-    def seconds(self, method: Callable[[int], Sweeps], goal: float) -> tuple[float, str]:
-        """The median time at the best number of steps, and that setting."""
-        found = []
-        for steps in STEPS:
-            losses = (self.loss(*tables) for tables in islice(method(steps), MOST_SWEEPS))
-            if sweeps := next((at for at, loss in enumerate(losses, 1) if loss <= goal), 0):
-                seconds = median_seconds(partial(_after, method, steps, sweeps))
-                found.append((seconds, f"{sweeps} sweeps of {steps} steps"))
-        return min(found, default=(float("inf"), f"not reached in {MOST_SWEEPS} sweeps"))
+    def time_to_reach(self, target_loss: float, solver: Solver) -> tuple[float, str]:
+        """Return the median seconds at the best number of steps, and a description of that run."""
+        timings = []
+        for steps in STEP_CHOICES:
+            for sweeps, vectors in enumerate(islice(solver(steps), MAX_SWEEPS), 1):
+                if self.loss(*vectors) <= target_loss:
+                    seconds = median_seconds(partial(_solve, solver, steps, sweeps))
+                    timings.append((seconds, f"{sweeps} sweeps of {steps} steps"))
+                    break
+        return min(timings, default=(float("inf"), f"not reached in {MAX_SWEEPS} sweeps"))
 
 
-def _row(name: str, factors: int) -> results.Row:
+def _compare(name: str, factors: int) -> results.Row:
     cores = Settings().threads
     with threads(cores) as executor:
         problem = Problem(name, factors, executor, cores)
-        # A hair above, since the sum's order differs between runs.
-        goal = problem.loss(*_after(problem.by_implicit, 3, SWEEPS)) * (1 + 1e-6)
-        ours, how = problem.seconds(problem.by_braid, goal)
-        theirs, their_way = problem.seconds(problem.by_implicit, goal)
-    work = f"ALS to equal loss, `{name}`, {factors} factors"
+        default_loss = problem.loss(*_solve(problem.by_implicit, IMPLICIT_STEPS, IMPLICIT_SWEEPS))
+        # The order of the loss's sum differs between runs, so the target is a hair above it.
+        target_loss = default_loss * (1 + 1e-6)
+        braid_seconds, braid_run = problem.time_to_reach(target_loss, problem.by_braid)
+        peer_seconds, peer_run = problem.time_to_reach(target_loss, problem.by_implicit)
+
     return results.Row(
-        work, f"{ours:.2f} s ({how})", f"implicit: {theirs:.2f} s ({their_way})", theirs / ours
+        work=f"ALS to equal loss, `{name}`, {factors} factors",
+        braid=f"{braid_seconds:.2f} s ({braid_run})",
+        against=f"implicit: {peer_seconds:.2f} s ({peer_run})",
+        ratio=peer_seconds / braid_seconds,
     )
 
 
-def main(sets: list[str] = list(SETS), factors: list[int] = [64, 128]) -> None:  # noqa: B006
-    """ALS against implicit, to equal loss."""
-    results.report("als", (_row(name, size) for name in sets for size in factors))
+def main(sets: list[str] = DATA_SETS, factors: list[int] = FACTORS) -> None:
+    """Time ALS against implicit, to an equal loss."""
+    results.report("als", (_compare(name, size) for name in sets for size in factors))

@@ -1,6 +1,6 @@
 """The accuracy cases: how each public data set is split, and how answers are scored.
 
-Every split is a rule over CRC-32 of the ids, so that anyone can rebuild it.
+Every split is a rule over the CRC-32 of the ids, so that anyone can rebuild it.
 """
 
 import zlib
@@ -47,33 +47,37 @@ RATING_CASES = (
 )
 CASES = tuple(sorted({*RANKING_CASES, *RATING_CASES}))
 
-MOST_USERS = 2000
-DEPTH = 300
+MAX_USERS = 2000
+LIST_LENGTH = 300
 
-
-def crc(texts: Iterable[str]) -> Array:
-    return np.array([zlib.crc32(text.encode()) for text in texts], np.int64)
+_TRAINING_EVENTS_PER_USER = {"sparse": 1, "dense": 10}
+_USER_BATCHES = 10
 
 
 @dataclass(frozen=True)
 class Case:
+    """A data set that is split into training events and test events."""
+
     name: str
     data: DataSet
     held_out: Mask
-    """Which of the set's events are the test part."""
+    """Which of the data set's events are test events."""
     judged: Mask | None = None
-    """Where given, only these of the test events count."""
+    """If given, only the test events that it marks are scored."""
 
     @property
     def split(self) -> str:
+        """The kind of split, such as "cold". It is empty for the random split."""
         return self.name.partition(":")[2]
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The number of users and the number of items."""
         return len(self.data.users), len(self.data.items)
 
     @cached_property
     def train(self) -> Events:
+        """The training events. They have times only if the split is by time."""
         events = self.data.events[~self.held_out]
         if self.split != "time":
             events["time"] = UNDATED
@@ -81,7 +85,8 @@ class Case:
 
     @cached_property
     def test(self) -> Events:
-        return self.data.events[self.held_out & (True if self.judged is None else self.judged)]
+        is_scored = self.held_out if self.judged is None else self.held_out & self.judged
+        return self.data.events[is_scored]
 
     @cached_property
     def rated_train(self) -> Events:
@@ -92,41 +97,48 @@ class Case:
         return rated(self.test)
 
     def matrix(self, events: Events) -> Any:
-        """Users by items, with 1 where there is an event."""
-        pairs = sparse.coo_array(
-            (np.ones(len(events)), (events["user"], events["item"])), self.shape
-        )
-        return sparse.csr_matrix(pairs.tocsr().sign(), dtype=np.float32)
+        """Return a SciPy matrix of users by items, with 1 where there is an event."""
+        coordinates = (events["user"], events["item"])
+        counts = sparse.coo_array((np.ones(len(events)), coordinates), self.shape).tocsr()
+        return sparse.csr_matrix(counts.sign(), dtype=np.float32)
 
     @cached_property
     def seen(self) -> Any:
+        """The matrix of the training events."""
         return self.matrix(self.train)
 
     @cached_property
     def relevant(self) -> Any:
-        """The test events, less those rated below the training mean."""
+        """The matrix of the test events, without those that are rated below the training mean."""
         ratings = self.rated_train["rating"]
         mean = ratings.mean(dtype=np.float64) if len(ratings) else 0
-        return self.matrix(self.test[~(self.test["rating"] < mean)])
+        is_disliked = self.test["rating"] < mean
+        return self.matrix(self.test[~is_disliked])
 
     @cached_property
     def users(self) -> Indices:
-        """Those whose lists are scored."""
-        users = np.flatnonzero(self.seen.getnnz(1) * self.relevant.getnnz(1))
-        order = crc(self.data.users[user] for user in users).argsort(kind="stable")
-        return users[order[:MOST_USERS]].astype(np.int32)
+        """The users whose lists are scored. Each has a training event and a relevant test event."""
+        eligible = np.flatnonzero((self.seen.getnnz(1) > 0) & (self.relevant.getnnz(1) > 0))
+        order = crc(self.data.users[user] for user in eligible).argsort(kind="stable")
+        return eligible[order[:MAX_USERS]].astype(np.int32)
 
     @cached_property
     def candidates(self) -> Indices:
-        """The items to rank."""
+        """The items that are ranked."""
         if self.split == "cold":
             return np.unique(self.test["item"])
-        return np.array([i.key for i in self.data.items if i.presence == "present"], np.int32)
+        present = [item.key for item in self.data.items if item.presence == "present"]
+        return np.array(present, np.int32)
 
     def changes(self) -> Changes:
-        """The training part as a whole cut, for training without a database."""
-        texts = (self.data.reviews[row] for row in np.flatnonzero(~self.held_out))
+        """Return the training data as a database would give it, for training without one."""
         events = self.train[["user", "item", "time"]].tolist()
+        texts = [self.data.reviews[row] for row in np.flatnonzero(~self.held_out)]
+        reviews = [
+            Review(user, item, time, text)
+            for (user, item, time), text in zip(events, texts, strict=True)
+            if text
+        ]
         return Changes(
             number=1,
             event_types=EVENT_TYPES,
@@ -135,59 +147,84 @@ class Case:
             events=self.train,
             links=self.data.links,
             trust=self.data.trust,
-            reviews=[Review(*e, text) for e, text in zip(events, texts, strict=True) if text],
+            reviews=reviews,
         )
 
     def lists(self, score: Callable[[Indices], Array]) -> list[Array]:
-        """Each scored user's best unseen candidates, given scores for some users and all items."""
+        """Return the best unseen candidates for each of `users`.
+
+        `score` takes some users, and returns a row of scores over all items for each.
+        """
         lists = []
-        for users in np.array_split(self.users, 10):
+        for users in np.array_split(self.users, _USER_BATCHES):
             scores = np.asarray(score(users), np.float32)[:, self.candidates]
             scores[self.seen[users][:, self.candidates].nonzero()] = -np.inf
             for row in scores:
-                best = np.argpartition(-row, min(DEPTH, len(row) - 1))[:DEPTH]
+                best = np.argpartition(-row, min(LIST_LENGTH, len(row) - 1))[:LIST_LENGTH]
                 best = best[np.argsort(-row[best], kind="stable")]
-                lists.append(self.candidates[best[row[best] > -np.inf]])
+                unseen = best[row[best] > -np.inf]
+                lists.append(self.candidates[unseen])
         return lists
 
     def ranking_metrics(self, lists: Sequence[Array]) -> dict[str, float]:
-        """Of one list of item keys, best first, for each of `users`."""
-        rows = []
+        """Return the mean metrics, given a list of item keys, best first, for each of `users`."""
+        metrics: dict[str, list[float]] = {"ndcg@20": [], "recall@50": [], "recall@300": []}
         for user, items in zip(self.users, lists, strict=True):
-            wanted = self.relevant[user].indices
-            found = np.isin(items, wanted), len(wanted)
-            rows.append((ndcg(*found, 20), recall(*found, 50), recall(*found, DEPTH)))
-        means = np.mean(rows, axis=0).tolist()
-        return dict(zip(("ndcg@20", "recall@50", "recall@300"), means, strict=True))
+            relevant = self.relevant[user].indices
+            hits = np.isin(items, relevant)
+            metrics["ndcg@20"].append(ndcg(hits, len(relevant), 20))
+            metrics["recall@50"].append(recall(hits, len(relevant), 50))
+            metrics["recall@300"].append(recall(hits, len(relevant), 300))
+        return {name: float(np.mean(values)) for name, values in metrics.items()}
 
     def rmse(self, predictions: Array) -> float:
-        """Of one prediction for each of `rated_test`."""
+        """Return the root mean squared error, given a prediction for each of `rated_test`."""
         errors = np.asarray(predictions, np.float64) - self.rated_test["rating"]
         return float(np.sqrt(np.mean(errors**2)))
 
 
 def rated(events: Events) -> Events:
+    """Return the events that have a rating."""
     return events[~np.isnan(events["rating"])]
 
 
+def crc(texts: Iterable[str]) -> Array:
+    """Return the CRC-32 of each text."""
+    return np.array([zlib.crc32(text.encode()) for text in texts], np.int64)
+
+
+def event_hashes(data: DataSet) -> Array:
+    """Return the CRC-32 of "user,item" for each of the data set's events."""
+    pairs = data.events[["user", "item"]].tolist()
+    return crc(f"{data.users[user]},{data.items[item].id}" for user, item in pairs)
+
+
+def positions_in_groups(sorted_keys: Array) -> Array:
+    """Return, for each of some sorted keys, the number of equal keys that come before it."""
+    return np.arange(len(sorted_keys)) - sorted_keys.searchsorted(sorted_keys)
+
+
 def load_case(name: str) -> Case:
-    """`SET`, or `SET:cold`, `SET:time`, `SET:sparse` or `SET:dense`."""
-    folder, _, split = name.partition(":")
-    data = data_set(folder)
+    """Return the case named `SET`, `SET:cold`, `SET:time`, `SET:sparse` or `SET:dense`."""
+    data_set_name, _, split = name.partition(":")
+    data = data_set(data_set_name)
     return Case(name, data, _held_out(data, split))
 
 
 def _held_out(data: DataSet, split: str) -> Mask:
+    """Return which events a split holds out. docs/evaluation.md gives the rules."""
     events = data.events
     if split == "cold":
-        return (crc(item.id for item in data.items) % 5 == 0)[events["item"]]
+        is_cold = crc(item.id for item in data.items) % 5 == 0
+        return is_cold[events["item"]]
     if split == "time":
         return events["time"] > np.percentile(events["time"], 80)
-    pairs = events[["user", "item"]].tolist()
-    hashes = crc(f"{data.users[user]},{data.items[item].id}" for user, item in pairs)
+
+    hashes = event_hashes(data)
     if not split:
         return hashes % 5 == 0
-    place = np.empty(len(events), np.int64)
-    first_of_user = events["user"].searchsorted(events["user"])
-    place[np.lexsort((hashes, events["user"]))] = np.arange(len(events)) - first_of_user
-    return place >= {"sparse": 1, "dense": 10}[split]
+
+    # Each user keeps their events with the lowest hashes for training.
+    positions = np.empty(len(events), np.int64)
+    positions[np.lexsort((hashes, events["user"]))] = positions_in_groups(events["user"])
+    return positions >= _TRAINING_EVENTS_PER_USER[split]

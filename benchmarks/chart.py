@@ -1,4 +1,4 @@
-"""The README's chart, from the results kept by the other benchmarks."""
+"""The README's chart, drawn from the results that the other benchmarks saved."""
 
 from pathlib import Path
 
@@ -8,9 +8,18 @@ from matplotlib.axes import Axes
 from benchmarks import results
 from benchmarks.accuracy import best_peer
 
-BLUE, GREY = "#3b82c4", "#808791"  # readable on light and dark pages
+# Both colours are readable on light pages and on dark ones.
+BLUE = "#3b82c4"
+GREY = "#808791"
+STYLE = {
+    "font.size": 9,
+    "text.color": GREY,
+    "ytick.color": GREY,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "braid",  # With a fixed salt, the same results give the same file.
+}
 
-# The label of each bar, and the benchmark and the words that pick its row.
+# Each bar's label, the benchmark that it shows, and a text that picks rows from its results.
 SPEEDS = {
     "ALS, citeulike-t (implicit)": ("als", "`citeulike-t`, 128"),
     "ALS, epinions (implicit)": ("als", "`epinions`, 128"),
@@ -25,7 +34,7 @@ SPEEDS = {
 }
 
 
-def _bars(axes: Axes, title: str, ratios: dict[str, float]) -> None:
+def _draw_bars(axes: Axes, title: str, ratios: dict[str, float]) -> None:
     bars = axes.barh(list(ratios), list(ratios.values()), 0.65, color=BLUE)
     axes.bar_label(bars, fmt="%.2f\N{MULTIPLICATION SIGN}", padding=3)
     axes.axvline(1, color=GREY, linewidth=1, linestyle=":")
@@ -36,21 +45,29 @@ def _bars(axes: Axes, title: str, ratios: dict[str, float]) -> None:
     axes.set_frame_on(False)
 
 
-def main(output: Path = Path("docs/images/benchmarks.svg")) -> None:
-    """Draw the chart of the kept results."""
-    accuracy = {
-        name: result["ndcg@20"] / best
-        for name, result in sorted(results.load("accuracy").items())
-        if (best := best_peer(name, "ndcg@20"))
-    }
+def _accuracy_ratios() -> dict[str, float]:
+    """Return Braid's nDCG@20 as a multiple of the best peer's, for each case that has both."""
+    ratios = {}
+    for name, result in sorted(results.load("accuracy").items()):
+        if best := best_peer(name, "ndcg@20"):
+            ratios[name] = result["ndcg@20"] / best
+    return ratios
+
+
+def _speed_ratios() -> dict[str, float]:
+    """Return Braid's speed as a multiple of the peer's. A bar with several rows shows the worst."""
     speeds = {}
-    for label, (benchmark, words) in SPEEDS.items():
-        rows = [row for work, row in results.load(benchmark).items() if words in work]
+    for label, (benchmark, text) in SPEEDS.items():
+        rows = [row for work, row in results.load(benchmark).items() if text in work]
         if ratios := [row["ratio"] for row in rows if row["ratio"]]:
             speeds[label] = min(ratios)
-    style = {"font.size": 9, "text.color": GREY, "ytick.color": GREY}
-    with plt.rc_context(style | {"svg.fonttype": "none", "svg.hashsalt": "braid"}):
+    return speeds
+
+
+def main(output: Path = Path("docs/images/benchmarks.svg")) -> None:
+    """Draw the chart of the saved results."""
+    with plt.rc_context(STYLE):
         figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
-        _bars(left, "nDCG@20 against the best tuned peer", accuracy)
-        _bars(right, "Speed against the peer", speeds)
+        _draw_bars(left, "nDCG@20 against the best tuned peer", _accuracy_ratios())
+        _draw_bars(right, "Speed against the peer", _speed_ratios())
         figure.savefig(output, transparent=True, metadata={"Date": None})

@@ -26,19 +26,36 @@ def main(case: str = "movielens-small") -> None:
     print_table(header, (_measure(recommender, split, level) for level in LEVELS))
 
 
-def _measure(recommender: Recommender, case: Case, level: float) -> tuple[object, ...]:
-    options, state = RecommendOptions(n=LENGTH, diversity=level), recommender.state
-    rows, listed = [], set()
+def _measure(recommender: Recommender, case: Case, level: float) -> list[object]:
+    """Return the table's row for one level of diversity."""
+    options = RecommendOptions(n=LENGTH, diversity=level)
+    item_of_id = {item.id: item for item in case.data.items}
+    ndcgs = []
+    tag_counts = []
+    overlaps = []
+    listed = set()
+
     for user in case.users.tolist():
-        answer = recommender.recommend(state.users[user], options)
-        keys = state.catalogue.known([item["id"] for item in answer["items"]]).tolist()
-        items, wanted = [state.item(key) for key in keys], case.relevant[user].indices
-        tags = {tag for item in items for tag in item.tags}
-        rows.append((ndcg(np.isin(keys, wanted), len(wanted), LENGTH), len(tags), _overlap(items)))
+        answer = recommender.recommend(case.data.users[user], options)
+        items = [item_of_id[item["id"]] for item in answer["items"]]
+        keys = [item.key for item in items]
+        relevant = case.relevant[user].indices
+
+        ndcgs.append(ndcg(np.isin(keys, relevant), len(relevant), LENGTH))
+        tag_counts.append(len({tag for item in items for tag in item.tags}))
+        overlaps.append(_tag_overlap(items))
         listed.update(keys)
-    accuracy, tag_count, overlap = np.mean(rows, axis=0)
-    return level, f"{accuracy:.3f}", f"{tag_count:.1f}", f"{overlap:.0%}", f"{len(listed):,}"
+
+    return [
+        level,
+        f"{np.mean(ndcgs):.3f}",
+        f"{np.mean(tag_counts):.1f}",
+        f"{np.mean(overlaps):.0%}",
+        f"{len(listed):,}",
+    ]
 
 
-def _overlap(items: Sequence[StoredItem]) -> float:
-    return float(np.mean([bool({*a.tags} & {*b.tags}) for a, b in combinations(items, 2)]))
+def _tag_overlap(items: Sequence[StoredItem]) -> float:
+    """Return the share of the pairs of items that have a tag in common."""
+    pairs = combinations([set(item.tags) for item in items], 2)
+    return float(np.mean([bool(first & second) for first, second in pairs]))

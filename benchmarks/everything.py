@@ -4,17 +4,30 @@ import subprocess
 import sys
 
 NAMES = (
-    *("peers", "accuracy", "live", "noise", "als", "rating_speed", "top_n", "serving"),
-    *("writes", "replicas", "routes", "million", "scale", "chart"),
+    "peers",
+    "accuracy",
+    "live",
+    "noise",
+    "als",
+    "rating_speed",
+    "top_n",
+    "serving",
+    "writes",
+    "replicas",
+    "routes",
+    "million",
+    "scale",
+    "chart",
 )
 
 
 def main() -> None:
-    """All but the papers' experiments, and then the chart."""
+    """Run the benchmarks of the default model, and then draw the chart."""
     failed = []
     for name in NAMES:
         print(f"## {name}\n", flush=True)
-        if subprocess.run([sys.executable, "-m", "benchmarks", name]).returncode:
+        if subprocess.run([sys.executable, "-m", "benchmarks", name]).returncode != 0:
             failed.append(name)
+
     if failed:
         sys.exit(f"These failed: {', '.join(failed)}")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.cases import DEPTH, Case
+from benchmarks.cases import LIST_LENGTH, Case
 from braid.arrays import Array, Indices
 from braid.changes import Changes, Events
 from braid.lists.recommender import Recommender
@@ -19,27 +19,30 @@ from braid_trainer.training_set import TrainingSet
 
 
 def fit(records: Changes, model: str = "braid", **given: Any) -> Snapshot:
-    data, settings = TrainingSet.of(records), models.parse_settings(model, given)
+    """Return a model that is tuned and trained on `records`, with the `given` settings."""
+    data = TrainingSet.of(records)
+    settings = models.parse_settings(model, given)
     with threads(Settings().threads) as executor:
         run = Run(executor, hold_out(data, settings.seed))
         return models.fit(model, data, settings, run).snapshot
 
 
 def serve(records: Changes, snapshot: Snapshot) -> Recommender:
-    """Whatever the records hold beyond the snapshot's cut counts as a live update."""
+    """Return a recommender. Records that the snapshot was not trained on count as live updates."""
     recommender = Recommender(State(records))
     recommender.activate(recommender.default_model, 0, snapshot)
     return recommender
 
 
 def lists(recommender: Recommender, case: Case, among: Indices | None = None) -> list[Indices]:
-    """For `case.ranking_metrics`."""
-    allowed = np.isin(np.arange(case.shape[1]), case.candidates if among is None else among)
-    return [recommender.ranked(user, DEPTH, allowed)[0] for user in case.users.tolist()]
+    """Return a list for each of `case.users`, drawn from `among` or the case's candidates."""
+    allowed = np.zeros(len(case.data.items), bool)
+    allowed[case.candidates if among is None else among] = True
+    return [recommender.ranked(user, LIST_LENGTH, allowed)[0] for user in case.users.tolist()]
 
 
 def ratings(recommender: Recommender, pairs: Events) -> Array:
-    """For `case.rmse`, given `case.rated_test`."""
+    """Return the predicted rating for each of `pairs`, which must be sorted by user."""
     users, starts = np.unique(pairs["user"], return_index=True)
     parts = zip(users.tolist(), np.split(pairs["item"], starts[1:]), strict=True)
     return np.concatenate([recommender.estimates(user, items.copy())[1] for user, items in parts])

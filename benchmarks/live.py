@@ -6,82 +6,103 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks import results
-from benchmarks.cases import RANKING_CASES, RATING_CASES, Case, crc, load_case
+from benchmarks.cases import RANKING_CASES, RATING_CASES, Case, crc, load_case, positions_in_groups
 from benchmarks.in_process import fit, lists, ratings, serve
 from braid import times
 from braid.arrays import Indices
 from braid.model.snapshot import Snapshot
 
-USERS = ["movielens-small", "citeulike-t", "lastfm"]
-ITEMS = ["amazon-clothing", "citeulike-t"]
+NEW_USER_CASES = ["movielens-small", "citeulike-t", "lastfm"]
+NEW_ITEM_CASES = ["amazon-clothing", "citeulike-t"]
 
 
 def new_users(name: str) -> list[str]:
-    """A fifth of the users arrive after the snapshot, with their training events and trust."""
-    whole = load_case(name)
-    new = crc(whole.data.users) % 5 == 0
-    records = whole.changes()
-    before = replace(
+    """Return a row that compares fold-in with retraining, for the fifth of the users who are new.
+
+    They arrive after the snapshot, with their training events and their trust.
+    """
+    case = load_case(name)
+    is_new = crc(case.data.users) % 5 == 0
+    records = case.changes()
+    old_records = replace(
         records,
-        events=records.events[~new[records.events["user"]]],
-        trust=records.trust[~new[records.trust].any(axis=1)],
-        reviews=[review for review in records.reviews if not new[review.user]],
+        events=records.events[~is_new[records.events["user"]]],
+        trust=records.trust[~is_new[records.trust].any(axis=1)],
+        reviews=[review for review in records.reviews if not is_new[review.user]],
     )
-    case = replace(whole, judged=new[whole.data.events["user"]])
-    both = [serve(records, fit(before)), serve(records, fit(records))]
-    cells = {"ndcg": ["", "", ""], "rmse": ["", "", ""]}
+    live = serve(records, fit(old_records))
+    retrained = serve(records, fit(records))
+    case = replace(case, judged=is_new[case.data.events["user"]])
+
+    ndcg_cells = ["", "", ""]
     if name in RANKING_CASES:
-        live, retrained = (case.ranking_metrics(lists(r, case))["ndcg@20"] for r in both)
-        cells["ndcg"] = [f"{live:.4f}", f"{retrained:.4f}", f"{live / retrained:.1%}"]
+        live_ndcg = case.ranking_metrics(lists(live, case))["ndcg@20"]
+        full_ndcg = case.ranking_metrics(lists(retrained, case))["ndcg@20"]
+        ndcg_cells = [f"{live_ndcg:.4f}", f"{full_ndcg:.4f}", f"{live_ndcg / full_ndcg:.1%}"]
+
+    rmse_cells = ["", "", ""]
     if name in RATING_CASES:
-        live, retrained = (case.rmse(ratings(r, case.rated_test)) for r in both)
-        cells["rmse"] = [f"{live:.4f}", f"{retrained:.4f}", f"{live / retrained - 1:+.1%}"]
-    return [f"`{name}`", *cells["ndcg"], *cells["rmse"]]
+        live_rmse = case.rmse(ratings(live, case.rated_test))
+        full_rmse = case.rmse(ratings(retrained, case.rated_test))
+        rmse_cells = [f"{live_rmse:.4f}", f"{full_rmse:.4f}", f"{live_rmse / full_rmse - 1:+.1%}"]
+
+    return [f"`{name}`", *ndcg_cells, *rmse_cells]
 
 
 def new_items(name: str) -> Iterator[list[str]]:
-    """A fifth of the items arrive after the snapshot; then their training events, by degrees."""
-    whole, events = load_case(name), load_case(name).data.events
-    late = load_case(f"{name}:cold").held_out
-    new = np.unique(events["item"][late])
-    arriving = np.random.default_rng(0).permutation(np.flatnonzero(late & ~whole.held_out))
-    arriving = arriving[events["item"][arriving].argsort(kind="stable")]
-    turn = np.arange(len(arriving)) - events["item"][arriving].searchsorted(
-        events["item"][arriving]
+    """Yield a row for each stage, as a fifth of the items arrive and then their training events."""
+    case = load_case(name)
+    event_items = case.data.events["item"]
+    is_of_new_item = load_case(f"{name}:cold").held_out
+    new = np.unique(event_items[is_of_new_item])
+    case = _published_now(case, new)
+
+    # Each new item's training events arrive in a random order.
+    arrivals = np.random.default_rng(0).permutation(np.flatnonzero(is_of_new_item & ~case.held_out))
+    arrivals = arrivals[event_items[arrivals].argsort(kind="stable")]
+    arrival_numbers = positions_in_groups(event_items[arrivals])
+
+    def after_events(count: int) -> Case:
+        """Return the case in which each new item has only its first `count` training events."""
+        held_out = case.held_out | is_of_new_item
+        held_out[arrivals[arrival_numbers < count]] = False
+        return replace(case, held_out=held_out)
+
+    old_snapshot = fit(after_events(0).changes())
+    chosen_share = np.mean(
+        [np.isin(case.relevant[user].indices, new).mean() for user in case.users]
     )
-    items = list(whole.data.items)
-    for key in new:
-        items[key] = items[key]._replace(published=times.now())
-    whole = replace(whole, data=replace(whole.data, items=items))
-    snapshot = fit(Case(name, whole.data, whole.held_out | late).changes())
-    fair = np.mean([np.isin(whole.relevant[user].indices, new).mean() for user in whole.users])
 
-    def row(
-        label: str, held: Case, served: Snapshot = snapshot, among: Indices | None = None
-    ) -> list[str]:
-        found = lists(serve(held.changes(), served), whole, among)
-        # Items that the user has, but whose events have not arrived, are neither hit nor miss.
-        found = [
-            f[~np.isin(f, whole.seen[u].indices)] for u, f in zip(whole.users, found, strict=True)
+    def row(label: str, known: Case, snapshot: Snapshot, among: Indices | None = None) -> list[str]:
+        served = lists(serve(known.changes(), snapshot), case, among)
+        # An item whose training event has not yet arrived is neither a hit nor a miss for its user.
+        served = [
+            items[~np.isin(items, case.seen[user].indices)]
+            for user, items in zip(case.users, served, strict=True)
         ]
-        share = np.mean([np.isin(items[:20], new).mean() for items in found])
-        ndcg = whole.ranking_metrics(found)["ndcg@20"]
-        return [f"`{name}`", label, f"{ndcg:.4f}", f"{share:.0%}", f"{fair:.0%}"]
+        listed_share = np.mean([np.isin(items[:20], new).mean() for items in served])
+        ndcg = case.ranking_metrics(served)["ndcg@20"]
+        return [f"`{name}`", label, f"{ndcg:.4f}", f"{listed_share:.0%}", f"{chosen_share:.0%}"]
 
-    def after(count: int) -> Case:
-        held = whole.held_out | late
-        held[arriving[turn < count]] = False
-        return Case(name, whole.data, held)
-
-    yield row("left out of lists", after(0), among=np.setdiff1d(whole.candidates, new))
-    for count, label in ((0, "no events"), (1, "1 event"), (5, "up to 5 events")):
-        yield row(label, after(count))
-    yield row("all their events", whole)
-    yield row("all, and retrained", whole, fit(whole.changes()))
+    old_items = np.setdiff1d(case.candidates, new)
+    yield row("left out of lists", after_events(0), old_snapshot, among=old_items)
+    yield row("no events", after_events(0), old_snapshot)
+    yield row("1 event", after_events(1), old_snapshot)
+    yield row("up to 5 events", after_events(5), old_snapshot)
+    yield row("all their events", case, old_snapshot)
+    yield row("all, and retrained", case, fit(case.changes()))
 
 
-def main(users: list[str] = USERS, items: list[str] = ITEMS) -> None:
-    """Live updates against retraining, for new users and for new items among old ones."""
+def _published_now(case: Case, keys: Indices) -> Case:
+    """Return the case in which these items have only just been published."""
+    items = list(case.data.items)
+    for key in keys:
+        items[key] = items[key]._replace(published=times.now())
+    return replace(case, data=replace(case.data, items=items))
+
+
+def main(users: list[str] = NEW_USER_CASES, items: list[str] = NEW_ITEM_CASES) -> None:
+    """Compare live updates with retraining, for new users and for new items among old ones."""
     results.print_table(
         ["New users", "nDCG@20 live", "Retrained", "Kept", "RMSE live", "Retrained", "Change"],
         (new_users(name) for name in users),

@@ -1,25 +1,32 @@
--- For wrk: sends the requests of a file in turn, and prints the outcome as JSON.
--- A line is a method, a path and a body, with tabs between.
-local requests, sent, pause = {}, 0, 0
+-- A script for wrk that sends the requests in a file in turn, and prints the outcome as JSON.
+-- Its arguments are the file, and a connection's mean pause between requests in milliseconds.
+-- Each line of the file is a method, a path and a body, separated by tabs.
+local requests = {}
+local position = 0
+local mean_pause = 0
 
 function init(args)
   for line in io.lines(args[1]) do
     local method, path, body = line:match("(.-)\t(.-)\t(.*)")
     table.insert(requests, wrk.format(method, path, nil, body ~= "" and body or nil))
   end
+
+  -- If every run began at the same place, it would ask for users who are by then cached.
   math.randomseed(os.time())
-  sent = math.random(#requests) -- or every run would ask for the same, by then cached, users
-  pause = tonumber(args[2])
-  if pause == 0 then delay = nil end
+  position = math.random(#requests)
+
+  mean_pause = tonumber(args[2])
+  if mean_pause == 0 then delay = nil end
 end
 
 function request()
-  sent = sent + 1
-  return requests[sent % #requests + 1]
+  position = position + 1
+  return requests[position % #requests + 1]
 end
 
+-- Pauses are exponentially distributed, as between independent visitors.
 function delay()
-  return math.floor(-pause * math.log(1 - math.random()) + 0.5)
+  return math.floor(-mean_pause * math.log(1 - math.random()) + 0.5)
 end
 
 function done(summary, latency)

@@ -1,4 +1,4 @@
-"""HTTP load, made by wrk."""
+"""Putting a server under HTTP load, with wrk."""
 
 import json
 import subprocess
@@ -9,20 +9,27 @@ from statistics import median
 from typing import NamedTuple
 
 CONNECTIONS = 16
+_SCRIPT = Path(__file__).with_suffix(".lua")
 
 
 class Request(NamedTuple):
     path: str
     body: object = None
-    """Posted as JSON if given."""
+    """If there is a body, it is posted as JSON. Otherwise the request is a GET."""
+
+    def line(self) -> str:
+        """Return the request in the form that the script for wrk reads."""
+        if self.body is None:
+            return f"GET\t{self.path}\t\n"
+        return f"POST\t{self.path}\t{json.dumps(self.body)}\n"
 
 
 class Load(NamedTuple):
+    """The requests that were answered in a second, and two percentiles of their latency in ms."""
+
     rate: float
-    """Requests a second."""
     p50: float
     p99: float
-    """In milliseconds."""
 
     def __str__(self) -> str:
         return f"{self.rate:,.0f} a second, p99 {self.p99:.1f} ms"
@@ -38,20 +45,34 @@ def load(
     connections: int = CONNECTIONS,
     rate: float | None = None,
 ) -> Load:
-    """Medians of the runs. Each connection sends at once, or at random to offer about `rate`."""
+    """Send `requests` over and over with the API key `key`, and return the medians of the runs.
+
+    Without a `rate`, each connection sends again as soon as it has its answer. With one, the
+    connections pause at random, so that together they offer about that many requests a second.
+    """
+    requests = list(requests)
+    mean_pause_ms = 1000 * connections / rate if rate else 0
+
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
-        for path, body in requests:
-            line = f"GET\t{path}\t" if body is None else f"POST\t{path}\t{json.dumps(body)}"
-            print(line, file=file, flush=True)
+        file.writelines(request.line() for request in requests)
+        file.flush()
         command = [
-            *("wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "30s"),
-            *("-H", f"Authorization: Bearer {key}", "-H", "Content-Type: application/json"),
-            *("-s", str(Path(__file__).with_suffix(".lua")), url, "--", file.name),
-            str(1000 * connections / rate if rate else 0),
+            "wrk",
+            "--threads=1",
+            f"--connections={connections}",
+            f"--duration={seconds}s",
+            "--timeout=30s",
+            f"--header=Authorization: Bearer {key}",
+            "--header=Content-Type: application/json",
+            f"--script={_SCRIPT}",
+            url,
+            "--",
+            file.name,
+            str(mean_pause_ms),
         ]
-        outcomes = [
-            json.loads(subprocess.check_output(command).splitlines()[-1]) for _ in range(runs)
-        ]
+        outputs = [subprocess.check_output(command) for _ in range(runs)]
+
+    outcomes = [json.loads(output.splitlines()[-1]) for output in outputs]
     if errors := sum(outcome["errors"] for outcome in outcomes):
-        raise RuntimeError(f"{errors} requests like {path} failed")
+        raise RuntimeError(f"{errors} requests like {requests[-1].path} failed")
     return Load(*(median(outcome[field] for outcome in outcomes) for field in Load._fields))

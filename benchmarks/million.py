@@ -17,19 +17,22 @@ from braid.model import format as snapshot_format
 from braid.store import Store
 
 USERS_CHECKED = 200
+LENGTH = 10
+_ITEM_BATCHES = 20
 
 
-def _exactness(recommender: Recommender, users: list[int]) -> float:
-    """The share of the top 10 that scoring every unseen item would also give."""
-    everything = np.arange(recommender.state.item_count, dtype=np.int32)
-    found = []
+def _recall_of_exact_top(recommender: Recommender, users: list[int]) -> float:
+    """Return the share of the users' top 10 that scoring every unseen item would also give."""
+    all_items = np.arange(recommender.state.item_count, dtype=np.int32)
+    batches = np.array_split(all_items, _ITEM_BATCHES)
+    hits = []
     for user in users:
-        scores = np.concatenate(
-            [recommender.estimates(user, part)[0] for part in np.array_split(everything, 20)]
-        )
+        scores = np.concatenate([recommender.estimates(user, batch)[0] for batch in batches])
         scores[recommender.state.events_of_user(user)["item"]] = -np.inf
-        found.append(scores[recommender.ranked(user, 10)[0]] >= np.partition(scores, -10)[-10])
-    return float(np.mean(found))
+        threshold = np.partition(scores, -LENGTH)[-LENGTH]
+        listed = recommender.ranked(user, LENGTH)[0]
+        hits.append(scores[listed] >= threshold)
+    return float(np.mean(hits))
 
 
 def _rows(size: Size, seconds: int) -> Iterator[Row]:
@@ -37,22 +40,27 @@ def _rows(size: Size, seconds: int) -> Iterator[Row]:
     with new_site() as site:
         site.import_simulated(size)
         yield Row(f"First training, {label}, {size.events:,} events", str(site.run("train")))
+
         with Store(site.url, site.folder / "cache") as store:
-            records, [active] = store.changes(), store.snapshots.all()
+            records = store.changes()
+            [active] = store.snapshots.all()
             snapshot = snapshot_format.read(store.snapshots.download(active))
-        keys = np.unique(records.events["user"]).tolist()
-        exact = _exactness(serve(records, snapshot), keys[:: len(keys) // USERS_CHECKED])
-        yield Row(f"Share of the exact top 10, {label}", f"{exact:.1%}")
-        pairs = records.events["user"], records.events["item"]
-        seen = sparse.csr_matrix(
-            (records.events["weight"], pairs), (len(records.users), size.items)
-        )
-        users = {key: str(records.users[key]) for key in keys}
-        del records, snapshot
-        with site.serve("--no-trainer") as server, serve_implicit(site.folder, seen) as peer:
-            yield from against_implicit(label, server, peer, users, seconds)
+        users = np.unique(records.events["user"]).tolist()
+        sample = users[:: len(users) // USERS_CHECKED]
+        recall = _recall_of_exact_top(serve(records, snapshot), sample)
+        yield Row(f"Share of the exact top {LENGTH}, {label}", f"{recall:.1%}")
+
+        coordinates = (records.events["user"], records.events["item"])
+        shape = (len(records.users), size.items)
+        seen = sparse.csr_matrix((records.events["weight"], coordinates), shape)
+        user_ids = {user: str(records.users[user]) for user in users}
+        del records, snapshot  # The servers need the memory.
+
+        with site.serve("--no-trainer") as server, serve_implicit(site.folder, seen) as peer_url:
+            yield from against_implicit(label, server, peer_url, user_ids, seconds)
 
 
 def main(items: int = 1_000_000, seconds: int = 3) -> None:
-    """Lists over HTTP from a million simulated items, against implicit."""
-    results.report("million", _rows(Size(2 * items, items // 10, items), seconds))
+    """Measure lists over HTTP from a million simulated items, against implicit."""
+    size = Size(events=2 * items, users=items // 10, items=items)
+    results.report("million", _rows(size, seconds))

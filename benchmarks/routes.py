@@ -1,97 +1,132 @@
-"""Every route and command, on a small and a large simulated site."""
+"""The time of every route and command, on a small and a large simulated site."""
 
-import itertools
-import time
+from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median
+from typing import NamedTuple
 
 from benchmarks import results
 from benchmarks.simulated import Size
 from benchmarks.site import Site, new_site
+from benchmarks.timing import Stopwatch
 from tests.servers import Server
 
-RUNS = 9
+ROUNDS = 9
+EVENT_COUNTS = [20_000, 500_000]
+QUICK_COMMANDS = ("--help", "migrate", "key", "event-types", "snapshots", "snapshots activate 2")
 
 
-def _requests(turn: int, size: Size, snapshot: int) -> Iterator[tuple[str, str, object]]:
-    """The label, the path and the body of each request. Each turn removes what it adds."""
-    user, item, other, new = f"u{turn}", f"i{turn}", f"i{turn + 1}", f"new{turn}"
-    many = [f"i{at % size.items}" for at in range(10_000)]
+class Call(NamedTuple):
+    label: str
+    """The call's name in the table, whose first word is the HTTP method."""
+    path: str
+    body: object = None
+
+
+def _reads(round_number: int, size: Size) -> Iterator[Call]:
+    user = f"u{round_number}"
+    item = f"i{round_number}"
+    many_items = [f"i{number % size.items}" for number in range(10_000)]
+
     for path in ("/health/live", "/health/ready", "/metrics", "/", "/docs", "/openapi.json"):
-        yield f"GET {path}", path, None
-    yield "GET /predict", f"/predict?user={user}&item={item}", None
-    pairs = [{"user": f"u{at // 100}", "item": one} for at, one in enumerate(many)]
-    yield "POST /predict, 10,000 pairs", "/predict", {"pairs": pairs}
+        yield Call(f"GET {path}", path)
+
+    yield Call("GET /predict", f"/predict?user={user}&item={item}")
+    pairs = [{"user": f"u{number // 100}", "item": id_} for number, id_ in enumerate(many_items)]
+    yield Call("POST /predict, 10,000 pairs", "/predict", {"pairs": pairs})
+
     for options in ("n=10", "n=1000", "diversity=0.5", "explain=true", "where=price<2"):
-        yield f"GET /recommend?{options}", f"/recommend/{user}?{options}", None
-    history = [{"item": one} for one in many[turn : turn + 20]]
-    yield "POST /recommend, a history of 20", "/recommend", {"history": history}
-    yield "POST /recommend, 10,000 candidates", "/recommend", {"user": user, "candidates": many}
+        yield Call(f"GET /recommend?{options}", f"/recommend/{user}?{options}")
+    history = [{"item": id_} for id_ in many_items[round_number : round_number + 20]]
+    yield Call("POST /recommend, a history of 20", "/recommend", {"history": history})
+    with_candidates = {"user": user, "candidates": many_items}
+    yield Call("POST /recommend, 10,000 candidates", "/recommend", with_candidates)
+
     for route in ("similar", "audience", "items"):
-        yield f"GET /{route}/{{item}}", f"/{route}/{item}", None
-    yield "GET /topics", "/topics?model=ctr", None
-    yield "GET /users/{user}", f"/users/{user}", None
+        yield Call(f"GET /{route}/{{item}}", f"/{route}/{item}")
+    yield Call("GET /topics", "/topics?model=ctr")
+    yield Call("GET /users/{user}", f"/users/{user}")
     for route in ("items", "users"):
-        yield f"GET /{route}?q=", f"/{route}?q=nowhere", None
-    yield "POST /items", "/items", {"id": new, "text": "some words", "tags": ["subject1"]}
-    yield "POST /events", "/events", [{"user": who, "item": item} for who in (new, f"{new}a")]
-    yield "POST /links", "/links", {"item": item, "related": other}
-    yield "POST /trust", "/trust", {"user": new, "trusts": user}
-    yield "POST /users/{user}/merge", f"/users/{new}/merge", {"from": f"{new}a"}
-    yield "DELETE /links", f"/links?item={item}&related={other}", None
-    yield "DELETE /trust", f"/trust?user={new}&trusts={user}", None
-    yield "DELETE /events", f"/events?user={new}&item={item}", None
-    yield "DELETE /items/{item}", f"/items/{new}", None
-    yield "DELETE /users/{user}", f"/users/{new}", None
-    yield "POST /admin/retrain", "/admin/retrain", None
-    yield "GET /admin/jobs/{id}", f"/admin/jobs/{turn + 1}", None
-    yield "DELETE /admin/jobs/{id}", f"/admin/jobs/{turn + 1}", None
+        yield Call(f"GET /{route}?q=", f"/{route}?q=nowhere")
+
+
+def _writes(round_number: int) -> Iterator[Call]:
+    """Yield calls that add a record of each kind, and then remove them all again."""
+    user = f"u{round_number}"
+    item = f"i{round_number}"
+    other_item = f"i{round_number + 1}"
+    new = f"new{round_number}"  # This is the id of both a new item and a new user.
+    alias = f"{new}a"
+
+    yield Call("POST /items", "/items", {"id": new, "text": "some words", "tags": ["subject1"]})
+    yield Call("POST /events", "/events", [{"user": id_, "item": item} for id_ in (new, alias)])
+    yield Call("POST /links", "/links", {"item": item, "related": other_item})
+    yield Call("POST /trust", "/trust", {"user": new, "trusts": user})
+    yield Call("POST /users/{user}/merge", f"/users/{new}/merge", {"from": alias})
+
+    yield Call("DELETE /links", f"/links?item={item}&related={other_item}")
+    yield Call("DELETE /trust", f"/trust?user={new}&trusts={user}")
+    yield Call("DELETE /events", f"/events?user={new}&item={item}")
+    yield Call("DELETE /items/{item}", f"/items/{new}")
+    yield Call("DELETE /users/{user}", f"/users/{new}")
+
+
+def _admin_calls(round_number: int) -> Iterator[Call]:
+    job = round_number + 1
+    yield Call("POST /admin/retrain", "/admin/retrain")
+    yield Call("GET /admin/jobs/{id}", f"/admin/jobs/{job}")
+    yield Call("DELETE /admin/jobs/{id}", f"/admin/jobs/{job}")
+
     for route in ("overview", "jobs", "snapshots", "event-types"):
-        yield f"GET /admin/{route}", f"/admin/{route}", None
-    yield "PUT /admin/event-types", "/admin/event-types", {new: 1}
-    yield (
-        "POST /admin/snapshots/{id}/activate",
-        f"/admin/snapshots/{snapshot + turn % 2}/activate",
-        None,
-    )
+        yield Call(f"GET /admin/{route}", f"/admin/{route}")
+    yield Call("PUT /admin/event-types", "/admin/event-types", {f"new{round_number}": 1})
+
+    snapshot = 1 + round_number % 2
+    yield Call("POST /admin/snapshots/{id}/activate", f"/admin/snapshots/{snapshot}/activate")
 
 
-def _routes(server: Server, size: Size) -> dict[str, str]:
-    times: dict[str, list[float]] = {}
-    for label, path, body in itertools.chain(*(_requests(turn, size, 1) for turn in range(RUNS))):
-        request = server.client.build_request(label.split()[0], path, json=body)
-        start = time.perf_counter()
-        answer = server.client.send(request)
-        times.setdefault(label, []).append(time.perf_counter() - start)
-        answer.raise_for_status()
-    return {label: f"{1000 * median(seconds):.1f} ms" for label, seconds in times.items()}
+def _time_routes(server: Server, size: Size) -> dict[str, str]:
+    """Return each call's median time, by its label."""
+    durations = defaultdict(list)
+    for number in range(ROUNDS):
+        for call in (*_reads(number, size), *_writes(number), *_admin_calls(number)):
+            method = call.label.split()[0]
+            request = server.client.build_request(method, call.path, json=call.body)
+            with Stopwatch() as watch:
+                response = server.client.send(request)
+            response.raise_for_status()
+            durations[call.label].append(watch.seconds)
+    return {label: f"{1000 * median(seconds):.1f} ms" for label, seconds in durations.items()}
 
 
-def _commands(site: Site, size: Size) -> dict[str, str]:
-    costs = {"import events": site.import_simulated(size), "train": site.run("train")}
+def _time_commands(site: Site, size: Size) -> dict[str, str]:
+    """Return each command's cost. This also fills the site and trains its models."""
+    costs = {}
+    costs["import events"] = site.import_simulated(size)
+    costs["train"] = site.run("train")
     costs["train, again"] = site.run("train")
     for kind in ("items", "events"):
         costs[f"import {kind}, again"] = site.run("import", kind, site.folder / f"{kind}.csv")
     for kind in ("events", "items", "recommendations"):
         costs[f"export {kind}"] = site.run("export", kind, site.folder / f"exported-{kind}.csv")
-    for command in (
-        *("--help", "migrate", "key", "event-types", "snapshots", "snapshots activate 2"),
-        *("train --model ctr --set iterations=2 --set factors=20", "evaluate"),
-    ):
+
+    train_ctr = "train --model ctr --set iterations=2 --set factors=20"
+    for command in (*QUICK_COMMANDS, train_ctr, "evaluate"):
         costs[command] = site.run(*command.split())
     return {f"braid {command}": str(cost) for command, cost in costs.items()}
 
 
-def main(events: list[int] = [20_000, 500_000]) -> None:  # noqa: B006
-    """Each command once, and each route's median, one request at a time with the client's cost."""
+def main(events: list[int] = EVENT_COUNTS) -> None:
+    """Time each command once, and each route one request at a time, with the client's cost."""
     columns = []
     for size in map(Size.of, events):
         with new_site() as site:
-            column = _commands(site, size)
+            column = _time_commands(site, size)
             with site.serve("--no-trainer") as server:
-                columns.append(column | _routes(server, size))
-        results.save("routes", str(size.events), columns[-1])
-    results.print_table(
-        ["", *(f"{count:,} simulated events" for count in events)],
-        ([f"`{work}`", *(column[work] for column in columns)] for work in columns[0]),
-    )
+                column |= _time_routes(server, size)
+        results.save("routes", str(size.events), column)
+        columns.append(column)
+
+    header = ["", *(f"{count:,} simulated events" for count in events)]
+    rows = [[f"`{label}`", *(column[label] for column in columns)] for label in columns[0]]
+    results.print_table(header, rows)

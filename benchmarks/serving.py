@@ -1,8 +1,7 @@
-"""Reads over HTTP: one worker with keys on, against implicit behind FastAPI."""
+"""Reads over HTTP, from one worker that checks API keys, against implicit behind FastAPI."""
 
 import itertools
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,43 +10,83 @@ from statistics import median
 
 from benchmarks import results
 from benchmarks.cases import load_case
-from benchmarks.load import Load, Request, load
+from benchmarks.load import Request, load
 from benchmarks.peers.serving import serve_implicit
 from benchmarks.results import Row
 from benchmarks.site import new_site
+from benchmarks.timing import Stopwatch
 from tests.servers import Server
 
-WRITES_A_SECOND = 50
+WRITES_PER_SECOND = 50
+CLICKING_USERS = 300
 
 
 def against_implicit(
-    label: str, server: Server, peer: str, users: dict[int, str], seconds: int
+    label: str, server: Server, peer_url: str, user_ids: dict[int, str], seconds: int
 ) -> Iterator[Row]:
-    """`users` has the id for each of the peer's rows."""
-    requests = [Request(f"/recommend/{user}") for user in users.values()]
-    ours = partial(load, server.url, requests, server.key, seconds=seconds)
-    fastest = ours()
+    """Compare throughput, and latency at an equal rate, with each of the peer's two routes.
+
+    `user_ids` maps each user's row in the peer's matrix to their id in Braid.
+    """
+    work = f"`GET /recommend`, {label}"
+    requests = [Request(f"/recommend/{user}") for user in user_ids.values()]
+    load_braid = partial(load, server.url, requests, server.key, seconds=seconds)
+    braid_peak = load_braid()
+
     for route in ("def", "async"):
-        theirs = partial(load, peer, [Request(f"/{route}/{row}") for row in users], seconds=seconds)
-        most, work = theirs(), f"`GET /recommend`, {label}"
-        name = f"implicit, `{route}` route"
+        peer_name = f"implicit, `{route}` route"
+        peer_requests = [Request(f"/{route}/{row}") for row in user_ids]
+        load_peer = partial(load, peer_url, peer_requests, seconds=seconds)
+        peer_peak = load_peer()
         yield Row(
-            f"{work}, against `{route}`", str(fastest), f"{name}: {most}", fastest.rate / most.rate
+            work=f"{work}, against `{route}`",
+            braid=str(braid_peak),
+            against=f"{peer_name}: {peer_peak}",
+            ratio=braid_peak.rate / peer_peak.rate,
         )
-        mine, other = ours(rate=most.rate / 2), theirs(rate=most.rate / 2)
+
+        braid_paced = load_braid(rate=peer_peak.rate / 2)
+        peer_paced = load_peer(rate=peer_peak.rate / 2)
         yield Row(
-            f"{work}: p99 at half of `{route}`'s rate",
-            str(mine),
-            f"{name}: {other}",
-            other.p99 / mine.p99,
+            work=f"{work}: p99 at half of `{route}`'s rate",
+            braid=str(braid_paced),
+            against=f"{peer_name}: {peer_paced}",
+            ratio=peer_paced.p99 / braid_paced.p99,
         )
 
 
-def _options(
+def _predictions(
+    server: Server, peer_url: str, users: Sequence[str], items: Sequence[str], seconds: int
+) -> Row:
+    """Compare the throughput of predictions with that of a FastAPI route that does nothing."""
+    pairs = zip(users, itertools.cycle(items))
+    requests = [Request(f"/predict?user={user}&item={item}") for user, item in pairs]
+    predict = load(server.url, requests, server.key, seconds=seconds)
+    empty = load(peer_url, [Request("/empty")], seconds=seconds)
+    return Row(
+        "`GET /predict`", str(predict), f"an empty route: {empty}", predict.rate / empty.rate
+    )
+
+
+def _add_filterable_fields(server: Server, items: Sequence[str]) -> None:
+    """Give each item a tag, "odd" or "even", and a price from 0 to 99."""
+    updates = [
+        {
+            "id": item,
+            "tags": ["odd" if number % 2 else "even"],
+            "attributes": {"price": number % 100},
+        }
+        for number, item in enumerate(items)
+    ]
+    server.post("/items", updates)
+
+
+def _kinds_of_list(
     server: Server, users: Sequence[str], items: Sequence[str], seconds: int
 ) -> Iterator[Row]:
-    run = partial(load, server.url, key=server.key, seconds=seconds)
-    plain = run(Request(f"/recommend/{user}") for user in users)
+    """Compare other kinds of list with the plain personal one."""
+    load_server = partial(load, server.url, key=server.key, seconds=seconds)
+    plain = load_server(Request(f"/recommend/{user}") for user in users)
     kinds = {
         "A filter that half the items pass": ("/recommend/{}?where=price<50", users),
         "A filter that 1% pass": ("/recommend/{}?where=price<2&tag=even", users),
@@ -55,37 +94,47 @@ def _options(
         "Similar items": ("/similar/{}", items),
     }
     for work, (path, ids) in kinds.items():
-        found = run(Request(path.format(id_)) for id_ in ids)
-        yield Row(work, str(found), f"the plain list: {plain}", found.rate / plain.rate)
+        outcome = load_server(Request(path.format(id_)) for id_ in ids)
+        yield Row(work, str(outcome), f"the plain list: {plain}", outcome.rate / plain.rate)
 
-    # One request at a time, less what the client and the connection cost.
-    def milliseconds(path: str) -> float:
-        start = time.perf_counter()
-        server.client.get(path).raise_for_status()
-        return 1000 * (time.perf_counter() - start)
-
-    clicked, again = [], []
-    for user, item in zip(users[:300], items, strict=False):
-        server.post("/events", {"user": user, "item": item})
-        clicked.append(milliseconds(f"/recommend/{user}"))
-        again.append(milliseconds(f"/recommend/{user}"))
-    usual = 1000 / plain.rate
-    fresh = usual + median(clicked) - median(again)
+    plain_ms = 1000 / plain.rate
+    clicked_ms = plain_ms + _extra_ms_after_a_click(server, users, items)
     yield Row(
-        "A user who just clicked",
-        f"{fresh:.2f} ms",
-        f"the plain list: {usual:.2f} ms",
-        usual / fresh,
+        work="A user who just clicked",
+        braid=f"{clicked_ms:.2f} ms",
+        against=f"the plain list: {plain_ms:.2f} ms",
+        ratio=plain_ms / clicked_ms,
     )
 
 
+def _extra_ms_after_a_click(server: Server, users: Sequence[str], items: Sequence[str]) -> float:
+    """Return how much longer a user's first list after a click takes than their second.
+
+    The difference leaves out what the client and the connection cost.
+    """
+
+    def list_ms(user: str) -> float:
+        with Stopwatch() as watch:
+            server.client.get(f"/recommend/{user}").raise_for_status()
+        return 1000 * watch.seconds
+
+    first_lists = []
+    second_lists = []
+    for user, item in zip(users[:CLICKING_USERS], items, strict=False):
+        server.post("/events", {"user": user, "item": item})
+        first_lists.append(list_ms(user))
+        second_lists.append(list_ms(user))
+    return median(first_lists) - median(second_lists)
+
+
 @contextmanager
-def _meanwhile(work: Callable[[int], object], pause: float) -> Iterator[None]:
+def _repeating(work: Callable[[int], object], pause: float) -> Iterator[None]:
+    """Call `work(0)`, `work(1)` and so on in another thread, for as long as the block runs."""
     stop = threading.Event()
 
     def repeat() -> None:
-        for turn in itertools.count():
-            work(turn)
+        for number in itertools.count():
+            work(number)
             if stop.wait(pause):
                 return
 
@@ -98,63 +147,58 @@ def _meanwhile(work: Callable[[int], object], pause: float) -> Iterator[None]:
         running.result()
 
 
-def _disturbed(
+def _during_other_work(
     server: Server, users: Sequence[str], items: Sequence[str], seconds: int
 ) -> Iterator[Row]:
+    """Compare latency at a quarter of the peak rate, with and without other work going on."""
     requests = [Request(f"/recommend/{user}") for user in users]
-    run = partial(load, server.url, requests, server.key, seconds=seconds)
-    rate = run(runs=1).rate / 4
-    quiet = run(rate=rate)
+    load_server = partial(load, server.url, requests, server.key, seconds=seconds)
+    rate = load_server(runs=1).rate / 4
+    quiet = load_server(rate=rate)
 
-    def row(work: str, found: Load) -> Row:
-        return Row(f"p99 {work}", str(found), f"quiet: {quiet}", quiet.p99 / found.p99)
+    def measure(condition: str) -> Row:
+        busy = load_server(rate=rate)
+        return Row(f"p99 {condition}", str(busy), f"quiet: {quiet}", quiet.p99 / busy.p99)
 
-    def write(turn: int) -> None:
-        server.post(
-            "/events", {"user": users[turn % len(users)], "item": items[-turn % len(items)]}
-        )
+    # With a new seed, the training tunes afresh and so lasts for the whole measurement.
+    job = server.post("/admin/retrain", {"settings": {"seed": 1}})["id"]
+    yield measure("while training")
+    newest = server.ended(job)["snapshot"]
+    snapshots = [newest - 1, newest]
 
-    job = server.post("/admin/retrain", {"settings": {"seed": 1}})["id"]  # so it searches afresh
-    yield row("while training", run(rate=rate))
-    snapshots = [server.ended(job)["snapshot"] - 1, server.ended(job)["snapshot"]]
-    with _meanwhile(write, 1 / WRITES_A_SECOND):
-        yield row(f"with up to {WRITES_A_SECOND} writes a second", run(rate=rate))
-        with _meanwhile(
-            lambda turn: server.post(f"/admin/snapshots/{snapshots[turn % 2]}/activate"), seconds
-        ):
-            yield row(f"with those and a swap every {seconds} s", run(rate=rate))
+    def write(number: int) -> None:
+        event = {"user": users[number % len(users)], "item": items[-number % len(items)]}
+        server.post("/events", event)
+
+    def swap_snapshots(number: int) -> None:
+        server.post(f"/admin/snapshots/{snapshots[number % 2]}/activate")
+
+    with _repeating(write, pause=1 / WRITES_PER_SECOND):
+        yield measure(f"with up to {WRITES_PER_SECOND} writes a second")
+        with _repeating(swap_snapshots, pause=seconds):
+            yield measure(f"with those and a swap every {seconds} s")
 
 
 def _rows(name: str, seconds: int) -> Iterator[Row]:
     case = load_case(name)
-    by_row = {row: case.data.users[row] for row in case.seen.getnnz(1).nonzero()[0].tolist()}
-    users, items = list(by_row.values()), [case.data.items[key].id for key in case.candidates]
+    active_rows = case.seen.getnnz(1).nonzero()[0].tolist()
+    user_ids = {row: case.data.users[row] for row in active_rows}
+    users = list(user_ids.values())
+    items = [case.data.items[key].id for key in case.candidates]
+
     with new_site() as site:
         site.import_case(case)
         site.run("train")
-        with site.serve() as server, serve_implicit(site.folder, case.seen) as peer:
-            yield from against_implicit(f"`{name}`", server, peer, by_row, seconds)
-            pairs = zip(users, itertools.cycle(items))
-            requests = [Request(f"/predict?user={user}&item={item}") for user, item in pairs]
-            ours = load(server.url, requests, server.key, seconds=seconds)
-            empty = load(peer, [Request("/empty")], seconds=seconds)
-            yield Row(
-                "`GET /predict`", str(ours), f"an empty route: {empty}", ours.rate / empty.rate
-            )
-            labels = [
-                {
-                    "id": item,
-                    "tags": ["odd" if at % 2 else "even"],
-                    "attributes": {"price": at % 100},
-                }
-                for at, item in enumerate(items)
-            ]
-            server.post("/items", labels)
+        with site.serve() as server, serve_implicit(site.folder, case.seen) as peer_url:
+            yield from against_implicit(f"`{name}`", server, peer_url, user_ids, seconds)
+            yield _predictions(server, peer_url, users, items, seconds)
+
+            _add_filterable_fields(server, items)
             server.retrain()
-            yield from _options(server, users, items, seconds)
-            yield from _disturbed(server, users, items, seconds)
+            yield from _kinds_of_list(server, users, items, seconds)
+            yield from _during_other_work(server, users, items, seconds)
 
 
 def main(case: str = "citeulike-t", seconds: int = 2) -> None:
-    """Reads over HTTP against implicit; with list options; during writes, swaps and training."""
+    """Measure reads over HTTP: against implicit, with list options, and during other work."""
     results.report("serving", _rows(case, seconds))

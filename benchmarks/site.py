@@ -1,4 +1,4 @@
-"""A database of its own, with the real commands and the real server run against it."""
+"""A temporary site: a database of its own, against which the real commands and server are run."""
 
 import csv
 import io
@@ -22,19 +22,22 @@ from braid.times import SECOND, parse_time
 from tests.conftest import postgres_database
 from tests.servers import Server, serve
 
-# A child's peak memory starts at its parent's, so the parent must be a small process.
-_METER = """
+# This program runs a command, and prints its seconds and its peak memory in gigabytes. A child's
+# peak starts at its parent's memory, so the command needs a small process as its parent.
+_METER_PROGRAM = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024e-9)
+peak_kibibytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - start, peak_kibibytes * 1024 / 1e9)
 """
 
 
 class Cost(NamedTuple):
+    """A command's wall-clock time and peak memory."""
+
     seconds: float
     gigabytes: float
-    """The most memory that the process held."""
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
@@ -43,50 +46,62 @@ class Cost(NamedTuple):
 @dataclass(frozen=True)
 class Site:
     folder: Path
+    """A temporary folder for the site's files."""
     url: str
+    """The URL of its database."""
 
     def run(self, *arguments: object) -> Cost:
-        """Runs a `braid` command."""
+        """Run a `braid` command, and return its cost."""
         command = [sys.executable, "-m", "braid_cli", *map(str, arguments)]
+        metered_command = [sys.executable, "-c", _METER_PROGRAM, *command]
         environment = os.environ | {"BRAID_DATABASE_URL": self.url}
-        output = subprocess.check_output([sys.executable, "-c", _METER, *command], env=environment)
-        return Cost(*map(float, output.split()))
+        seconds, gigabytes = subprocess.check_output(metered_command, env=environment).split()
+        return Cost(float(seconds), float(gigabytes))
 
     @contextmanager
     def serve(self, *arguments: str) -> Iterator[Server]:
+        """Run `braid serve` with these arguments, and yield the server once it is ready."""
         with ExitStack() as running:
             yield running.enter_context(serve(self.url, *arguments))
-            with redirect_stdout(io.StringIO()):  # the server's log, wanted only after a failure
+            # A server prints its log as it stops, which is wanted only after a failure.
+            with redirect_stdout(io.StringIO()):
                 running.close()
 
     def import_case(self, case: Case) -> None:
-        """The training events, and all items, links and trust."""
-        ids = [item.id for item in case.data.items if item.presence == "present"]
-        self._import("items", ["id"], zip(ids))
+        """Import a case's training events, and all of its items, links and trust."""
+        ids = [[item.id] for item in case.data.items if item.presence == "present"]
+        self._import("items", ["id"], ids)
         for kind in ("items", "links", "trust"):
-            if (path := case.data.folder / f"{kind}.csv.gz").exists():
+            path = case.data.folder / f"{kind}.csv.gz"
+            if path.exists():
                 self.run("import", kind, path)
         self.import_events(case, np.flatnonzero(~case.held_out))
 
     def import_events(self, case: Case, rows: Array) -> None:
-        """Some of the set's events, by their place in it."""
-        data, names = case.data, {key: name for name, (key, _) in EVENT_TYPES.items()}
-        records = (
-            (
-                *(data.users[user], data.items[item].id, names[kind], weight, data.reviews[row]),
+        """Import the events that are at these positions in the case's data set."""
+        data = case.data
+        type_names = {event_type.key: name for name, event_type in EVENT_TYPES.items()}
+        events = data.events[rows][["user", "item", "time", "type", "rating", "weight"]].tolist()
+
+        header = ["user", "item", "type", "weight", "review", "rating", "timestamp"]
+        lines = (
+            [
+                data.users[user],
+                data.items[item].id,
+                type_names[event_type],
+                weight,
+                data.reviews[row],
                 "" if np.isnan(rating) else rating,
-                moment // SECOND if case.split == "time" else "",
-            )
-            for row, (user, item, moment, kind, rating, weight) in zip(
-                rows, data.events[rows].tolist(), strict=True
+                time // SECOND if case.split == "time" else "",
+            ]
+            for row, (user, item, time, event_type, rating, weight) in zip(
+                rows, events, strict=True
             )
         )
-        self._import(
-            "events", ["user", "item", "type", "weight", "review", "rating", "timestamp"], records
-        )
+        self._import("events", header, lines)
 
     def import_simulated(self, size: Size) -> Cost:
-        """Returns what importing the events cost."""
+        """Import a simulated site's items and events, and return the cost of the events."""
         write_site(self.folder, size)
         self.run("import", "items", self.folder / "items.csv")
         return self.run("import", "events", self.folder / "events.csv")
@@ -94,20 +109,26 @@ class Site:
     def _import(self, kind: str, header: list[str], rows: Iterable[Iterable[object]]) -> None:
         path = self.folder / f"{kind}.csv"
         with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([header, *rows])
+            writer = csv.writer(file)
+            writer.writerow(header)
+            writer.writerows(rows)
         self.run("import", kind, path)
 
 
 @contextmanager
 def new_site(postgres: bool = False) -> Iterator[Site]:
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="braid-benchmark-")))
-        sqlite = f"sqlite:///{folder / 'braid.db'}"
-        yield Site(folder, stack.enter_context(postgres_database()) if postgres else sqlite)
+    """Yield an empty site on SQLite or PostgreSQL, and remove it afterwards."""
+    with tempfile.TemporaryDirectory(prefix="braid-benchmark-") as name:
+        folder = Path(name)
+        if postgres:
+            with postgres_database() as url:
+                yield Site(folder, url)
+        else:
+            yield Site(folder, f"sqlite:///{folder / 'braid.db'}")
 
 
 def retrain(server: Server) -> float:
-    """The seconds for which a job ran, its process's start included."""
+    """Run a training job, and return its seconds, which include the start of its process."""
     job = server.retrain()
     if job["status"] != "succeeded":
         raise RuntimeError(f"the training failed: {job['error']}")

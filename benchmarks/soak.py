@@ -1,6 +1,5 @@
-"""Whether memory and the database level off, on a simulated site whose data stays one size."""
+"""Whether memory and the database level off, on a simulated site whose data stays the same size."""
 
-import itertools
 import random
 import time
 from collections.abc import Iterator
@@ -14,53 +13,67 @@ from benchmarks.site import Site, new_site, retrain
 from tests.servers import Server
 
 SIZE = Size.of(20_000)
-PAUSE = 0.1  # seconds between visits
-RETRAIN_EVERY = 30  # seconds
-SAMPLES = 5
+SECONDS_BETWEEN_VISITS = 0.1
+SECONDS_BETWEEN_TRAININGS = 30
+SAMPLE_COUNT = 5
+HEADER = ["Minute", "Retrainings", "Events", "Service memory", "Open files", "Database"]
 
 
-def _visit(server: Server, turn: int) -> None:
-    """Reads for a user and for strangers, and one event in place of the oldest."""
-    chance = random.Random(turn)
-    user, item = f"u{chance.randrange(SIZE.users)}", f"i{chance.randrange(SIZE.items)}"
-    moment = START + turn * YEAR // SIZE.events
-    server.post("/events", {"user": user, "item": item, "timestamp": moment + YEAR})
-    server.get(f"/recommend/{user}", explain=True, where=f"price<{turn % 97}")
-    server.get(f"/recommend/stranger-{turn}")
-    server.get("/predict", user=f"other-stranger-{turn}", item=item)
+def _visit(server: Server, number: int) -> None:
+    """Add one event, and read for its user and for unknown ones. Now and then, drop old events."""
+    rng = random.Random(number)
+    user = f"u{rng.randrange(SIZE.users)}"
+    item = f"i{rng.randrange(SIZE.items)}"
+    year_ago = START + number * YEAR // SIZE.events
+    server.post("/events", {"user": user, "item": item, "timestamp": year_ago + YEAR})
+
+    server.get(f"/recommend/{user}", explain=True, where=f"price<{number % 97}")
+    server.get(f"/recommend/unknown-{number}")
+    server.get("/predict", user=f"other-unknown-{number}", item=item)
     server.get(f"/similar/{item}")
-    if turn % 10 == 0:
-        server.post("/items", {"id": item, "attributes": {"stock": turn}})
-        server.delete("/events", before=moment)
+
+    if number % 10 == 0:
+        server.post("/items", {"id": item, "attributes": {"stock": number}})
+        server.delete("/events", before=year_ago)
 
 
 def _samples(site: Site, server: Server, minutes: float) -> Iterator[list[object]]:
-    process, turns, start = psutil.Process(server.process.pid), itertools.count(), time.monotonic()
-    with ThreadPoolExecutor(1) as trainer:
-        jobs = [trainer.submit(retrain, server)]
-        for sample in range(1, SAMPLES + 1):
-            while (elapsed := time.monotonic() - start) < 60 * minutes * sample / SAMPLES:
-                _visit(server, next(turns))
-                if elapsed > len(jobs) * RETRAIN_EVERY and jobs[-1].done():
-                    jobs.append(trainer.submit(retrain, server))
-                time.sleep(PAUSE)
-            size = sum(path.stat().st_size for path in site.folder.glob("braid.db*"))
+    """Keep the server busy for `minutes`, and yield a row of the table at even intervals."""
+    process = psutil.Process(server.process.pid)
+    visit_count = 0
+    start = time.monotonic()
+
+    with ThreadPoolExecutor(1) as pool:
+        trainings = [pool.submit(retrain, server)]
+        for sample in range(1, SAMPLE_COUNT + 1):
+            sample_time = 60 * minutes * sample / SAMPLE_COUNT
+            while (elapsed := time.monotonic() - start) < sample_time:
+                _visit(server, visit_count)
+                visit_count += 1
+                is_training_due = elapsed > len(trainings) * SECONDS_BETWEEN_TRAININGS
+                if is_training_due and trainings[-1].done():
+                    trainings.append(pool.submit(retrain, server))
+                time.sleep(SECONDS_BETWEEN_VISITS)
+
+            # Asking for a training's result raises its error, if it failed.
+            finished = [training.result() for training in trainings if training.done()]
+            database_bytes = sum(path.stat().st_size for path in site.folder.glob("braid.db*"))
             yield [
                 round(elapsed / 60),
-                len([job.result() for job in jobs if job.done()]),
+                len(finished),
                 server.get("/admin/overview")["counts"]["events"],
                 f"{process.memory_info().rss / 1e6:.0f} MB",
                 process.num_fds(),
-                f"{size / 1e6:.1f} MB",
+                f"{database_bytes / 1e6:.1f} MB",
             ]
-    print(f"{next(turns):,} visits, and no request failed")
+
+    print(f"{visit_count:,} visits, and no request failed")
 
 
 def main(minutes: float = 15) -> None:
-    """Memory and the database's size under steady reads, writes and retraining."""
+    """Watch memory and the database's size under steady reads, writes and retraining."""
     with new_site() as site:
         site.import_simulated(SIZE)
         site.run("train")
         with site.serve() as server:
-            header = ["Minute", "Retrainings", "Events", "Service memory", "Open files", "Database"]
-            results.print_table(header, _samples(site, server, minutes))
+            results.print_table(HEADER, _samples(site, server, minutes))

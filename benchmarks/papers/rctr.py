@@ -1,7 +1,6 @@
 """The experiments of Wang and Li's paper, on CiteULike."""
 
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -10,11 +9,14 @@ import typer
 
 from benchmarks import in_process, results
 from benchmarks.cases import Case, load_case
+from benchmarks.timing import Stopwatch
 from braid.changes import Changes, StoredItem
-from braid.model.snapshot import Snapshot
 
 CASES = ("citeulike-t", "citeulike-t:sparse", "citeulike-t:dense", "citeulike-t:cold")
 MODELS = ("wmf", "ctr", "rctr")
+METRICS = ("ndcg@20", "recall@50", "recall@300")
+
+VARIANT_CASES = ("citeulike-t:sparse",)
 VARIANTS: dict[str, dict[str, Any]] = {
     "as shipped": {},
     "tied (s = v)": {"tied": True},
@@ -27,50 +29,56 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "link_weight": 20,
     },
 }
-METRICS = ("ndcg@20", "recall@50", "recall@300")
 
 
 def main(
     case: Annotated[list[str] | None, typer.Option(help="Default: all four splits.")] = None,
     model: Annotated[list[str] | None, typer.Option(help="Default: wmf, ctr and rctr.")] = None,
-    variants: Annotated[bool, typer.Option(help="Compare forms of rctr instead.")] = False,
+    variants: Annotated[bool, typer.Option(help="Compare variants of rctr instead.")] = False,
 ) -> None:
-    """RCTR against CTR and WMF, with default settings."""
+    """Compare RCTR with CTR and WMF, with default settings."""
     if variants:
-        rows = (_variant(load_case(name), v) for name in case or CASES[1:2] for v in VARIANTS)
+        rows = _variant_rows(case or VARIANT_CASES)
     else:
-        rows = (row for name in case or CASES for m in model or MODELS for row in _rows(name, m))
+        rows = _model_rows(case or CASES, model or MODELS)
     results.print_table(("Case", "Model", *METRICS, "CPU seconds"), rows)
 
 
-def _rows(name: str, model: str) -> Iterator[list[str]]:
-    case = load_case(name)
-    if case.split != "cold" or model != "wmf":  # which knows nothing of an item without feedback
-        yield _row(case, model, *_timed(case.changes(), model))
-    if case.split == "cold" and model == "rctr":
-        yield _row(case, "rctr, items added live", *_timed(_before_arrival(case), model))
+def _model_rows(names: Sequence[str], models: Sequence[str]) -> Iterator[list[str]]:
+    for case in map(load_case, names):
+        is_cold = case.split == "cold"
+        for model in models:
+            if is_cold and model == "wmf":
+                continue  # It knows nothing about an item without feedback.
+            yield _measure(case, model, case.changes(), model)
+            if is_cold and model == "rctr":
+                yield _measure(case, "rctr, items added live", _without_test_items(case), model)
 
 
-def _variant(case: Case, variant: str) -> list[str]:
-    return _row(case, f"rctr, {variant}", *_timed(case.changes(), "rctr", **VARIANTS[variant]))
+def _variant_rows(names: Sequence[str]) -> Iterator[list[str]]:
+    for case in map(load_case, names):
+        for variant, given in VARIANTS.items():
+            yield _measure(case, f"rctr, {variant}", case.changes(), "rctr", **given)
 
 
-def _before_arrival(case: Case) -> Changes:
-    """The training part without the test items' texts and links."""
-    records, new = case.changes(), set(case.candidates.tolist())
-    items = [StoredItem(item.key, item.id) if item.key in new else item for item in records.items]
-    return replace(
-        records, items=items, links=records.links[~np.isin(records.links, case.candidates).any(1)]
-    )
+def _without_test_items(case: Case) -> Changes:
+    """Return the training data without the texts and the links of the items that are tested."""
+    records = case.changes()
+    tested = set(case.candidates.tolist())
+    items = [
+        StoredItem(item.key, item.id) if item.key in tested else item for item in records.items
+    ]
+    is_tested_link = np.isin(records.links, case.candidates).any(axis=1)
+    return replace(records, items=items, links=records.links[~is_tested_link])
 
 
-def _timed(records: Changes, model: str, **given: Any) -> tuple[Snapshot, float]:
-    start = time.process_time()
-    return in_process.fit(records, model, **given), time.process_time() - start
+def _measure(case: Case, label: str, records: Changes, model: str, **given: Any) -> list[str]:
+    """Train on `records`, serve with all of the case's, and save and return the table's row."""
+    with Stopwatch() as watch:
+        snapshot = in_process.fit(records, model, **given)
 
-
-def _row(case: Case, label: str, snapshot: Snapshot, seconds: float) -> list[str]:
     recommender = in_process.serve(case.changes(), snapshot)
     metrics = case.ranking_metrics(in_process.lists(recommender, case))
     results.save("rctr", f"{case.name} {label}", metrics)
-    return [case.name, label, *(f"{metrics[name]:.4f}" for name in METRICS), f"{seconds:.0f}"]
+    cells = [f"{metrics[name]:.4f}" for name in METRICS]
+    return [case.name, label, *cells, f"{watch.cpu_seconds:.0f}"]

@@ -1,4 +1,4 @@
-"""The peers' accuracy. Each gets its best setting on the test part, which favours it."""
+"""The accuracy of the peers. Each gets its best setting on the test data, which favours it."""
 
 import sys
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import results
 from benchmarks.cases import CASES, RANKING_CASES, RATING_CASES, Case, load_case
 
+# Each peer's name in the tables, and the name of its function in `ranking` or `rating`.
 RANKERS = {
     "popular": "popular",
     "trending": "trending",
@@ -31,12 +32,12 @@ RATERS = {
 
 
 def peers_of(name: str) -> Iterator[str]:
-    """The peers that can say something about a case."""
+    """Yield the peers that apply to the case of this name."""
     if name in RANKING_CASES:
         yield from ("tf-idf", "LightFM")
         if not name.endswith(":cold"):
             yield from ("popular", "RP3beta", "EASE", "implicit ALS")
-        elif not name.startswith("citeulike"):  # whose texts are bags of words, not sentences
+        elif not name.startswith("citeulike"):  # Its texts are bags of words, not sentences.
             yield "MiniLM"
         if name.endswith(":time"):
             yield "trending"
@@ -45,20 +46,22 @@ def peers_of(name: str) -> Iterator[str]:
 
 
 def measure(case: Case, peer: str) -> dict[str, Any]:
-    from benchmarks.peers import ranking, rating  # reading kept results needs no peer installed
+    """Return the peer's best result on a case, with the results of all its settings as "tried"."""
+    # They are imported late, so that saved results can be read without installing any peer.
+    from benchmarks.peers import ranking, rating
 
+    trials: list[dict[str, Any]] = []
     if peer in RANKERS:
-        trials = [
-            case.ranking_metrics(case.lists(score)) | {"setting": setting}
-            for setting, score in getattr(ranking, RANKERS[peer])(case)
-        ]
-        return max(trials, key=lambda trial: trial["ndcg@20"]) | {"tried": trials}
-    ratings = case.rated_train["rating"]
-    trials = [
-        {"rmse": case.rmse(predicted.clip(ratings.min(), ratings.max())), "setting": setting}
-        for setting, predicted in getattr(rating, RATERS[peer])(case)
-    ]
-    return min(trials, key=lambda trial: trial["rmse"]) | {"tried": trials}
+        for setting, score in getattr(ranking, RANKERS[peer])(case):
+            trials.append(case.ranking_metrics(case.lists(score)) | {"setting": setting})
+        best = max(trials, key=lambda trial: trial["ndcg@20"])
+    else:
+        ratings = case.rated_train["rating"]
+        for setting, predictions in getattr(rating, RATERS[peer])(case):
+            rmse = case.rmse(predictions.clip(ratings.min(), ratings.max()))
+            trials.append({"rmse": rmse, "setting": setting})
+        best = min(trials, key=lambda trial: trial["rmse"])
+    return best | {"tried": trials}
 
 
 def main(
@@ -66,15 +69,17 @@ def main(
     peer: list[str] | None = None,
     again: bool = False,
 ) -> None:
-    """Measure the peers' accuracy, where it is not yet known."""
+    """Measure the peers' accuracy, where it has not been saved. With --again, measure it anyway."""
     for name in cases or CASES:
-        known = {} if again else results.load("peers").get(name, {})
-        wanted = [p for p in peers_of(name) if p not in known and p in (peer or [p])]
-        if not wanted:
+        saved = results.load("peers").get(name, {})
+        wanted = [each for each in peers_of(name) if not peer or each in peer]
+        missing = [each for each in wanted if again or each not in saved]
+        if not missing:
             continue
+
         case = load_case(name)
-        for each in wanted:
+        for each in missing:
             with threadpool_limits(1):
-                result = measure(case, each)
-            results.save("peers", name, results.load("peers").get(name, {}) | {each: result})
-            print(name, each, result["tried"], file=sys.stderr, flush=True)
+                saved[each] = measure(case, each)
+            results.save("peers", name, saved)
+            print(name, each, saved[each]["tried"], file=sys.stderr, flush=True)

@@ -1,4 +1,7 @@
-"""implicit behind FastAPI, as a site would put it together, beside a route that does nothing."""
+"""implicit behind FastAPI, as a site would put it together, beside a route that does nothing.
+
+The same list is served in both of FastAPI's ways: from a thread pool, and on the event loop.
+"""
 
 import os
 from pathlib import Path
@@ -23,7 +26,7 @@ def recommend(user: int, n: int = 10) -> dict[str, Any]:
 
 
 @app.get("/async/{user}", response_model=None)
-async def recommend_on_the_loop(user: int, n: int = 10) -> dict[str, Any]:
+async def recommend_on_the_event_loop(user: int, n: int = 10) -> dict[str, Any]:
     return recommend(user, n)
 
 

@@ -1,4 +1,4 @@
-"""Starts the server of `benchmarks.peers.server` on some events."""
+"""Starting the server in `benchmarks.peers.server`, with a model of some events."""
 
 import os
 import socket
@@ -19,20 +19,24 @@ FACTORS = 128
 
 @contextmanager
 def serve_implicit(folder: Path, seen: Any) -> Iterator[str]:
-    """Yields the URL. One sweep is enough, as the cost of a list does not depend on the values."""
+    """Serve a model of the matrix `seen`, saved in `folder`, and yield the server's URL."""
+    # One sweep is enough, since the cost of a list does not depend on the vectors' values.
     with threadpool_limits(1):
         model = AlternatingLeastSquares(FACTORS, iterations=1, random_state=0)
         model.fit(seen, show_progress=False)
     model.save(folder / "implicit.npz")
     sparse.save_npz(folder / "seen.npz", seen)
+
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "uvicorn", "benchmarks.peers.server:app"]
     command += ["--port", str(port), "--log-level", "error"]
     environment = os.environ | {"PEER_FOLDER": str(folder), "OPENBLAS_NUM_THREADS": "1"}
+
     with subprocess.Popen(command, env=environment) as process:
         try:
             url = f"http://127.0.0.1:{port}"
+            # The retries wait for the server to start.
             with httpx.Client(transport=httpx.HTTPTransport(retries=8)) as client:
                 client.get(f"{url}/empty").raise_for_status()
             yield url
