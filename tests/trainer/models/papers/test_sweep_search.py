@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 from braid.model.head import Head, Side
+from braid_trainer import models
 from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
+from braid_trainer.models.papers import sweep_search
+from braid_trainer.models.papers.rctr.settings import WmfSettings
 from braid_trainer.models.papers.sweep_search import SweepModel, Tunable, fit_by_search
 from braid_trainer.models.settings import ModelSettings
 from braid_trainer.training_set import TrainingSet
@@ -100,3 +103,20 @@ def test_without_validation_the_starting_values_apply():
     assert fitted.trial is None
     assert fitted.memory == {}
     assert saw_all_data == [True]
+
+
+def test_wmf_finds_a_gain_that_needs_its_two_weights_to_move_together(monkeypatch):
+    start = models.fit("wmf", DATA, WmfSettings(), Run(SERIAL, None)).settings
+
+    def along_a_ridge(search, values, sweeps, done, sweep_count):
+        """Score a trial in place of fitting it. The best has a third of both starting values."""
+        regularisation = np.log(values["user_regularisation"] / start["user_regularisation"])
+        confidence = np.log(values["unseen_confidence"] / start["unseen_confidence"])
+        score = 10 - 3 * abs(regularisation - confidence) - abs(confidence + np.log(3))
+        return sweep_search._PausedFit(values, np.array([score]), sweep_count, sweeps, None)
+
+    monkeypatch.setattr(sweep_search._Search, "_advance", along_a_ridge)
+    tuned = models.fit("wmf", DATA, WmfSettings(), Run(SERIAL, hold_out(DATA, 0))).settings
+
+    for name in ("user_regularisation", "unseen_confidence"):
+        assert tuned[name] == pytest.approx(start[name] / 3, rel=0.01)

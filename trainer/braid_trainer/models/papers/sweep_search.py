@@ -67,6 +67,8 @@ class SweepModel(Generic[Model]):
     fixed_settings: Mapping[str, float]
     """The settings that were worked out without a search, such as `factors`."""
     notes: tuple[str, ...]
+    coupled: tuple[str, ...] = ()
+    """Tunables whose best values rise and fall together. The search first moves them as one."""
 
 
 def fit_by_search(
@@ -163,6 +165,9 @@ class _Search:
         fixed = {name: settings[name] for name in tunables if name not in open_names}
         start = {name: settings[name] for name in tunables if name in open_names}
         coordinates: list[Coordinate] = [{name: tunables[name].search_range} for name in start]
+        coupled = self._model.coupled
+        if coupled and all(name in start for name in coupled):
+            coordinates.insert(0, {name: tunables[name].search_range for name in coupled})
 
         def evaluate(candidates: list[Hyperparameters]) -> list[_PausedFit]:
             return [self._start(_rounded(each) | fixed, sweep_count) for each in candidates]

@@ -18,6 +18,8 @@ from braid_trainer.training_set import TrainingSet
 _MAX_DEFAULT_FACTORS = 200
 _ITEM_REGULARISATION = 1.5
 _CHECKPOINTS = (3, 6, 12, 24)
+_COUPLED_WITHOUT_TOPICS = ("user_regularisation", "unseen_confidence")
+"""In plain WMF, a step in either alone may gain nothing where a step in both gains a lot."""
 
 
 def fit(data: TrainingSet, settings: WmfSettings, run: Run) -> Fitted:
@@ -81,6 +83,7 @@ def fit(data: TrainingSet, settings: WmfSettings, run: Run) -> Fitted:
         checkpoints=_CHECKPOINTS,
         fixed_settings={"factors": factors, "item_regularisation": item_regularisation},
         notes=tuple(notes),
+        coupled=() if text else _COUPLED_WITHOUT_TOPICS,
     )
     return fit_by_search(sweep_model, data, settings, run.part(0.15, 1))
 
