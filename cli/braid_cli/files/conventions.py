@@ -85,14 +85,20 @@ class TagConvention:
     def __init__(self, separator: str | None) -> None:
         self._given_separator = separator
         self._cell_counts: Counter[str] = Counter()
+        self._has_only_commas = False
+        self._has_mostly_bars = True
         self._has_split_at_commas = False
 
     def look_ahead(self, upcoming_cells: Iterable[str]) -> None:
         """Count the cells that will be parsed next, each under its strongest separator."""
         for cell in upcoming_cells:
-            separators = [separator for separator in cells.TAG_SEPARATORS if separator in cell]
-            if separators and cells.parse_bracketed_list(cell) is None:
-                self._cell_counts[separators[0]] += 1
+            separator = _strongest_separator(cell)
+            if separator and cells.parse_bracketed_list(cell) is None:
+                self._cell_counts[separator] += 1
+
+        counts = self._cell_counts
+        self._has_only_commas = counts.keys() == {","}
+        self._has_mostly_bars = counts["|"] == max(counts.values(), default=0)
 
     def parse(self, cell: str) -> list[str]:
         """Return the cell's tags. Raises ColumnError."""
@@ -100,17 +106,22 @@ class TagConvention:
             return cells.parse_list(cell, self._given_separator)
         if (tags := cells.parse_bracketed_list(cell)) is not None:
             return tags
-        if not any(separator in cell for separator in cells.TAG_SEPARATORS):
+        if not _strongest_separator(cell):
             return cells.parse_list(cell)
 
-        if self._cell_counts.keys() == {","}:
+        if self._has_only_commas:
             self._has_split_at_commas = True
             return cells.parse_list(cell, ",")
-
-        mostly_bars = self._cell_counts["|"] == max(self._cell_counts.values(), default=0)
-        if mostly_bars and not self._has_split_at_commas:
+        if self._has_mostly_bars and not self._has_split_at_commas:
             return cells.parse_list(cell)
         raise ColumnError(
             f"{quoted(cell)} can be split in several ways; name what separates tags, "
             "as in --tag-sep ';', --tag-sep , or --tag-sep '|'"
         )
+
+
+def _strongest_separator(cell: str) -> str | None:
+    for separator in cells.TAG_SEPARATORS:
+        if separator in cell:
+            return separator
+    return None

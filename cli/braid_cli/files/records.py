@@ -1,7 +1,6 @@
 """Makes records of a file's rows, one by one. Events take the faster way in `events.py`."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -24,20 +23,17 @@ def read_records(
 ) -> list[BaseModel]:
     """Return a record for each good row, and report the others."""
     records = []
-    filled_fields: dict[str, set[str]] = defaultdict(set)
+    merged_rows: dict[str, Row] = {}
     for line, row in _rows(batches, kind, dialect, report):
-        # A shop exports a row for each variant of a product, and fills most cells only once.
-        filled = filled_fields[str(row.get("id"))] if kind.has_attributes else set()
-        if filled:
-            row = {
-                field: value
-                for field, value in row.items()
-                if field not in filled or not _is_blank(value)
-            }
+        record_id = str(row.get("id"))
+        earlier = merged_rows.get(record_id)
+        if earlier:
+            row = _without_clearing(row, earlier)
 
         if record := _validate(kind, row, line, report):
             records.append(record)
-            filled.update(_filled_fields(row))
+            if kind.has_attributes:
+                merged_rows[record_id] = earlier | row if earlier else row
     return records
 
 
@@ -101,12 +97,17 @@ def _is_blank(value: Any) -> bool:
     return not value.strip() if isinstance(value, str) else value in (None, [])
 
 
-def _filled_fields(row: Row) -> Iterator[str]:
-    for field, value in row.items():
-        if not _is_blank(value):
-            yield field
-            if field.startswith(ATTRIBUTE_PREFIX):
-                yield "attributes"
+def _without_clearing(row: Row, earlier: Row) -> Row:
+    """Return the row without the blanks that would clear what earlier rows of its record gave.
+
+    A shop exports a row for each variant of a product, and fills most cells only once.
+    """
+    filled = {field for field, value in earlier.items() if not _is_blank(value)}
+    if any(field.startswith(ATTRIBUTE_PREFIX) for field in filled):
+        filled.add("attributes")
+    return {
+        field: value for field, value in row.items() if field not in filled or not _is_blank(value)
+    }
 
 
 def _validate(kind: RecordKind, row: Row, line: int, report: ReadReport) -> BaseModel | None:
