@@ -13,35 +13,40 @@ class Ledger:
 
     def __init__(self):
         self.types = dict(TYPES)
-        self.users, self.items, self.events = {}, {}, {}
-        self.links, self.trust = set(), set()
+        self.users = {}
+        self.items = {}
+        self.events = {}
+        self.links = set()
+        self.trust = set()
         self._start_change()
 
     def item(self, key, links=None, **fields):
-        self._name_item(key)
+        """Set some of an item's fields, and replace its links if they are given."""
+        self._add_items_up_to(key)
         self.items[key] = self.items[key]._replace(**fields)
-        self._items.add(key)
+        self._changed_items.add(key)
         if links is not None:
-            self._name_item(max(links, default=0))
+            self._add_items_up_to(max(links, default=0))
             self.links = {link for link in self.links if link[0] != key}
             self.links |= {(key, other) for other in links}
 
     def event(self, user, item, type="click", time=0, rating=np.nan, weight=1.0):
-        self._name_user(user)
-        self._name_item(item)
+        self._add_users_up_to(user)
+        self._add_items_up_to(item)
         identity = user, item, time, TYPES[type].key
         self.events[identity] = rating, weight
-        self._events.add(identity)
+        self._changed_events.add(identity)
 
     def delete_events(self, user, item=None):
-        self._name_user(user)
+        self._add_users_up_to(user)
         for identity in list(self.events):
             if identity[0] == user and item in (None, identity[1]):
                 del self.events[identity]
         self._reloaded.add(user)
 
     def trusts(self, user, others):
-        self._name_user(max([user, *others]))
+        """Replace all the trust that a user declares."""
+        self._add_users_up_to(max([user, *others]))
         self.trust = {edge for edge in self.trust if edge[0] != user}
         self.trust |= {(user, other) for other in others}
         self._reloaded.add(user)
@@ -51,45 +56,53 @@ class Ledger:
         self._reloaded |= {truster for truster, trusted in self.trust if trusted == user}
         self.trust = {edge for edge in self.trust if user not in edge}
         self.users[user] = None
-        self._users.add(user)
+        self._changed_users.add(user)
 
     def training_data(self):
-        """Everything. Later changes count from here."""
-        self._users, self._items, self._reloaded = set(self.users), set(self.items), set(self.users)
+        """Return all the records. Later changes count from here."""
+        self._changed_users = set(self.users)
+        self._changed_items = set(self.items)
+        self._reloaded = set(self.users)
         return self.changes()
 
     def changes(self):
-        """What was written since the last call."""
+        """Return what was written since the last call."""
         events = [
             (*identity, *values)
             for identity, values in sorted(self.events.items())
-            if identity in self._events or identity[0] in self._reloaded
+            if identity in self._changed_events or identity[0] in self._reloaded
         ]
         changes = Changes(
             number=1,
             event_types=dict(self.types),
-            users={key: self.users[key] for key in self._users},
-            items=[self.items[key] for key in sorted(self._items)],
+            users={key: self.users[key] for key in self._changed_users},
+            items=[self.items[key] for key in sorted(self._changed_items)],
             events=np.array(events, EVENT),
             reloaded=np.array(sorted(self._reloaded), np.int32),
-            links=_edges(self.links, self._items),
+            links=_edges(self.links, self._changed_items),
             trust=_edges(self.trust, self._reloaded),
         )
         self._start_change()
         return changes
 
-    def _start_change(self):
-        self._users, self._items, self._events, self._reloaded = set(), set(), set(), set()
+    def is_erased(self, user):
+        return user in self.users and self.users[user] is None
 
-    def _name_user(self, last):
+    def _start_change(self):
+        self._changed_users = set()
+        self._changed_items = set()
+        self._changed_events = set()
+        self._reloaded = set()
+
+    def _add_users_up_to(self, last):
         for key in range(len(self.users), last + 1):
             self.users[key] = f"u{key}"
-            self._users.add(key)
+            self._changed_users.add(key)
 
-    def _name_item(self, last):
+    def _add_items_up_to(self, last):
         for key in range(len(self.items), last + 1):
             self.items[key] = StoredItem(key, f"i{key}")
-            self._items.add(key)
+            self._changed_items.add(key)
 
 
 def _edges(edges, declarers):
@@ -106,9 +119,11 @@ ATTRIBUTES = {
 
 
 def write_at_random(ledger, random, now, users=12, items=30):
-    """One write of any kind. `random` is a `random.Random`."""
-    user, item = random.randrange(users), random.randrange(items)
+    """Make one write of any kind. `random` is a `random.Random`."""
+    user = random.randrange(users)
+    item = random.randrange(items)
     kind = random.random()
+
     if kind < 0.3:
         names = random.sample(list(ATTRIBUTES), random.randint(0, 3))
         ledger.item(
@@ -121,7 +136,7 @@ def write_at_random(ledger, random, now, users=12, items=30):
             published=now - random.choice([0, 1, 5]) * DAY,
             expires=random.choice([None] * 6 + [now - DAY, now + DAY]),
         )
-    elif ledger.users.get(user, "") is None:
+    elif ledger.is_erased(user):
         return
     elif kind < 0.87:
         time = now - random.choice([0, 1, 5, 40, 400]) * DAY
@@ -132,6 +147,6 @@ def write_at_random(ledger, random, now, users=12, items=30):
         ledger.delete_events(user, random.choice([None, item, item]))
     elif kind < 0.995:
         others = random.sample(range(users), 2)
-        ledger.trusts(user, [other for other in others if ledger.users.get(other, "") is not None])
+        ledger.trusts(user, [other for other in others if not ledger.is_erased(other)])
     else:
         ledger.erase(user)

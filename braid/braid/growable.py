@@ -6,17 +6,19 @@ from braid.arrays import Array
 
 
 class GrowableArray:
-    """`rows` is the filled part of a buffer with room to spare.
+    """Its `rows` are the filled part of a buffer that has spare capacity.
 
-    `GrowableArray(other.rows)` shares memory with `other` but has no room, so neither ever sees
-    what the other appends. That is a whole copy for an array whose rows are never overwritten.
+    `GrowableArray(other.rows)` shares memory with `other` but has no spare capacity, so neither
+    sees what the other appends. That is as good as a copy if rows are never overwritten.
     """
 
     def __init__(self, rows: Array) -> None:
-        self.rows = self._buffer = rows
+        self.rows = rows
+        self._buffer = rows
 
     @property
-    def room(self) -> int:
+    def spare_capacity(self) -> int:
+        """How many rows can be appended before the array has to be copied."""
         return len(self._buffer) - len(self.rows)
 
     def append(self, rows: Array) -> None:
@@ -25,7 +27,7 @@ class GrowableArray:
         self.rows[start:] = rows
 
     def reach(self, length: int, fill: float) -> None:
-        """Add rows of `fill` until there are at least `length`."""
+        """Add rows of `fill` until there are at least `length` rows."""
         start = len(self.rows)
         if length > start:
             self._resize(length)
@@ -36,6 +38,7 @@ class GrowableArray:
 
     def _resize(self, length: int) -> None:
         if length > len(self._buffer):
-            self._buffer = np.empty((length + length // 2, *self.rows.shape[1:]), self.rows.dtype)
+            capacity = length + length // 2
+            self._buffer = np.empty((capacity, *self.rows.shape[1:]), self.rows.dtype)
             self._buffer[: len(self.rows)] = self.rows
         self.rows = self._buffer[:length]

@@ -1,4 +1,4 @@
-"""Text in any script as words, and words or tags as sparse rows."""
+"""Splits text in any script into words, and turns words or tags into sparse rows."""
 
 import html
 import unicodedata
@@ -27,7 +27,7 @@ _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]{1,39}")
 
 
 def tokenize(text: str) -> list[str]:
-    """Lower-case words without markup.
+    """Return a text's words in lower case, without its markup.
 
     Scripts that do not put spaces between words give overlapping pairs of letters, and single
     ideographs. Korean is among them because it joins particles to its words.
@@ -36,6 +36,7 @@ def tokenize(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", plain).casefold()
     if plain.isascii():
         return _WORD.findall(plain)
+
     words = _WORD.findall(_UNSPACED_RUN.sub(" ", plain))
     for run in _UNSPACED_RUN.findall(plain):
         letters = _LETTER.findall(run)
@@ -45,44 +46,50 @@ def tokenize(text: str) -> list[str]:
 
 
 def words_of(item: StoredItem) -> list[str]:
+    """Return the words of an item's title and text."""
     return tokenize(f"{item.title or ''}\n{item.text or ''}")
 
 
 def title_of(item: StoredItem) -> list[str]:
+    """Return the words of an item's title."""
     return tokenize(item.title or "")
 
 
 def tags_of(item: StoredItem) -> list[str]:
+    """Return an item's distinct tags in lower case."""
     return sorted({tag.casefold() for tag in item.tags})
 
 
 def count_columns(documents: Iterable[Iterable[int]]) -> CSRMatrix:
-    """How often each document holds each column; -1 is no column."""
-    lengths, columns = [0], array("i")
+    """Return how often each document holds each column. The column -1 is ignored."""
+    indptr = [0]
+    all_columns = array("i")
     for document in documents:
-        columns.extend(document)
-        lengths.append(len(columns))
-    found, height = np.asarray(columns), len(lengths) - 1
-    codes = packed(np.arange(height).repeat(np.diff(lengths)), found)
-    codes, counts = np.unique(codes[found >= 0], return_counts=True)
+        all_columns.extend(document)
+        indptr.append(len(all_columns))
+
+    height = len(indptr) - 1
+    columns = np.asarray(all_columns)
+    codes = packed(np.arange(height).repeat(np.diff(indptr)), columns)
+    codes, counts = np.unique(codes[columns >= 0], return_counts=True)
     return CSRMatrix.unpacked(codes, counts, height)
 
 
 def unit_length(rows: CSRMatrix, values: Vector) -> CSRMatrix:
-    """The rows with these values, each scaled to length 1."""
+    """Return the matrix with these values in place of its own, each row scaled to length 1."""
     owners = rows.owners
     norms = np.sqrt(np.bincount(owners, values * values, rows.height))
     return rows._replace(values=(values / norms[owners]).astype(np.float32))
 
 
-def inverse_frequency(frequencies: Vector, documents: int) -> Vector:
-    """Always positive, so that a small catalogue keeps its words."""
-    return np.log((documents + 2) / (frequencies + 1)).astype(np.float32)
+def inverse_frequency(frequencies: Vector, document_count: int) -> Vector:
+    """Return the terms' idf. It is always positive, so that a small catalogue keeps its words."""
+    return np.log((document_count + 2) / (frequencies + 1)).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Words or tags, the most widespread first."""
+    """The words or the tags that a model knows, those that most documents hold first."""
 
     terms: tuple[str, ...]
     idf: Vector
@@ -95,9 +102,9 @@ class Vocabulary:
         return {term: column for column, term in enumerate(self.terms)}
 
     def count(self, documents: Iterable[Iterable[str]]) -> CSRMatrix:
-        """How often each document holds each known term."""
+        """Return how often each document holds each known term."""
         return count_columns(map(self.columns.get, document, repeat(-1)) for document in documents)
 
     def weigh(self, counts: CSRMatrix) -> CSRMatrix:
-        """Counts as tf-idf rows of length 1, with diminishing returns on repeats."""
+        """Return counts as tf-idf rows of length 1, with diminishing returns on repeats."""
         return unit_length(counts, (1 + np.log(counts.values)) * self.idf[counts.indices])

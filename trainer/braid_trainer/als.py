@@ -8,7 +8,7 @@ from braid.model.entries import Entries
 from braid_trainer.executor import Executor, blocks
 
 OVERSHOOT = 1.5
-"""A stride that anticipates the other side's next move, and so saves 4 sweeps in 10."""
+"""This stride (over-relaxation) anticipates the other side's move, and saves 4 sweeps in 10."""
 
 
 def _row_blocks(table: Matrix) -> list[slice]:
@@ -20,9 +20,9 @@ def _gram_block(block: slice, table: Matrix) -> Matrix:
 
 
 def gram(executor: Executor, table: Matrix) -> Matrix:
-    total: Matrix = np.sum(
-        executor.map(_gram_block, _row_blocks(table), table), axis=0, dtype=np.float32
-    )
+    """Return `table.T @ table`, computed in blocks."""
+    parts = executor.map(_gram_block, _row_blocks(table), table)
+    total: Matrix = np.sum(parts, axis=0, dtype=np.float32)
     return total
 
 
@@ -31,6 +31,7 @@ def _rotate_block(block: slice, table: Matrix, basis: Matrix) -> Matrix:
 
 
 def rotate(executor: Executor, table: Matrix, basis: Matrix) -> Matrix:
+    """Return `table @ basis`, computed in blocks."""
     return np.concatenate(executor.map(_rotate_block, _row_blocks(table), table, basis))
 
 
@@ -45,11 +46,18 @@ def _solve_block(
     steps: int,
     stride: float,
 ) -> Matrix:
-    rows = start[block].copy() if basis is None else start[block] @ basis
-    base = base[block] if basis is None else base[block] @ basis
+    if basis is None:
+        rows = start[block].copy()
+        base = base[block]
+    else:
+        rows = start[block] @ basis
+        base = base[block] @ basis
+
     indptr = entries.indptr[block.start : block.stop + 1]
     solve_rows(indptr, *entries[1:], table, diagonal, base, rows, steps)
-    rows = rows if basis is None else rows @ basis.T
+
+    if basis is not None:
+        rows = rows @ basis.T
     if stride != 1:
         rows *= stride
         rows -= np.float32(stride - 1) * start[block]
@@ -66,19 +74,23 @@ def solve(
     steps: int = 3,
     stride: float = 1,
 ) -> Matrix:
-    """Rows x, improved from `start`, for (shared + sum curvature f f') x = base + sum pull f.
+    """Return the rows x after `steps` conjugate-gradient steps from `start` towards solving
 
-    `shared` is a diagonal or a full matrix: the precision, plus a Gram matrix if there is one.
-    `base` is the precision times each row's prior mean. Each row moves `stride` times as far as
-    the steps took it; below 2, that never raises its objective.
+        (shared + sum_j weight_j f_j f_j') x = base + sum_j weighted_target_j f_j
+
+    where j runs over a row's entries, and f_j is the entry's row of `table`. `shared` is the
+    precision, plus a Gram matrix if there is one, as a diagonal or a full matrix. `base` is the
+    precision times each row's prior mean. Each row moves `stride` times as far as the steps took
+    it; below 2, that never raises its objective.
     """
-    diagonal, basis = eigenbasis(shared) if shared.ndim == 2 else (shared.astype(np.float32), None)
-    if basis is not None:
+    basis = None
+    if shared.ndim == 2:
+        diagonal, basis = eigenbasis(shared)
         table = rotate(executor, table, basis)
-    base = start[:0] if base is None else base
-    work = blocks(entries.indptr)
-    return np.concatenate(
-        executor.map(
-            _solve_block, work, entries, table, diagonal, basis, base, start, steps, stride
-        )
-    )
+    else:
+        diagonal = shared.astype(np.float32)
+
+    if base is None:
+        base = start[:0]
+    arguments = (entries, table, diagonal, basis, base, start, steps, stride)
+    return np.concatenate(executor.map(_solve_block, blocks(entries.indptr), *arguments))

@@ -12,7 +12,7 @@ from braid.feedback import Interest, Pairs, Scale, pairs
 from braid.kernels.pairs import add_fingerprints
 from braid.model.encoding import Encoding
 from braid.model.head import Head
-from braid.model.index import CLUSTERED_FROM, ROUGHLY_FROM, Index
+from braid.model.index import MIN_CLUSTERED_ROWS, MIN_CLUSTERED_ROWS_FOR_CANDIDATES, Index
 from braid.model.snapshot import Fingerprints, Reranking, Snapshot
 from braid.model.sources import SourceName
 from braid.model.sources.registry import ITEM_SOURCES, USER_SOURCES
@@ -90,9 +90,8 @@ class TrainingSet:
         main_head = ranking or rating
         assert main_head
         vectors = main_head.items.vectors
-        index = Index.build(
-            vectors[:, : main_head.indexed_factors], ROUGHLY_FROM if reranking else CLUSTERED_FROM
-        )
+        clustered_from = MIN_CLUSTERED_ROWS_FOR_CANDIDATES if reranking else MIN_CLUSTERED_ROWS
+        index = Index.build(vectors[:, : main_head.indexed_factors], clustered_from)
         total = vectors.sum(0)
         common_direction = total / (np.linalg.norm(total) + np.float32(1e-12))
         feedback_counts = self.encoding.user_counts if ranking else self.items("ratings").lengths

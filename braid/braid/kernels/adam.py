@@ -5,17 +5,26 @@ import numpy as np
 from braid.arrays import Matrix, Vector
 from braid.kernels.compile import kernel
 
-_MOMENTUM, _MEMORY = 0.9, 0.99
+_BETA_1 = 0.9
+_BETA_2 = 0.99
+# These keep decaying moments out of the denormal range, where arithmetic is slow.
+_MEAN_FLOOR = np.float32(1e-20)
+_SQUARE_FLOOR = np.float32(1e-16)
 
 
 @kernel
 def adam_step(values: Vector, gradient: Vector, moments: Matrix, rate: float, step: int) -> None:
-    """Move `values` and update both rows of `moments` in place; `step` counts from 1."""
-    scale = np.float32(rate * np.sqrt(1 - _MEMORY**step) / (1 - _MOMENTUM**step))
-    means, squares = moments[0], moments[1]
-    for at in range(len(values)):
-        slope = gradient[at]
-        # The small constants keep fading numbers out of the denormal range, which is slow.
-        means[at] += np.float32(1 - _MOMENTUM) * (slope - means[at]) + np.float32(1e-20)
-        squares[at] += np.float32(1 - _MEMORY) * (slope * slope - squares[at]) + np.float32(1e-16)
-        values[at] -= scale * means[at] / np.sqrt(squares[at])
+    """Move `values` against the gradient, and update both rows of `moments`, all in place.
+
+    `rate` is the learning rate, and `step` counts from 1.
+    """
+    corrected_rate = np.float32(rate * np.sqrt(1 - _BETA_2**step) / (1 - _BETA_1**step))
+    means = moments[0]
+    squares = moments[1]
+
+    for index in range(len(values)):
+        derivative = gradient[index]
+        square = derivative * derivative
+        means[index] += np.float32(1 - _BETA_1) * (derivative - means[index]) + _MEAN_FLOOR
+        squares[index] += np.float32(1 - _BETA_2) * (square - squares[index]) + _SQUARE_FLOOR
+        values[index] -= corrected_rate * means[index] / np.sqrt(squares[index])

@@ -1,6 +1,6 @@
-"""Loops over events kept in two parts: a sorted `base`, and a `tail` in order of arrival.
+"""Loops over events that are kept in two parts: a sorted base, and a tail in order of arrival.
 
-A row number counts through the base and on into the tail.
+Row numbers count through the base and on into the tail. An owner is a user or an item.
 """
 
 from typing import Any
@@ -12,99 +12,118 @@ from braid.arrays import Indices, Mask
 from braid.changes import Events
 from braid.kernels.compile import kernel
 
-END = -1
+NO_ROW = -1
+"""It ends the linked list of an owner's rows in the tail."""
 
 
 @kernel
 def _identity(event: Any) -> tuple[int, int, int, int]:
+    """Return the fields that tell an event from all others, in the order that events sort by."""
     return event["user"], event["item"], event["time"], event["type"]
 
 
 @kernel
-def chain(owners: Indices, first_row: int, newest: Indices) -> Indices:
+def link_rows(owners: Indices, first_row: int, newest: Indices) -> Indices:
     """Make new rows the `newest` of their owners, and return the row that each one follows."""
     previous = np.empty(len(owners), np.int32)
-    for at, owner in enumerate(owners):
-        previous[at] = newest[owner]
-        newest[owner] = first_row + at
+    for position, owner in enumerate(owners):
+        previous[position] = newest[owner]
+        newest[owner] = first_row + position
     return previous
 
 
 @kernel
-def select(
+def select_rows(
     owners: Indices,
     starts: NDArray[np.int64],
     order: Indices,
     newest: Indices,
     previous: Indices,
-    alive: Mask,
+    is_current: Mask,
 ) -> Indices:
-    """The living rows of some users or items. An empty `order` stands for the base's own."""
-    tail_start = len(alive) - len(previous)
-    rows = [np.int32(row) for row in range(0)]
+    """Return the current rows of some owners. An empty `order` stands for the base's own."""
+    tail_start = len(is_current) - len(previous)
+    rows = [np.int32(row) for row in range(0)]  # This tells numba the type of an empty list.
+
     for owner in owners:
         if owner + 1 < len(starts):
-            for at in range(starts[owner], starts[owner + 1]):
-                row = order[at] if len(order) else np.int32(at)
-                if alive[row]:
+            for position in range(starts[owner], starts[owner + 1]):
+                row = order[position] if len(order) else np.int32(position)
+                if is_current[row]:
                     rows.append(row)
-        row = newest[owner] if owner < len(newest) else np.int32(END)
-        while row != END:
-            if alive[row]:
+
+        row = newest[owner] if owner < len(newest) else np.int32(NO_ROW)
+        while row != NO_ROW:
+            if is_current[row]:
                 rows.append(row)
             row = previous[row - tail_start]
     return np.array(rows, np.int32)
 
 
 @kernel
-def _merge(events: Events, rows: Indices, start: int, middle: int, end: int) -> None:
-    """Join two sorted runs in place, from the back, so that only the second is copied aside."""
-    later, later_rows = events[middle:end].copy(), rows[middle:end].copy()
+def _merge_runs(events: Events, rows: Indices, start: int, middle: int, end: int) -> None:
+    """Merge two sorted runs in place, from the back, so that only the second is copied aside."""
+    second_events = events[middle:end].copy()
+    second_rows = rows[middle:end].copy()
+
     left = middle - 1
     for right in range(end - middle - 1, -1, -1):
-        identity = _identity(later[right])
+        identity = _identity(second_events[right])
         while left >= start and _identity(events[left]) > identity:
-            events[left + right + 1], rows[left + right + 1] = events[left], rows[left]
+            events[left + right + 1] = events[left]
+            rows[left + right + 1] = rows[left]
             left -= 1
-        events[left + right + 1], rows[left + right + 1] = later[right], later_rows[right]
+        events[left + right + 1] = second_events[right]
+        rows[left + right + 1] = second_rows[right]
 
 
 @kernel
-def read(base: Events, tail: Events, rows: Indices) -> Events:
-    """The events at ascending `rows`, sorted. `rows` is left in the events' order.
+def read_sorted(base: Events, tail: Events, rows: Indices) -> Events:
+    """Return the events in ascending `rows`, sorted, and reorder `rows` in place to match them.
 
     The base and each write are sorted already, so merging those runs is all the sorting needed.
     """
     events = np.empty(len(rows), tail.dtype)
-    from_base = int(np.searchsorted(rows, len(base)))
-    for at in range(from_base):
-        events[at] = base[rows[at]]
-    bounds = [from_base]
-    for at in range(from_base, len(rows)):
-        events[at] = tail[rows[at] - len(base)]
-        if at > from_base and _identity(events[at]) < _identity(events[at - 1]):
-            bounds.append(at)
-    runs, step = len(bounds), 1
-    bounds.append(len(rows))
-    while step < runs:
-        for run in range(0, runs - step, 2 * step):
-            _merge(events, rows, bounds[run], bounds[run + step], bounds[min(run + 2 * step, runs)])
+    base_count = int(np.searchsorted(rows, len(base)))
+    for position in range(base_count):
+        events[position] = base[rows[position]]
+
+    run_starts = [base_count]
+    for position in range(base_count, len(rows)):
+        events[position] = tail[rows[position] - len(base)]
+        if position > base_count and _identity(events[position]) < _identity(events[position - 1]):
+            run_starts.append(position)
+    run_count = len(run_starts)
+    run_starts.append(len(rows))
+
+    step = 1
+    while step < run_count:
+        for run in range(0, run_count - step, 2 * step):
+            end = run_starts[min(run + 2 * step, run_count)]
+            _merge_runs(events, rows, run_starts[run], run_starts[run + step], end)
         step *= 2
-    _merge(events, rows, 0, from_base, len(rows))
+    _merge_runs(events, rows, 0, base_count, len(rows))
     return events
 
 
 @kernel
-def reconcile(old: Events, new: Events, outdated: Mask) -> Mask:
-    """Which `new` events say something new. Corrects `outdated` for the old ones they match."""
-    fresh = np.ones(len(new), np.bool_)
-    at = 0
-    for index in range(len(new)):
-        event = new[index]
-        while at < len(old) and _identity(old[at]) < _identity(event):
-            at += 1
-        if at < len(old) and _identity(old[at]) == _identity(event):
-            was, now = old[at]["rating"], event["rating"]
-            same_rating = was == now or (np.isnan(was) and np.isnan(now))
-            outdated[at] = fresh[index] = not same_rating or old[at]["weight"] != event["weight"]
-    return fresh
+def reconcile(old: Events, new: Events, is_outdated: Mask) -> Mask:
+    """Return which `new` events are not among the `old` ones with the same rating and weight.
+
+    For each old event that a new one matches, it sets `is_outdated` to whether the two differ.
+    """
+    is_added = np.ones(len(new), np.bool_)
+    old_position = 0
+    for new_position in range(len(new)):
+        event = new[new_position]
+        while old_position < len(old) and _identity(old[old_position]) < _identity(event):
+            old_position += 1
+
+        if old_position < len(old) and _identity(old[old_position]) == _identity(event):
+            former = old[old_position]
+            are_unrated = np.isnan(former["rating"]) and np.isnan(event["rating"])
+            has_same_rating = are_unrated or former["rating"] == event["rating"]
+            differs = not has_same_rating or former["weight"] != event["weight"]
+            is_outdated[old_position] = differs
+            is_added[new_position] = differs
+    return is_added

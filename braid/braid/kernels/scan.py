@@ -1,6 +1,6 @@
-"""The scan for the rows with the highest inner product with a query.
+"""The scan for the rows that have the highest inner products with a query.
 
-Rows are int8, in blocks of shape (pairs of columns, `BLOCK` rows, 2), so that one instruction
+Rows are int8, in blocks of shape (pairs of columns, `BLOCK_SIZE` rows, 2), so that one instruction
 serves many rows and no sum runs across a register.
 """
 
@@ -19,14 +19,16 @@ from braid.kernels.heap import replace_worst
 
 Codes = NDArray[np.int8]
 
-BLOCK = 32
-_QUERY_RANGE = 4095  # leaves room in an int32 for the sum over 4,000 dimensions
+BLOCK_SIZE = 32
+_MAX_QUERY_CODE = 4095  # It leaves room in an int32 for a sum over 4,000 dimensions.
 
 
 @kernel
 def _quantise(query: Vector, column_scales: Vector, width: int) -> tuple[NDArray[np.int16], float]:
+    """Return the scaled query as `width` integers, and the value that 1 stands for in them."""
     scaled = query * column_scales
-    unit = max(np.abs(scaled).max(), 1e-30) / _QUERY_RANGE
+    unit = max(np.abs(scaled).max(), 1e-30) / _MAX_QUERY_CODE
+
     codes = np.zeros(width, np.int16)
     for column in range(len(scaled)):
         codes[column] = np.rint(scaled[column] / unit)
@@ -34,31 +36,43 @@ def _quantise(query: Vector, column_scales: Vector, width: int) -> tuple[NDArray
 
 
 def _emit_block_dots(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    """Plain LLVM vectors: each processor gets the multiply-add of pairs that it has."""
-    codes, query, dots = (
-        context.make_array(signature.args[at])(context, builder, arguments[at]) for at in (0, 2, 3)
-    )
-    i8, i16, i32 = map(ir.IntType, (8, 16, 32))
-    sums, wide = ir.VectorType(i32, BLOCK), ir.VectorType(i32, 2 * BLOCK)
+    """Emit the code that writes the query's products with one block's rows to `dots`.
 
-    def load(array: Any, kind: Any, at: Any) -> Any:
-        pointer = builder.gep(builder.bitcast(array.data, kind.as_pointer()), [at])
+    It uses plain LLVM vectors, so each processor gets the multiply-add of pairs that it has.
+    """
+
+    def array_argument(position: int) -> Any:
+        return context.make_array(signature.args[position])(context, builder, arguments[position])
+
+    def load(array: Any, vector_type: Any, position: Any) -> Any:
+        pointer = builder.gep(builder.bitcast(array.data, vector_type.as_pointer()), [position])
         return builder.load(pointer, align=1)
 
-    def pick(vector: Any, lanes: Any) -> Any:
-        order = ir.Constant(ir.VectorType(i32, len(lanes)), list(lanes))
+    def take_lanes(vector: Any, lanes: Any) -> Any:
+        order = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
         return builder.shuffle_vector(vector, vector, order)
 
-    pairs = builder.extract_value(codes.shape, 1)
-    first = builder.mul(arguments[1], pairs)
-    total = cgutils.alloca_once_value(builder, ir.Constant(sums, None))
-    with cgutils.for_range(builder, pairs) as loop:
-        rows = load(codes, ir.VectorType(i8, 2 * BLOCK), builder.add(first, loop.index))
-        pair = pick(load(query, ir.VectorType(i16, 2), loop.index), [0, 1] * BLOCK)
-        products = builder.mul(builder.sext(rows, wide), builder.sext(pair, wide))
-        even, odd = (pick(products, range(start, 2 * BLOCK, 2)) for start in (0, 1))
-        builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
-    builder.store(builder.load(total), builder.bitcast(dots.data, sums.as_pointer()), align=1)
+    codes = array_argument(0)
+    block = arguments[1]
+    query = array_argument(2)
+    dots = array_argument(3)
+
+    rows_type = ir.VectorType(ir.IntType(8), 2 * BLOCK_SIZE)
+    query_pair_type = ir.VectorType(ir.IntType(16), 2)
+    products_type = ir.VectorType(ir.IntType(32), 2 * BLOCK_SIZE)
+    sums_type = ir.VectorType(ir.IntType(32), BLOCK_SIZE)
+
+    pair_count = builder.extract_value(codes.shape, 1)
+    first_pair = builder.mul(block, pair_count)
+    sums = cgutils.alloca_once_value(builder, ir.Constant(sums_type, None))
+    with cgutils.for_range(builder, pair_count) as loop:
+        rows = load(codes, rows_type, builder.add(first_pair, loop.index))
+        pair = take_lanes(load(query, query_pair_type, loop.index), [0, 1] * BLOCK_SIZE)
+        products = builder.mul(builder.sext(rows, products_type), builder.sext(pair, products_type))
+        even = take_lanes(products, range(0, 2 * BLOCK_SIZE, 2))
+        odd = take_lanes(products, range(1, 2 * BLOCK_SIZE, 2))
+        builder.store(builder.add(builder.load(sums), builder.add(even, odd)), sums)
+    builder.store(builder.load(sums), builder.bitcast(dots.data, sums_type.as_pointer()), align=1)
 
 
 def _type_block_dots(_: Any, codes: Any, block: Any, query: Any, dots: Any) -> Any:
@@ -69,17 +83,18 @@ _block_dots = intrinsic(_type_block_dots)
 
 
 @kernel
-def _reach(query: Vector, centres: Matrix, variances: Matrix, deviations: float) -> Vector:
-    """For each cluster, the most that the query is likely to score with a unit vector from it."""
-    length = np.sqrt(np.sum(query * query))
-    reach = np.empty(len(centres), np.float32)
+def _score_bounds(query: Vector, centres: Matrix, variances: Matrix, deviations: float) -> Vector:
+    """Return the most that the query is likely to score with a unit vector from each cluster."""
+    query_norm = np.sqrt(np.sum(query * query))
+    bounds = np.empty(len(centres), np.float32)
     for cluster in range(len(centres)):
-        mean = variance = np.float32(0)
+        mean = np.float32(0)
+        variance = np.float32(0)
         for column in range(len(query)):
             mean += query[column] * centres[cluster, column]
             variance += query[column] * query[column] * variances[cluster, column]
-        reach[cluster] = max(0, min(length, mean + deviations * np.sqrt(variance)))
-    return reach
+        bounds[cluster] = max(0, min(query_norm, mean + deviations * np.sqrt(variance)))
+    return bounds
 
 
 @kernel
@@ -97,32 +112,45 @@ def scan_clusters(
     allowed: Mask,
     count: int,
 ) -> Indices:
-    """The keys of the `count` allowed rows with the highest inner product, unordered.
+    """Return the keys of the `count` allowed rows with the highest inner products, unordered.
 
-    A cluster's rows come by falling norm, so the scan leaves it at the first block too short
-    to beat what has been found. A filter keeps that bar low, and so widens the search by itself.
+    The arrays are the fields of `model.index.Index`. A cluster's rows come by falling norm, so the
+    scan leaves it at the first block that is too short to beat the worst of the best rows so far.
+    A filter keeps that threshold low, and so widens the search by itself.
     """
     query_codes, unit = _quantise(query, column_scales, 2 * codes.shape[1])
-    reach = _reach(query, centres, variances, deviations)
-    scores, best = np.full(count, -np.inf, np.float32), np.full(count, -1, np.int32)
-    dots = np.empty(BLOCK, np.int32)
-    bar = np.float32(-np.inf)
-    for cluster in np.argsort(-reach):
+    bounds = _score_bounds(query, centres, variances, deviations)
+    best_scores = np.full(count, -np.inf, np.float32)
+    best_keys = np.full(count, -1, np.int32)
+    threshold = np.float32(-np.inf)
+    dots = np.empty(BLOCK_SIZE, np.int32)
+
+    for cluster in np.argsort(-bounds):
         for block in range(starts[cluster], starts[cluster + 1]):
-            if norms[block] * reach[cluster] < bar * unit:
+            if norms[block] * bounds[cluster] < threshold * unit:
                 break
-            first = 0
-            while first < BLOCK and not (keys[block, first] >= 0 and allowed[keys[block, first]]):
-                first += 1
-            if first == BLOCK:
+
+            first_allowed = 0
+            while first_allowed < BLOCK_SIZE:
+                key = keys[block, first_allowed]
+                if key >= 0 and allowed[key]:
+                    break
+                first_allowed += 1
+            if first_allowed == BLOCK_SIZE:
                 continue
+
+            # This loop has no branch, so it rules out a whole block in a few instructions.
             _block_dots(codes, block, query_codes, dots)
-            promising = np.int32(0)
-            for row in range(BLOCK):
-                promising += np.float32(dots[row]) * row_scales[block, row] > bar
-            for row in range(first, BLOCK if promising else 0):
-                score, key = np.float32(dots[row]) * row_scales[block, row], keys[block, row]
-                if score > bar and key >= 0 and allowed[key]:
-                    replace_worst(scores, best, score, key)
-                    bar = scores[0]
-    return best[best >= 0]
+            promising_count = np.int32(0)
+            for row in range(BLOCK_SIZE):
+                promising_count += np.float32(dots[row]) * row_scales[block, row] > threshold
+            if not promising_count:
+                continue
+
+            for row in range(first_allowed, BLOCK_SIZE):
+                score = np.float32(dots[row]) * row_scales[block, row]
+                key = keys[block, row]
+                if score > threshold and key >= 0 and allowed[key]:
+                    replace_worst(best_scores, best_keys, score, key)
+                    threshold = best_scores[0]
+    return best_keys[best_keys >= 0]

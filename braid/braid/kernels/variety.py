@@ -1,4 +1,4 @@
-"""Picks a varied list from a longer one."""
+"""Picks a varied list from a longer one, by maximal marginal relevance."""
 
 import numpy as np
 
@@ -10,29 +10,37 @@ from braid.kernels.compile import kernel
 def pick_varied(
     scores: Vector, directions: Matrix, tags: CSRMatrix, diversity: float, count: int
 ) -> Indices:
-    """The places of `count` rows by maximal marginal relevance. `scores` come best first.
+    """Return the positions of `count` rows in the order of picking. `scores` come best first.
 
-    Each pick has the best mix of its score, scaled to run from 0 to 1, and its unlikeness to the
-    earlier picks. Likeness is the mean of two cosines, by `directions` and by `tags` (unit rows).
+    Each pick has the best mix of its score, scaled to run from 0 to 1, and its dissimilarity to
+    the earlier picks. Similarity is the mean of two cosines, by `directions` and by `tags`, whose
+    rows have length 1.
     """
-    spread = max(scores[0] - scores[-1], 1e-30)
-    relevance = (1 - diversity) * (scores - scores[-1]) / spread
-    nearest, total = np.zeros(len(scores)), np.zeros(len(scores))
+    score_range = max(scores[0] - scores[-1], 1e-30)
+    relevance = (1 - diversity) * (scores - scores[-1]) / score_range
+    max_similarity = np.zeros(len(scores))
+    total_similarity = np.zeros(len(scores))
     picked_tags = np.zeros(len(tags.indices), np.float32)
+
     picks = np.empty(min(count, len(scores)), np.int32)
     for place in range(len(picks)):
         # The mean still tells items apart once every subject has had its first turn.
-        pick = picks[place] = np.argmax(relevance - diversity * (nearest + total / max(place, 1)))
+        redundancy = max_similarity + total_similarity / max(place, 1)
+        pick = np.argmax(relevance - diversity * redundancy)
+        picks[place] = pick
         relevance[pick] = -np.inf
-        own = slice(tags.indptr[pick], tags.indptr[pick + 1])
-        picked_tags[tags.indices[own]] = tags.values[own]
+
+        tag_entries = slice(tags.indptr[pick], tags.indptr[pick + 1])
+        picked_tags[tags.indices[tag_entries]] = tags.values[tag_entries]
         for row in range(len(scores)):
-            likeness = np.float32(0)
+            cosines = np.float32(0)
             for column in range(directions.shape[1]):
-                likeness += directions[row, column] * directions[pick, column]
-            for at in range(tags.indptr[row], tags.indptr[row + 1]):
-                likeness += tags.values[at] * picked_tags[tags.indices[at]]
-            nearest[row] = max(nearest[row], likeness / 2)
-            total[row] += likeness / 2
-        picked_tags[tags.indices[own]] = 0
+                cosines += directions[row, column] * directions[pick, column]
+            for entry in range(tags.indptr[row], tags.indptr[row + 1]):
+                cosines += tags.values[entry] * picked_tags[tags.indices[entry]]
+
+            similarity = cosines / 2
+            max_similarity[row] = max(max_similarity[row], similarity)
+            total_similarity[row] += similarity
+        picked_tags[tags.indices[tag_entries]] = 0
     return picks

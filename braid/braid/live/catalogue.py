@@ -126,7 +126,8 @@ class Catalogue:
                 added[name] += facet.entries(item.key, self.revision, value)
 
         for facet_name, entries in added.items():
-            if facet_name not in self._facets or self._facets[facet_name].room < len(entries):
+            stored = self._facets.get(facet_name)
+            if stored is None or stored.spare_capacity < len(entries):
                 # Growing copies the entries anyway, so it is the time to drop outdated ones.
                 self._facets[facet_name] = GrowableArray(self.entries(facet_name, after=0))
             self._facets[facet_name].append(np.array(entries, facet.ENTRY))

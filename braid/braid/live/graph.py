@@ -1,4 +1,4 @@
-"""Links between items, or trust between users."""
+"""A graph in memory: the links between items, or the trust between users."""
 
 from copy import copy
 from typing import Self
@@ -11,7 +11,10 @@ from braid.live.event_log import EventLog
 
 
 class Graph:
-    """Edges change as events do, so they are kept as events: of the declarer, on the other end."""
+    """Edges change as events do, so they are kept in an event log.
+
+    The node that declares an edge stands as the event's user, and the other end as its item.
+    """
 
     def __init__(self, edges: Edges) -> None:
         self._log = EventLog(_as_events(edges))
@@ -25,13 +28,19 @@ class Graph:
         return twin
 
     def declared_by(self, key: int) -> Indices:
+        """Return the other ends of the edges that a node declares."""
         return self._log.of_user(key)["item"].copy()
 
     def neighbours(self, keys: Indices) -> CSRMatrix:
-        """For sorted keys, the other ends in both directions: unique, and never the key itself."""
-        outgoing, incoming = self._log.of_users(keys), self._log.of_items(keys)
+        """Return a row for each of the sorted keys, with the other nodes that it has an edge with.
+
+        Edges count in both directions.
+        """
+        outgoing = self._log.of_users(keys)
+        incoming = self._log.of_items(keys)
         owners = np.concatenate([outgoing["user"], incoming["item"]])
         ends = np.concatenate([outgoing["item"], incoming["user"]])
+
         edges = distinct(packed(keys.searchsorted(owners), ends)[owners != ends])
         return CSRMatrix.unpacked(edges, np.ones(len(edges)), len(keys))
 

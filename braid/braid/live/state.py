@@ -19,17 +19,19 @@ from braid.live.graph import Graph
 
 
 class Touched(NamedTuple):
-    """Whom a change concerns, as sorted keys."""
+    """The sorted keys of the users and items that a change concerns."""
 
     users: Indices
-    """Those whose events or trust changed."""
+    """The users whose events or trust changed."""
     items: Indices
-    """Those whose record, events, or links at either end changed."""
+    """The items whose record, events, or links at either end changed."""
     edited: Indices
-    """Those of them whose record or links changed."""
+    """The items whose record or links changed."""
 
 
 class State:
+    """All the items, users, events, links and trust, as of the change with this `number`."""
+
     def __init__(self, changes: Changes) -> None:
         self.number = changes.number
         self.event_types = changes.event_types
@@ -40,52 +42,62 @@ class State:
         self.links = Graph(changes.links)
         self.trust = Graph(changes.trust)
         self.users: list[str | None] = []
-        """The id at each key; None for a user who is gone."""
+        """The id at each key, or None for a user who is gone."""
         self.user_keys: dict[str, int] = {}
         self.user_exists = GrowableArray(np.empty(0, np.bool_))
-        self._name_users(changes.users)
+        self._update_users(changes.users)
 
     def copy(self) -> Self:
         twin = copy(self)
-        twin.catalogue, twin.events = self.catalogue.copy(), self.events.copy()
-        twin.links, twin.trust = self.links.copy(), self.trust.copy()
-        twin.users, twin.user_keys = self.users.copy(), self.user_keys.copy()
+        twin.catalogue = self.catalogue.copy()
+        twin.events = self.events.copy()
+        twin.links = self.links.copy()
+        twin.trust = self.trust.copy()
+        twin.users = self.users.copy()
+        twin.user_keys = self.user_keys.copy()
         twin.user_exists = self.user_exists.copy()
         return twin
 
     def apply(self, changes: Changes) -> Touched:
+        """Follow what was written to the store, and return the users and items that it concerns."""
         former_strengths = self.strengths
         self.number = changes.number
         self.event_types = changes.event_types
         self.strengths = strengths_by_key(changes.event_types)
-        self._name_users(changes.users)
+        self._update_users(changes.users)
         self.catalogue.apply(changes.items)
 
         removed, added = self.events.apply(changes.events, changes.reloaded)
         users = [removed["user"], added["user"]]
         items = [removed["item"], added["item"]]
         if len(changes.reloaded) or len(changes.trust):
-            users.append(self.trust.replace(changes.reloaded, changes.trust)[:, 0])
+            changed_trust = self.trust.replace(changes.reloaded, changes.trust)
+            users.append(changed_trust[:, 0])
+
         edited = np.array([item.key for item in changes.items], np.int32)
         if changes.items:
             edited = np.union1d(edited, self.links.replace(edited, changes.links))
+        items.append(edited)
+
+        # A new strength for a type of event changes what everyone's events mean.
         if not np.array_equal(former_strengths, self.strengths[: len(former_strengths)]):
             users.append(np.arange(self.user_count, dtype=np.int32))
             items.append(np.arange(self.item_count, dtype=np.int32))
-        everyone, everything = np.concatenate(users), np.concatenate([*items, edited])
-        return Touched(np.unique(everyone), np.unique(everything), edited)
+        return Touched(np.unique(np.concatenate(users)), np.unique(np.concatenate(items)), edited)
 
     def compact(self) -> None:
-        """Give back the memory of what was removed or replaced. Reads everything."""
+        """Give back the memory of what was removed or replaced. It reads every event."""
         for part in (self.events, self.links, self.trust):
             part.compact()
 
     @property
     def item_count(self) -> int:
+        """The number of item keys, including those of deleted items."""
         return len(self.catalogue.items)
 
     @property
     def user_count(self) -> int:
+        """The number of user keys, including those of users who are gone."""
         return len(self.users)
 
     def item(self, key: int) -> StoredItem:
@@ -125,16 +137,22 @@ class State:
         return self.links.neighbours(items)
 
     def trusts(self, user: int) -> Indices:
+        """Return the users whom a user trusts."""
         return self.trust.declared_by(user)
 
-    def _name_users(self, users: Mapping[int, str | None]) -> None:
-        self.users += [None] * (max(users, default=-1) + 1 - len(self.users))
-        for key, user in users.items():
+    def _update_users(self, users: Mapping[int, str | None]) -> None:
+        user_count = max(users, default=-1) + 1
+        self.users += [None] * (user_count - len(self.users))
+
+        for key, user_id in users.items():
             # An erased user's id may have passed to a new key in the same change.
-            if (former := self.users[key]) is not None and self.user_keys.get(former) == key:
-                del self.user_keys[former]
-            self.users[key] = user
-            if user is not None:
-                self.user_keys[user] = key
+            former_id = self.users[key]
+            if former_id is not None and self.user_keys.get(former_id) == key:
+                del self.user_keys[former_id]
+
+            self.users[key] = user_id
+            if user_id is not None:
+                self.user_keys[user_id] = key
+
         self.user_exists.reach(len(self.users), False)
-        self.user_exists.rows[list(users)] = [user is not None for user in users.values()]
+        self.user_exists.rows[list(users)] = [user_id is not None for user_id in users.values()]

@@ -1,4 +1,4 @@
-"""Finds the vectors with the highest inner product with a query, among those allowed."""
+"""Finds the vectors that have the highest inner products with a query, among those allowed."""
 
 import math
 from dataclasses import dataclass
@@ -8,31 +8,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from braid.arrays import CSRMatrix, Indices, Mask, Matrix, Vector
-from braid.kernels.scan import BLOCK, Codes, scan_clusters
+from braid.kernels.scan import BLOCK_SIZE, Codes, scan_clusters
 
-CLUSTERED_FROM = 150_000  # rows; with fewer, clusters save too little for the rows they miss
-ROUGHLY_FROM = 4000  # the same where the index is only one of a shortlist's sources
-# How far from its cluster's mean direction a row is still looked for; the most in a large index.
-_FEWEST_DEVIATIONS, _MOST_DEVIATIONS = 3.0, 7.0
-_CHUNK = 16_384  # rows worked on at once
-_SAMPLE = 48  # rows for each cluster that k-means learns from
-_ROUNDS = 8
+MIN_CLUSTERED_ROWS = 150_000
+"""With fewer rows, clusters save too little time for the good rows that they miss."""
+MIN_CLUSTERED_ROWS_FOR_CANDIDATES = 4000
+"""The same limit, for an index that is only one of a ranker's sources of candidates."""
+
+# A row is looked for up to so many standard deviations from its cluster's mean direction.
+_MIN_DEVIATIONS = 3.0
+_MAX_DEVIATIONS = 7.0  # for a large index without a filter
+_ALLOWED_SHARE_EXPONENT = 0.12
+
+_MAX_CODE = 127
+_BATCH_SIZE = 16_384  # rows
+_KMEANS_ROWS_PER_CLUSTER = 48
+_KMEANS_ITERATIONS = 8
 
 
 @dataclass(frozen=True)
 class Index:
-    """Vectors less their mean, which changes no ranking, as int8; by cluster, then falling norm.
+    """It holds the vectors less their mean, which changes no ranking, as int8 codes.
 
-    Each column and each row has a scale of its own, so uneven ones lose no precision.
+    The rows lie in blocks, by cluster and then by falling norm. Each column and each row has a
+    scale of its own, so that uneven ones lose no precision.
     """
 
     codes: Codes
     column_scales: Vector
     row_scales: Matrix
     norms: Vector
-    """Of each block's first row."""
+    """The norm of each block's first row."""
     keys: Indices
-    """For each block and row; -1 where a cluster's last block is not full."""
+    """The key of each row of each block, or -1 where a cluster's last block is not full."""
     starts: NDArray[np.int64]
     """Each cluster's first block."""
     centres: Matrix
@@ -41,16 +49,22 @@ class Index:
     height: int
 
     @classmethod
-    def build(cls, vectors: Matrix, clustered_from: int = CLUSTERED_FROM) -> Self:
+    def build(cls, vectors: Matrix, clustered_from: int = MIN_CLUSTERED_ROWS) -> Self:
+        """Index vectors by their row numbers, in clusters if there are `clustered_from` or more."""
         height, width = vectors.shape
-        centred = vectors - (vectors.sum(0, dtype=np.float64) / max(height, 1)).astype(np.float32)
+        mean = vectors.sum(0, dtype=np.float64) / max(height, 1)
+        centred = vectors - mean.astype(np.float32)
         norms = np.sqrt(np.einsum("ij,ij->i", centred, centred))
         column_scales = np.sqrt(np.einsum("ij,ij->j", centred, centred) / max(height, 1))
+
         if height >= clustered_from:
             clusters, centres, variances = _cluster(centred, norms)
-        else:  # one cluster that may point anywhere, so that no row is passed over by chance
+        else:
+            # One cluster that may point anywhere, so that no row is passed over by chance.
             clusters = np.zeros(height, np.int32)
-            centres, variances = np.zeros((1, width), np.float32), np.ones((1, width), np.float32)
+            centres = np.zeros((1, width), np.float32)
+            variances = np.ones((1, width), np.float32)
+
         keys, starts = _blocks(clusters, norms, len(centres))
         codes, row_scales = _quantise(centred, column_scales, keys)
         first_norms = norms[keys[:, 0]]
@@ -59,13 +73,19 @@ class Index:
         )
 
     def top(self, query: Vector, allowed: Mask, k: int) -> Indices:
-        """About the best `k` allowed rows, unordered. Ask for some more, and score them exactly."""
+        """Return about the best `k` allowed keys, unordered.
+
+        The scores behind them are approximate, so ask for some more and score those exactly.
+        """
         if len(allowed) < self.height or len(query) != len(self.column_scales):
             raise ValueError("the query or the mask does not fit the index")
-        deviations = _FEWEST_DEVIATIONS
-        if self.height >= CLUSTERED_FROM:  # the fewer rows compete, the less far out the best lie
-            share = np.count_nonzero(allowed) / len(allowed)
-            deviations = max(_MOST_DEVIATIONS * share**0.12, deviations)
+
+        deviations = _MIN_DEVIATIONS
+        if self.height >= MIN_CLUSTERED_ROWS:
+            # The fewer rows compete, the closer to their clusters' centres the best ones lie.
+            allowed_share = np.count_nonzero(allowed) / len(allowed)
+            deviations = max(_MAX_DEVIATIONS * allowed_share**_ALLOWED_SHARE_EXPONENT, deviations)
+
         return scan_clusters(
             self.codes,
             self.column_scales,
@@ -82,59 +102,69 @@ class Index:
         )[:k]
 
 
-def _blocks(clusters: Indices, norms: Vector, count: int) -> tuple[Indices, NDArray[np.int64]]:
+def _blocks(
+    clusters: Indices, norms: Vector, cluster_count: int
+) -> tuple[Indices, NDArray[np.int64]]:
+    """Return the rows of each block, padded with -1, and each cluster's first block."""
     order = np.lexsort((-norms, clusters)).astype(np.int32)
-    sizes = np.bincount(clusters, minlength=count)
-    gaps = -sizes % BLOCK
-    keys = np.insert(order, sizes.cumsum().repeat(gaps), -1).reshape(-1, BLOCK)
-    return keys, np.append(0, (sizes + gaps).cumsum() // BLOCK)
+    sizes = np.bincount(clusters, minlength=cluster_count)
+    padding = -sizes % BLOCK_SIZE
+
+    rows = np.insert(order, sizes.cumsum().repeat(padding), -1).reshape(-1, BLOCK_SIZE)
+    starts = np.append(0, (sizes + padding).cumsum() // BLOCK_SIZE)
+    return rows, starts
 
 
-def _quantise(vectors: Matrix, column_scales: Vector, keys: Indices) -> tuple[Codes, Matrix]:
+def _quantise(vectors: Matrix, column_scales: Vector, rows: Indices) -> tuple[Codes, Matrix]:
+    """Return the codes of the blocks that hold these rows, and the scale of each row."""
     width = vectors.shape[1]
-    codes = np.zeros((len(keys), (width + 1) // 2, BLOCK, 2), np.int8)
-    row_scales = np.empty(keys.shape, np.float32)
-    for blocks in _chunks(len(keys), _CHUNK // BLOCK):
-        even = vectors[keys[blocks]] / _divisor(column_scales)
-        row_scales[blocks] = np.abs(even).max(2) / 127
-        rounded = np.rint(even / _divisor(row_scales[blocks])[..., None]).transpose(0, 2, 1)
+    codes = np.zeros((len(rows), (width + 1) // 2, BLOCK_SIZE, 2), np.int8)
+    row_scales = np.empty(rows.shape, np.float32)
+
+    for blocks in _batches(len(rows), _BATCH_SIZE // BLOCK_SIZE):
+        scaled = vectors[rows[blocks]] / _nonzero(column_scales)
+        row_scales[blocks] = np.abs(scaled).max(2) / _MAX_CODE
+        rounded = np.rint(scaled / _nonzero(row_scales[blocks])[..., None]).transpose(0, 2, 1)
         codes[blocks, :, :, 0] = rounded[:, 0::2]
         codes[blocks, : width // 2, :, 1] = rounded[:, 1::2]
     return codes, row_scales
 
 
 def _cluster(vectors: Matrix, norms: Vector) -> tuple[Indices, Matrix, Matrix]:
-    """Spherical k-means: each row's cluster, and the mean and variance of its directions."""
-    count = math.isqrt(len(vectors))
-    directions = vectors / _divisor(norms)[:, None]
-    sample = directions[np.random.default_rng(0).permutation(len(vectors))[: _SAMPLE * count]]
-    axes = sample[:count]
-    for _ in range(_ROUNDS):
-        means = _means(sample, _nearest(sample, axes), count)
-        axes = means / _divisor(np.linalg.norm(means, axis=1))[:, None]
-    clusters = _nearest(directions, axes)
-    centres = _means(directions, clusters, count)
-    squares = _means(np.square(directions, out=directions), clusters, count)
-    return clusters, centres, np.maximum(squares - centres**2, 0)
+    """Return each row's cluster by spherical k-means, and each cluster's mean and variance."""
+    cluster_count = math.isqrt(len(vectors))
+    directions = vectors / _nonzero(norms)[:, None]
+    shuffled = np.random.default_rng(0).permutation(len(vectors))
+    sample = directions[shuffled[: _KMEANS_ROWS_PER_CLUSTER * cluster_count]]
+
+    centroids = sample[:cluster_count]
+    for _ in range(_KMEANS_ITERATIONS):
+        means = _cluster_means(sample, _nearest_centroids(sample, centroids), cluster_count)
+        centroids = means / _nonzero(np.linalg.norm(means, axis=1))[:, None]
+
+    clusters = _nearest_centroids(directions, centroids)
+    centres = _cluster_means(directions, clusters, cluster_count)
+    mean_squares = _cluster_means(np.square(directions, out=directions), clusters, cluster_count)
+    return clusters, centres, np.maximum(mean_squares - centres**2, 0)
 
 
-def _nearest(directions: Matrix, axes: Matrix) -> Indices:
-    nearest = [(directions[rows] @ axes.T).argmax(1) for rows in _chunks(len(directions))]
+def _nearest_centroids(directions: Matrix, centroids: Matrix) -> Indices:
+    nearest = [(directions[rows] @ centroids.T).argmax(1) for rows in _batches(len(directions))]
     return np.concatenate(nearest).astype(np.int32)
 
 
-def _means(vectors: Matrix, clusters: Indices, count: int) -> Matrix:
+def _cluster_means(vectors: Matrix, clusters: Indices, cluster_count: int) -> Matrix:
     order = clusters.argsort(kind="stable")
     shares = 1 / np.bincount(clusters)[clusters[order]]
-    means: Matrix = (
-        CSRMatrix.grouped(clusters[order], order, shares, count).csr(len(vectors)) @ vectors
-    )
+    membership = CSRMatrix.grouped(clusters[order], order, shares, cluster_count)
+    means: Matrix = membership.csr(len(vectors)) @ vectors
     return means
 
 
-def _chunks(height: int, step: int = _CHUNK) -> list[slice]:
-    return [slice(start, start + step) for start in range(0, height, step)]
+def _batches(height: int, size: int = _BATCH_SIZE) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, height, size)]
 
 
-def _divisor(scales: Vector) -> Vector:
+def _nonzero(scales: Vector) -> Vector:
+    """Return the scales with 1 in place of 0, so that one can divide by them."""
     return np.where(scales > 0, scales, np.float32(1))

@@ -11,22 +11,30 @@ from tests.ledger import Ledger, write_at_random
 
 
 def rows(events):
+    """Return events as tuples, with the rating as text so that NaN equals itself."""
     return [(*row[:4], str(row[4]), row[5]) for row in events.tolist()]
 
 
-def assert_holds(state, ledger):
-    events = [(*key, str(float(r)), w) for key, (r, w) in sorted(ledger.events.items())]
+def assert_same_records(state, ledger):
+    events = [
+        (*identity, str(float(rating)), weight)
+        for identity, (rating, weight) in sorted(ledger.events.items())
+    ]
     assert rows(state.events_of_users(np.arange(state.user_count, dtype=np.int32))) == events
     assert state.user_keys == {name: key for key, name in ledger.users.items() if name}
+
     for user in range(len(ledger.users) + 2):
         assert rows(state.events_of_user(user)) == [row for row in events if row[0] == user]
-        assert state.trusts(user).tolist() == sorted(b for a, b in ledger.trust if a == user)
+        trusted = [other for truster, other in ledger.trust if truster == user]
+        assert state.trusts(user).tolist() == sorted(trusted)
+
     for key, item in ledger.items.items():
         assert state.item(key) == item
         ends = {end for link in ledger.links if key in link for end in link}
         assert state.links.neighbours(np.int32([key])).indices.tolist() == sorted(ends - {key})
         some = np.array([key, key // 2, key + 1], np.int32)
         assert rows(state.events_of_items(some)) == [row for row in events if row[1] in some]
+
     assert counts(state) == {
         "users": sum(name is not None for name in ledger.users.values()),
         "items": sum(item.presence == "present" for item in ledger.items.values()),
@@ -37,24 +45,27 @@ def assert_holds(state, ledger):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_any_sequence_of_changes_leaves_the_records_and_copies_go_their_own_way(seed):
-    random, ledger = Random(seed), Ledger()
+def test_any_sequence_of_changes_gives_the_records_and_copies_stay_independent(seed):
+    random = Random(seed)
+    ledger = Ledger()
     for _ in range(random.choice([0, 300])):
         write_at_random(ledger, random, 0)
-    lines = [(State(ledger.training_data()), ledger)]
+
+    branches = [(State(ledger.training_data()), ledger)]
     for _ in range(80):
-        state, ledger = random.choice(lines)
+        state, ledger = random.choice(branches)
         for _ in range(random.choice([0, 1, 1, 3, 20])):
             write_at_random(ledger, random, 0)
         state.apply(ledger.changes())
         if random.random() < 0.04:
-            lines.append((state.copy(), deepcopy(ledger)))
+            branches.append((state.copy(), deepcopy(ledger)))
         if random.random() < 0.04:
             state.compact()
         if random.random() < 0.1:
-            assert_holds(state, ledger)
-    for state, ledger in lines:
-        assert_holds(state, ledger)
+            assert_same_records(state, ledger)
+
+    for state, ledger in branches:
+        assert_same_records(state, ledger)
 
 
 @pytest.fixture
@@ -82,7 +93,7 @@ def ledger():
         (lambda ledger: ledger.types.update(click=EventType(0, 2)), [0, 1, 2], [*range(7)]),
     ],
 )
-def test_a_change_touches_only_whom_it_concerns(ledger, write, users, items):
+def test_a_change_touches_only_the_users_and_items_that_it_concerns(ledger, write, users, items):
     state = State(ledger.training_data())
     write(ledger)
     touched = state.apply(ledger.changes())

@@ -8,50 +8,55 @@ import pytest
 from braid.model.index import Index
 
 
-def uneven(height, width, seed=0):
-    """Vectors and queries in clumps, with uneven columns and norms, a bias and a constant."""
+def uneven_vectors(height, width, seed=0):
+    """Return clustered vectors and queries, with uneven columns and norms and two biases."""
     random = np.random.default_rng(seed)
-    clumps = random.normal(size=(40, width))
+    centres = random.normal(size=(40, width))
 
     def draw(count):
-        return clumps[random.integers(40, size=count)] + random.normal(size=(count, width)) / 2
+        return centres[random.integers(40, size=count)] + random.normal(size=(count, width)) / 2
 
     scales = np.geomspace(1, 1000, width)
     vectors = draw(height) * random.lognormal(size=(height, 1)) * scales
     queries = draw(50) / scales
-    vectors[:, 0], queries[:, 0] = 1, 500
-    vectors[:, 1], queries[:, 1] = random.normal(30, 1, height), 1
+
+    vectors[:, 0] = 1
+    queries[:, 0] = 500
+    vectors[:, 1] = random.normal(30, 1, height)
+    queries[:, 1] = 1
     return vectors.astype(np.float32), queries.astype(np.float32)
 
 
-def share_found(index, vectors, queries, allowed):
+def recall_at_ten(index, vectors, queries, allowed):
     keys = np.flatnonzero(allowed)
     found = []
     for query in queries:
-        shortlist = index.top(query, allowed, 26)
-        assert allowed[shortlist].all()
-        assert len(set(shortlist)) == len(shortlist) == min(26, len(keys))
-        found += np.isin(keys[np.argsort(vectors[keys] @ -query)[:10]], shortlist).tolist()
+        candidates = index.top(query, allowed, 26)
+        assert allowed[candidates].all()
+        assert len(set(candidates)) == len(candidates) == min(26, len(keys))
+
+        exact_top_ten = keys[np.argsort(vectors[keys] @ -query)[:10]]
+        found += np.isin(exact_top_ten, candidates).tolist()
     return np.mean(found)
 
 
 @pytest.mark.parametrize("width", [3, 10, 65, 256])
 @pytest.mark.parametrize("share", [1, 0.1, 0.002])
-def test_the_shortlist_holds_the_exact_top_ten(width, share):
-    vectors, queries = uneven(3000, width)
+def test_the_candidates_hold_the_exact_top_ten(width, share):
+    vectors, queries = uneven_vectors(3000, width)
     allowed = np.random.default_rng(1).random(3000) < share
-    assert share_found(Index.build(vectors), vectors, queries, allowed) == 1
+    assert recall_at_ten(Index.build(vectors), vectors, queries, allowed) == 1
 
 
 @pytest.mark.parametrize("share", [1, 0.05, 0.001])
 def test_clusters_keep_the_top_ten_and_fill_the_list_under_any_filter(share):
-    vectors, queries = uneven(20_000, 24)
+    vectors, queries = uneven_vectors(20_000, 24)
     vectors /= vectors.std(0) + (vectors.std(0) == 0)
     queries = vectors[:50].copy()
     index = Index.build(vectors, clustered_from=1000)
     allowed = np.random.default_rng(1).random(20_000) < share
     assert len(index.centres) > 100
-    assert share_found(index, vectors, queries, allowed) >= 0.99
+    assert recall_at_ten(index, vectors, queries, allowed) >= 0.99
 
 
 @pytest.mark.parametrize("height", [0, 1, 31, 32, 33])

@@ -20,9 +20,9 @@ from braid_trainer.training_set import TrainingSet
 
 Split = Literal["random", "time", "cold"]
 
-_SHARE = 0.2
-_MOST_USERS = 2_000
-_SEED = 20  # not a model's default, whose validation part would then follow the same draws
+_TEST_SHARE = 0.2
+_MAX_USERS = 2_000
+_SEED = 20  # With a model's default seed, its validation split would follow the same draws.
 
 
 def evaluate(
@@ -32,15 +32,21 @@ def evaluate(
     split: Split,
     progress: Progress = lambda fraction, stage: None,
 ) -> dict[str, Any]:
-    """Each model tunes itself on the rest of the data, as in any training. Nothing is published."""
+    """Return the metrics of the named models and of the baselines, on held-out events.
+
+    Each model tunes itself on the rest of the data, as in any training. Nothing is published.
+    """
     settings = {name: models.parse_settings(name, {}) for name in names}
+
     progress(0, "reading")
     data = TrainingSet.of(store.training_data())
-    held, among = _hold(data, split)
+
+    held, among = _split(data, split)
     if held.all() or not held.any():
         raise InvalidError(f"there are too few events to hold some out by the {split} split")
     train = data.without(held)
-    exam = Evaluator(train, data.pairs[held], among, _MOST_USERS)
+    evaluator = Evaluator(train, data.pairs[held], among, _MAX_USERS)
+
     results = []
     with executor_for(config) as executor:
         run = Run(executor, hold_out(train, 0), progress)
@@ -49,10 +55,13 @@ def evaluate(
             part = run.part(done / len(settings), (done + 1) / len(settings))
             snapshot = models.fit(name, train, settings[name], part).snapshot
             seconds = round(time.perf_counter() - start, 1)
-            results.append({"model": name, "seconds": seconds, **exam.evaluate(snapshot).summary()})
-    for name, marks in (("popularity", exam.popularity()), ("biases", exam.biases())):
-        if summary := marks.summary():
+            metrics = evaluator.evaluate(snapshot)
+            results.append({"model": name, "seconds": seconds, **metrics.summary()})
+
+    for name, metrics in (("popularity", evaluator.popularity()), ("biases", evaluator.biases())):
+        if summary := metrics.summary():
             results.append({"model": name, **summary})
+
     return {
         "split": split,
         "train_events": len(train.records.events),
@@ -61,18 +70,23 @@ def evaluate(
     }
 
 
-def _hold(data: TrainingSet, split: Split) -> tuple[Mask, Mask]:
-    """The pairs to hold out, and the items to rank."""
-    random, everything = np.random.default_rng(_SEED), np.ones(data.item_count, bool)
+def _split(data: TrainingSet, split: Split) -> tuple[Mask, Mask]:
+    """Return which pairs to hold out, and which items to rank."""
+    random = np.random.default_rng(_SEED)
+    all_items = np.ones(data.item_count, bool)
+
     if split == "random":
-        return random.random(len(data.pairs)) < _SHARE, everything
+        return random.random(len(data.pairs)) < _TEST_SHARE, all_items
+
     if split == "cold":
-        new = np.zeros(data.item_count, bool)
-        touched = np.unique(data.pairs["item"])
-        new[random.choice(touched, round(_SHARE * len(touched)), replace=False)] = True
-        return new[data.pairs["item"]], new
+        used_items = np.unique(data.pairs["item"])
+        cold_items = random.choice(used_items, round(_TEST_SHARE * len(used_items)), replace=False)
+        is_cold = np.zeros(data.item_count, bool)
+        is_cold[cold_items] = True
+        return is_cold[data.pairs["item"]], is_cold
+
     times = data.pairs["time"]
     dated = times[times != UNDATED]
     if not len(dated):
         raise InvalidError("the time split needs events with timestamps; try the random split")
-    return times > np.quantile(dated, 1 - _SHARE, method="lower"), everything
+    return times > np.quantile(dated, 1 - _TEST_SHARE, method="lower"), all_items

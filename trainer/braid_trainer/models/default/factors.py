@@ -1,8 +1,9 @@
 """The ranking head's factors: implicit-feedback ALS on a stacked matrix.
 
-Under the users' rows goes a row for each word, tag and link neighbourhood, so these pull items
-together as users do; beside the items' columns goes a column for each trusted user. An item without
-feedback is solved from its content rows alone, since having none is no sign of dislike.
+Under the users' rows goes a row for each content feature (a word, a tag or a link neighbourhood),
+so these pull items together as users do. Beside the items' columns goes a column for each trusted
+user. A cold item, which has no feedback, is solved from its content rows alone, since having none
+is no sign of dislike.
 """
 
 from collections.abc import Callable
@@ -20,148 +21,189 @@ from braid_trainer.executor import Executor
 from braid_trainer.models.default.matrices import CONTENT_SOURCES, Matrices
 from braid_trainer.models.search import Hyperparameters
 
-_STEPS, _LAST_STEPS = 3, 8
-_SCANNED = 128  # the blend ranks as well from a shortlist by these as by all
-_SHRINKAGE = 2
+_CONJUGATE_GRADIENT_STEPS = 3
+_FINAL_CONJUGATE_GRADIENT_STEPS = 8
+_INDEXED_FACTORS = 128  # Candidates that are found by so many rank as well as those found by all.
+_ITEM_SHRINKAGE = 2  # users
 
 
-def _term(source: SourceName, confidence: float, weight: float = 1) -> Term:
+def _implicit_term(source: SourceName, confidence: float, weight: float = 1) -> Term:
+    """Return the term in which an entry of value v has the confidence 1 + `confidence` v."""
     return Term(source, (0, weight * confidence), (weight, weight * confidence))
 
 
-def _liking(matrices: Matrices, hyperparameters: Hyperparameters) -> tuple[Term, Term]:
-    """The users' and the items' term. Damping keeps the mean confidence as it is."""
+def _feedback_terms(matrices: Matrices, hyperparameters: Hyperparameters) -> tuple[Term, Term]:
+    """Return the users' term and the items' term, damped in a way that keeps their mean weight."""
     by_user, by_item = matrices.feedback
-    keen, popular = hyperparameters["user_damping"], hyperparameters["item_damping"]
-    users, items = by_user.damped(keen), by_item.damped(popular)
-    total = users.repeat(by_user.lengths) @ items[by_user.indices]
-    level = np.float32((len(by_user.indices) + 1) / (total + 1))
-    term = _term("interest", hyperparameters["confidence"])
+    user_damping = hyperparameters["user_damping"]
+    item_damping = hyperparameters["item_damping"]
+    user_weights = by_user.damped(user_damping)
+    item_weights = by_item.damped(item_damping)
+
+    total_weight = user_weights.repeat(by_user.lengths) @ item_weights[by_user.indices]
+    scale = np.float32((len(by_user.indices) + 1) / (total_weight + 1))
+    term = _implicit_term("interest", hyperparameters["confidence"])
     return (
-        replace(term, column_weights=items * level, damping=keen),
-        replace(term, column_weights=users * level, damping=popular),
+        replace(term, column_weights=item_weights * scale, damping=user_damping),
+        replace(term, column_weights=user_weights * scale, damping=item_damping),
     )
 
 
-class _Fit:
+class _Factorisation:
     """The tables of one fit, and the half steps that improve them."""
 
     def __init__(
         self,
         matrices: Matrices,
         hyperparameters: Hyperparameters,
-        size: int,
+        factors: int,
         seed: int,
-        on: Executor,
+        executor: Executor,
     ) -> None:
-        self.hyperparameters, self.on, self.steps, self.stride = hyperparameters, on, _STEPS, 1.0
-        self.ridge: Matrix = hyperparameters["regularisation"] * np.eye(size, dtype=np.float32)
-        content = {name: ties for name, ties in matrices.content.items() if hyperparameters[name]}
-        self.terms = {
-            n: _term(CONTENT_SOURCES[n], hyperparameters["content"], hyperparameters[n])
-            for n in content
-        }
-        self.user_liking, self.item_liking = _liking(matrices, hyperparameters)
-        self.warm, self.cold = (
-            np.flatnonzero(matrices.has_feedback),
-            np.flatnonzero(~matrices.has_feedback),
-        )
+        self.hyperparameters = hyperparameters
+        self.executor = executor
+        self.steps = _CONJUGATE_GRADIENT_STEPS
+        self.stride = 1.0
+        self.ridge: Matrix = hyperparameters["regularisation"] * np.eye(factors, dtype=np.float32)
+        self.user_term, self.item_term = _feedback_terms(matrices, hyperparameters)
+        # Features and trusted users are solved as if their source had weight 1: it cancels there.
+        self.unweighted_term = _implicit_term("text", hyperparameters["content"])
 
-        def zeros(rows: CSRMatrix) -> Matrix:
-            return np.zeros((rows.height, size), np.float32)
+        self._prepare_content(matrices)
+        self._prepare_items(matrices, seed)
+        self._prepare_users(matrices)
 
-        def item_entries(keys: Array) -> Entries:
-            parts = [(ties, self.terms[name]) for name, ties in content.items()]
-            taken = [(Entries.of(t.rows.take(keys), term), t.columns.height) for t, term in parts]
-            liked = Entries.of(matrices.feedback.columns.take(keys), self.item_liking)
-            return Entries.joined([*taken, (liked, 0)])
+    def _zero_vectors(self, matrix: CSRMatrix) -> Matrix:
+        return np.zeros((matrix.height, len(self.ridge)), np.float32)
 
-        # Words and trusted users are solved as if their source had weight 1: it cancels there.
-        plain = _term("text", hyperparameters["content"])
-        random = np.random.default_rng(seed)
-        self.items = random.standard_normal((len(matrices.has_feedback), size), np.float32)
+    def _prepare_content(self, matrices: Matrices) -> None:
+        self.content_terms: dict[str, Term] = {}
+        self.features: dict[str, Matrix] = {}
+        self.feature_entries: dict[str, Entries] = {}
+
+        confidence = self.hyperparameters["content"]
+        for name, matrix in matrices.content.items():
+            if weight := self.hyperparameters[name]:
+                self.content_terms[name] = _implicit_term(CONTENT_SOURCES[name], confidence, weight)
+                self.features[name] = self._zero_vectors(matrix.columns)
+                self.feature_entries[name] = Entries.of(matrix.columns, self.unweighted_term)
+
+    def _prepare_items(self, matrices: Matrices, seed: int) -> None:
+        shape = (len(matrices.has_feedback), len(self.ridge))
+        self.items = np.random.default_rng(seed).standard_normal(shape, np.float32)
         self.items /= 10
-        self.warm_entries, self.cold_entries = item_entries(self.warm), item_entries(self.cold)
-        self.features = {name: zeros(ties.columns) for name, ties in content.items()}
-        self.feature_entries = {n: Entries.of(ties.columns, plain) for n, ties in content.items()}
-        self.users = zeros(matrices.feedback.rows)
-        self.user_entries = Entries.of(matrices.feedback.rows, self.user_liking)
-        self.trusted, self.trusting = self.users[:0], None
-        if matrices.trust and hyperparameters["trust"]:
-            self.trusting = _term("circle", hyperparameters["content"], hyperparameters["trust"])
-            self.trusted, self.trusted_entries = (
-                self.users,
-                Entries.of(matrices.trust.columns, plain),
-            )
-            circles = Entries.of(matrices.trust.rows, self.trusting)
+
+        self.warm_items = np.flatnonzero(matrices.has_feedback)
+        self.cold_items = np.flatnonzero(~matrices.has_feedback)
+        self.warm_entries = self._item_entries(matrices, self.warm_items)
+        self.cold_entries = self._item_entries(matrices, self.cold_items)
+
+    def _item_entries(self, matrices: Matrices, items: Array) -> Entries:
+        """Return some items' entries in the features' tables, stacked on the users' table."""
+        parts = [
+            (Entries.of(matrices.content[name].rows.take(items), term), len(self.features[name]))
+            for name, term in self.content_terms.items()
+        ]
+        feedback = Entries.of(matrices.feedback.columns.take(items), self.item_term)
+        return Entries.joined([*parts, (feedback, 0)])
+
+    def _prepare_users(self, matrices: Matrices) -> None:
+        self.users = self._zero_vectors(matrices.feedback.rows)
+        self.user_entries = Entries.of(matrices.feedback.rows, self.user_term)
+        self.trusted = self.users[:0]
+        self.trust_term: Term | None = None
+
+        if matrices.trust and (weight := self.hyperparameters["trust"]):
+            self.trust_term = _implicit_term("circle", self.hyperparameters["content"], weight)
+            self.trusted = self.users
+            self.trusted_entries = Entries.of(matrices.trust.columns, self.unweighted_term)
+            circles = Entries.of(matrices.trust.rows, self.trust_term)
             self.user_entries = Entries.joined([(self.user_entries, len(self.items)), (circles, 0)])
 
-    def _user_shared(self) -> Matrix:
-        shared = self.ridge + als.gram(self.on, self.items[self.warm])
-        return shared + np.float32(self.hyperparameters.get("trust", 0)) * als.gram(
-            self.on, self.trusted
-        )
+    def _gram(self, table: Matrix) -> Matrix:
+        return als.gram(self.executor, table)
+
+    def _shared_by_users(self) -> Matrix:
+        """Return the matrix that all users' normal equations have in common."""
+        trust_weight = np.float32(self.hyperparameters.get("trust", 0))
+        shared = self.ridge + self._gram(self.items[self.warm_items])
+        return shared + trust_weight * self._gram(self.trusted)
 
     def _content_gram(self) -> Matrix:
-        grams = (
-            self.hyperparameters[n] * als.gram(self.on, table) for n, table in self.features.items()
-        )
-        return sum(grams, np.zeros_like(self.ridge))
+        total = np.zeros_like(self.ridge)
+        for name, table in self.features.items():
+            total += self.hyperparameters[name] * self._gram(table)
+        return total
 
     def _solve(self, entries: Entries, table: Matrix, shared: Matrix, start: Matrix) -> Matrix:
-        return als.solve(self.on, entries, table, shared, start, None, self.steps, self.stride)
+        return als.solve(
+            self.executor, entries, table, shared, start, steps=self.steps, stride=self.stride
+        )
 
     def solve_users(self) -> None:
         table = np.concatenate([self.items, self.trusted])
-        self.users = self._solve(self.user_entries, table, self._user_shared(), self.users)
+        self.users = self._solve(self.user_entries, table, self._shared_by_users(), self.users)
 
     def solve_features(self) -> None:
-        shared = self.ridge + als.gram(self.on, self.items) if self.features else self.ridge
+        if not self.features:
+            return
+
+        shared = self.ridge + self._gram(self.items)
         for name, entries in self.feature_entries.items():
             self.features[name] = self._solve(entries, self.items, shared, self.features[name])
 
     def solve_items(self) -> None:
-        by_content, by_users = self.ridge + self._content_gram(), als.gram(self.on, self.users)
-        table = np.concatenate([*self.features.values(), self.users])
-        for keys, entries, shared, rows in (
-            (self.warm, self.warm_entries, by_content + by_users, table),
-            (self.cold, self.cold_entries, by_content, table[: len(table) - len(self.users)]),
+        """Solve the items, and the trusted users whose columns lie beside theirs."""
+        shared_by_cold = self.ridge + self._content_gram()
+        user_gram = self._gram(self.users)
+        stacked = np.concatenate([*self.features.values(), self.users])
+        features = stacked[: len(stacked) - len(self.users)]
+
+        for items, entries, table, shared in (
+            (self.warm_items, self.warm_entries, stacked, shared_by_cold + user_gram),
+            (self.cold_items, self.cold_entries, features, shared_by_cold),
         ):
-            if len(keys):
-                self.items[keys] = self._solve(entries, rows, shared, self.items[keys])
-        if self.trusting:
-            shared = self.ridge + by_users
+            if len(items):
+                self.items[items] = self._solve(entries, table, shared, self.items[items])
+
+        if self.trust_term:
+            shared = self.ridge + user_gram
             self.trusted = self._solve(self.trusted_entries, self.users, shared, self.trusted)
 
     def head(self) -> Head:
-        """In the eigenbasis of the users' shared matrix, strongest first.
+        """Return the head in the eigenbasis of the users' shared matrix, strongest factor first.
 
-        There, solving a user rotates nothing, and the leading dimensions are enough to scan.
+        There, solving a user needs no rotation, and the leading factors are enough to scan.
         """
-        precision, basis = (part[..., ::-1].copy() for part in eigenbasis(self._user_shared()))
+        eigenvalues, eigenvectors = eigenbasis(self._shared_by_users())
+        precision = eigenvalues[::-1].copy()
+        basis = eigenvectors[:, ::-1].copy()
 
-        def turned(table: Matrix) -> Matrix:
-            return als.rotate(self.on, table, basis)
+        def rotated(table: Matrix) -> Matrix:
+            return als.rotate(self.executor, table, basis)
 
-        users = turned(self.users)
-        if self.trusting:
-            trust = replace(self.trusting, table=turned(self.trusted))
-        else:  # nothing was learned of trust, so lean towards those whom a user trusts
-            trust = Term(
-                "trust", (0, 0), (self.hyperparameters["confidence"] / 4, 0), users, damping=0.5
-            )
-        content = [replace(self.terms[n], table=turned(t)) for n, t in self.features.items()]
+        user_vectors = rotated(self.users)
+        if self.trust_term:
+            trust_term = replace(self.trust_term, table=rotated(self.trusted))
+        else:
+            # Nothing was learned about trust, so a user leans towards those whom they trust.
+            target = self.hyperparameters["confidence"] / 4
+            trust_term = Term("trust", (0, 0), (target, 0), user_vectors, damping=0.5)
+        users = Side(user_vectors, precision, (self.user_term, trust_term))
+
+        content_terms = [
+            replace(term, table=rotated(self.features[name]))
+            for name, term in self.content_terms.items()
+        ]
         items = Side(
-            turned(self.items),
+            rotated(self.items),
             self.ridge.diagonal().copy(),
-            (self.item_liking, *content),
+            (self.item_term, *content_terms),
             gram=basis.T @ self._content_gram() @ basis,
-            feedback_gram=als.gram(self.on, users),
-            shrinkage=_SHRINKAGE,
+            feedback_gram=self._gram(user_vectors),
+            shrinkage=_ITEM_SHRINKAGE,
         )
-        return Head(
-            Side(users, precision, (self.user_liking, trust)), items, indexed_factors=_SCANNED
-        )
+        return Head(users, items, indexed_factors=_INDEXED_FACTORS)
 
 
 def fit_factors(
@@ -173,14 +215,19 @@ def fit_factors(
     executor: Executor,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Head:
-    fit = _Fit(matrices, hyperparameters, factors, seed, executor)
+    """Return the ranking head after so many sweeps over the users, features and items."""
+    fit = _Factorisation(matrices, hyperparameters, factors, seed, executor)
     for sweep in range(sweeps):
         progress(sweep / sweeps)
         fit.stride = als.OVERSHOOT if sweep else 1
         fit.solve_users()
         fit.solve_features()
-        if sweep + 1 == sweeps:  # so that a trained row is what solving it live would give
-            fit.steps, fit.stride = _LAST_STEPS, 1
+
+        if sweep + 1 == sweeps:
+            # The last rows are solved closely, so that they equal what folding in would give.
+            fit.steps = _FINAL_CONJUGATE_GRADIENT_STEPS
+            fit.stride = 1
         fit.solve_items()
+
     fit.solve_users()
     return fit.head()

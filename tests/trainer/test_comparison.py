@@ -10,11 +10,11 @@ from tests.trainer.library import USERS
 
 @pytest.mark.parametrize("split", ["random", "time", "cold"])
 def test_the_default_model_beats_the_baselines_and_nothing_is_published(filled, config, split):
-    found = evaluate(filled, config, ["braid"], split)
-    assert found["train_events"] + found["test_events"] == 11 * USERS
-    assert found["test_events"] / (11 * USERS) == pytest.approx(0.2, abs=0.04)
-    braid, popularity, biases = found["results"]
-    assert [row["model"] for row in found["results"]] == ["braid", "popularity", "biases"]
+    report = evaluate(filled, config, ["braid"], split)
+    assert report["train_events"] + report["test_events"] == 11 * USERS
+    assert report["test_events"] / (11 * USERS) == pytest.approx(0.2, abs=0.04)
+    braid, popularity, biases = report["results"]
+    assert [row["model"] for row in report["results"]] == ["braid", "popularity", "biases"]
     assert braid["ndcg@20"] > 1.2 * popularity["ndcg@20"]
     assert braid["mae"] < braid["rmse"] < 0.9 * biases["rmse"]
     assert filled.snapshots.all() == []
