@@ -43,7 +43,7 @@ def test_an_id_is_kept_exactly_in_paths_queries_and_bodies(site, id):
         ("/predict?user=&item=bread-1", 422, "user"),
         ("/predict?user=u", 422, "item"),
         ("/predict?user=u&item=nothing", 404, "item"),
-        ("/similar/bread-1?explain=true", 422, "explain"),
+        ("/similar/bread-1?window=7d", 422, "window"),
         ("/items/bread-1?full=true", 422, "full"),
         ("/admin/jobs/first", 422, "id"),
         ("/nowhere", 404, "path"),

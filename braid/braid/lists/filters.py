@@ -5,10 +5,11 @@ import numpy as np
 from braid import times
 from braid.arrays import Indices, Mask
 from braid.changes import Events
+from braid.feedback import pairs
 from braid.lists.conditions import Condition
 from braid.lists.context import Context
 from braid.lists.history import type_key
-from braid.lists.options import ListOptions, RecommendOptions
+from braid.lists.options import ListOptions
 from braid.lists.query import Query
 from braid.live.catalogue import TAGS
 from braid.live.state import State
@@ -22,7 +23,7 @@ def eligible_items(query: Query, context: Context, served: list[int]) -> Mask:
     if query.among is not None:
         eligible &= query.among
 
-    eligible[_left_out_for_user(query, context)] = False
+    _apply_seen_options(eligible, query, context)
     if len(query.items):
         eligible[query.items] = False
     if served:
@@ -49,23 +50,25 @@ def _passing_filters(options: ListOptions, context: Context) -> Mask:
     return passing
 
 
-def _left_out_for_user(query: Query, context: Context) -> Indices:
-    """Return the items that the user disliked, and those that count as seen under the options."""
+def _apply_seen_options(eligible: Mask, query: Query, context: Context) -> None:
+    """Clear the items that the user disliked, and the seen or unseen ones, as the options ask."""
     options = query.options
-    if not isinstance(options, RecommendOptions):
-        return query.items
-
-    has_default_rule = not options.keeps_seen and not options.narrows_seen
+    has_default_rule = not (options.keeps_seen or options.narrows_seen or options.only_seen)
     if has_default_rule and context.user and context.scorer:
-        return context.user.derived(_seen_by_default, context.scorer.model)
+        eligible[context.user.derived(_seen_by_default, context.scorer.model)] = False
+        return
 
     events = context.events(query)
-    is_left_out = context.state.strengths[events["type"]] < 0
-    is_seen = _counts_as_seen(context.state, events, options)
-    if not options.keeps_seen:
-        is_left_out |= is_seen
-    items: Indices = events["item"][is_left_out]
-    return items
+    seen = events["item"][_counts_as_seen(context.state, events, options)]
+    if options.only_seen:
+        eligible_seen = seen[eligible[seen]]
+        eligible[:] = False
+        eligible[eligible_seen] = True
+    elif not options.keeps_seen:
+        eligible[seen] = False
+
+    own_pairs = pairs(events, context.state.strengths)
+    eligible[own_pairs["item"][own_pairs["amount"] < 0]] = False
 
 
 def _seen_by_default(model: LoadedModel, user: UserState) -> Indices:
@@ -73,7 +76,7 @@ def _seen_by_default(model: LoadedModel, user: UserState) -> Indices:
     return items
 
 
-def _counts_as_seen(state: State, events: Events, options: RecommendOptions) -> Mask:
+def _counts_as_seen(state: State, events: Events, options: ListOptions) -> Mask:
     is_seen = state.is_action(events)
     if options.seen_type:
         types = [type_key(state, "seen_type", name) for name in options.seen_type]

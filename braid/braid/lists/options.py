@@ -1,8 +1,8 @@
 """What a caller may ask of a list."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from braid.lists.conditions import Where
 from braid.lists.cursor import MAX_CURSOR_LENGTH
@@ -12,6 +12,9 @@ LENGTH = 1_000
 IDS = 10_000  # in `exclude` or `candidates`; also the events in `history`
 VALUES = 1_000  # in `tag`, `not_tag` or `seen_type`
 CONDITIONS = 50
+MAX_CART_ITEMS = 500
+
+Kind = Literal["personal", "similar", "together", "trending"]
 
 
 def _many(most: int, description: str) -> Any:
@@ -48,11 +51,6 @@ class ListOptions(BaseModel):
         max_length=MAX_CURSOR_LENGTH,
         description="A former answer's `next`: the best items now, less those already served.",
     )
-
-
-class RecommendOptions(ListOptions):
-    """The options of a user's list."""
-
     include_seen: bool | None = Field(
         default=None,
         description="Keep items that the user has seen. By default only `candidates` are kept.",
@@ -60,6 +58,10 @@ class RecommendOptions(ListOptions):
     seen_type: list[TypeName] = _many(VALUES, "Only events of these types make an item seen.")
     seen_within: Duration | None = Field(
         default=None, description="Only events within this time, such as `30d`, make an item seen."
+    )
+    only_seen: bool = Field(
+        default=False,
+        description="Only items that the user has seen, the likeliest to be wanted again first.",
     )
     explain: bool = Field(default=False, description="Add the reasons for each item, as `because`.")
 
@@ -72,6 +74,51 @@ class RecommendOptions(ListOptions):
         return bool(self.include_seen)
 
 
+RecommendOptions = ListOptions
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+ItemIds = Annotated[
+    list[Id],
+    Field(max_length=MAX_CART_ITEMS, fail_fast=True),
+    BeforeValidator(_as_list, json_schema_input_type=Id | list[Id]),
+]
+Window = Annotated[
+    Duration | None, Field(description="Count only what was chosen within this time, such as `7d`.")
+]
+
+
+class ListQuery(ListOptions):
+    """A list of any kind, for whichever user asks: a row of a page, or a stored placement."""
+
+    kind: Kind = "personal"
+    item: ItemIds = Field(
+        default_factory=list,
+        validation_alias=AliasChoices("item", "items"),
+        description="The item of a `similar` list, or the item or items of a `together` list.",
+    )
+    window: Window = None
+
+
+class UserOptions(ListOptions):
+    """The options of a list whose address names no user."""
+
+    user: Id | None = Field(default=None, description="Leave out what this user saw or disliked.")
+
+
+class TrendingOptions(UserOptions):
+    window: Window = None
+
+
+class TogetherOptions(UserOptions):
+    item: list[Id] = Field(
+        min_length=1, max_length=MAX_CART_ITEMS, description="A product, or each item of a cart."
+    )
+
+
 class HistoryEvent(Action):
     """An event that counts for this request and is not stored. It needs no `user`."""
 
@@ -79,7 +126,7 @@ class HistoryEvent(Action):
     review: Text | None = Field(None, description="Reviews count only in training.")
 
 
-class RecommendRequest(RecommendOptions):
+class RecommendRequest(ListOptions):
     """A list for a user, for an anonymous visitor, or from among given items."""
 
     user: Id | None = None

@@ -3,8 +3,9 @@
 from braid.arrays import Indices, Vector
 from braid.lists import answers
 from braid.lists.context import Context
-from braid.lists.options import ListOptions, RecommendOptions
+from braid.lists.options import ListOptions
 from braid.lists.paging import RankedList
+from braid.lists.query import Query
 from braid.lists.reasons import Reason, reasons
 from braid.lists.strategies.personal import Personal
 from braid.live.state import State
@@ -14,8 +15,9 @@ _MODES: tuple[answers.Mode, answers.Mode] = ("out_of_matrix", "in_matrix")
 _LEADING_TOPIC_COUNT = 5
 
 
-def item_list(ranked: RankedList, options: ListOptions, context: Context) -> answers.ItemList:
+def item_list(ranked: RankedList, query: Query, context: Context) -> answers.ItemList:
     """Return a ranked list with its items' ids and titles, and whatever else the options ask."""
+    options = query.options
     state = context.state
     model = context.scorer.model if context.scorer else None
     items = [state.catalogue.items[key] for key in ranked.items.tolist()]
@@ -29,8 +31,8 @@ def item_list(ranked: RankedList, options: ListOptions, context: Context) -> ans
         for entry, item in zip(entries, items, strict=True):
             entry["tags"] = list(item.tags)
             entry["attributes"] = dict(item.attributes)
-    if isinstance(options, RecommendOptions) and options.explain and entries:
-        for entry, own_reasons in zip(entries, _reasons(ranked), strict=True):
+    if options.explain and entries:
+        for entry, own_reasons in zip(entries, _reasons(ranked, query), strict=True):
             entry["because"] = [_reason(state, reason) for reason in own_reasons]
 
     answer: answers.ItemList = {
@@ -54,10 +56,12 @@ def _warnings(options: ListOptions, state: State) -> list[str]:
     ]
 
 
-def _reasons(ranked: RankedList) -> list[list[Reason]]:
+def _reasons(ranked: RankedList, query: Query) -> list[list[Reason]]:
     strategy = ranked.strategy
     if isinstance(strategy, Personal):
         return reasons(strategy.scorer, strategy.user, ranked.items)
+    if strategy.name == "similar":
+        return [[Reason(int(query.items[0]), "similarity", 1.0)] for _ in ranked.items]
     return [[Reason(None, "popularity", 1.0)] for _ in ranked.items]
 
 

@@ -1,13 +1,10 @@
 """A query: what the pipeline is asked for, with users and items named by their keys."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from braid.arrays import NO_INDICES, Indices, Mask
 from braid.changes import Events
-from braid.lists.options import ListOptions
-
-Kind = Literal["personal", "similar"]
+from braid.lists.options import Kind, ListOptions
 
 
 @dataclass(slots=True)
@@ -20,6 +17,8 @@ class Query:
     """The user's events, if the request added a history to the stored ones."""
     items: Indices = field(default_factory=lambda: NO_INDICES)
     """The items that the list is about, which it never holds."""
+    window: int | None = None
+    """For a trending list, how long before the present its votes may lie."""
     among: Mask | None = None
     """If it is given, only these items are eligible."""
     scores_all: bool = False

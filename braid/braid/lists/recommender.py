@@ -19,7 +19,7 @@ from braid.lists.audience import audience
 from braid.lists.context import Context
 from braid.lists.history import with_history
 from braid.lists.masks import ConditionMasks
-from braid.lists.options import ListOptions, RecommendOptions, RecommendRequest
+from braid.lists.options import HistoryEvent, Kind, ListOptions, ListQuery, RecommendRequest
 from braid.lists.pipeline import ranked_list
 from braid.lists.query import Query
 from braid.live.popularity import Popularity
@@ -74,34 +74,77 @@ class Recommender:
 
     # Lists
 
-    def recommend(self, user: str | None, options: RecommendOptions) -> answers.Recommendations:
+    def recommend(self, user: str | None, options: ListOptions) -> answers.Recommendations:
         """Return a user's list. Pass a `RecommendRequest` to give a history or candidates."""
-        query = Query("personal", options, self.state.user_keys.get(user or ""))
-        if isinstance(options, RecommendRequest):
-            if options.history:
-                query.events = with_history(self.state, query.user, options.history)
-            if options.candidates is not None:
-                query.among = np.zeros(self.state.item_count, np.bool_)
-                query.among[self.state.catalogue.known(options.candidates)] = True
-                query.scores_all = True
-        return {"user": user, **self.answer(query)}
+        if not isinstance(options, RecommendRequest):
+            return {"user": user, **self._item_list(self._query("personal", options, user))}
 
-    def similar(self, item: str, options: ListOptions) -> answers.SimilarItems:
+        query = self._query("personal", options, user, options.history)
+        if options.candidates is not None:
+            query.among = np.zeros(self.state.item_count, np.bool_)
+            query.among[self.state.catalogue.known(options.candidates)] = True
+            query.scores_all = True
+        return {"user": user, **self._item_list(query)}
+
+    def similar(
+        self, item: str, options: ListOptions, user: str | None = None
+    ) -> answers.SimilarItems:
         """Return the items that are most like an item."""
-        items = np.array([self.state.catalogue.key(item)], np.int32)
-        self._trained_scorer(options.model)
-        return {"item": item, **self.answer(Query("similar", options, items=items))}
+        query = self._query("similar", options, user, items=[item])
+        return {"item": item, **self._item_list(query)}
 
-    def answer(self, query: Query) -> answers.ItemList:
-        """Return the list that a query asks for, as callers get it."""
+    def together(
+        self, items: Sequence[str], options: ListOptions, user: str | None = None
+    ) -> answers.ItemList:
+        """Return what goes with some items in one order or visit. Unknown items are ignored."""
+        return self._item_list(self._query("together", options, user, items=items))
+
+    def trending(
+        self, options: ListOptions, user: str | None = None, window: int | None = None
+    ) -> answers.ItemList:
+        """Return what is chosen most just now, or within a window of so many microseconds."""
+        return self._item_list(self._query("trending", options, user, window=window))
+
+    def answer(
+        self, query: ListQuery, user: str | None = None, history: Sequence[HistoryEvent] = ()
+    ) -> answers.ItemList:
+        """Return a list of any kind for a user, whose events `history` adds to."""
+        return self._item_list(
+            self._query(query.kind, query, user, history, query.item, query.window)
+        )
+
+    def _query(
+        self,
+        kind: Kind,
+        options: ListOptions,
+        user: str | None,
+        history: Sequence[HistoryEvent] = (),
+        items: Sequence[str] = (),
+        window: int | None = None,
+    ) -> Query:
+        """Return a request as the pipeline's query, in which keys stand for ids."""
+        query = Query(kind, options, self.state.user_keys.get(user or ""), window=window)
+        if history:
+            query.events = with_history(self.state, query.user, history)
+
+        if kind == "similar":
+            if len(items) != 1:
+                raise InvalidError("item: a similar list is about exactly one item")
+            query.items = np.array([self.state.catalogue.key(items[0])], np.int32)
+            self._trained_scorer(options.model)
+        elif items:
+            query.items = self.state.catalogue.known(items)
+        return query
+
+    def _item_list(self, query: Query) -> answers.ItemList:
         context = self.context(query)
-        return presenting.item_list(ranked_list(query, context), query.options, context)
+        return presenting.item_list(ranked_list(query, context), query, context)
 
     def ranked(
         self, user: int, n: int, among: Mask | None = None, model: str | None = None
     ) -> tuple[Indices, Vector]:
         """Return the items and scores of a user's plain list by keys, for evaluation."""
-        query = Query("personal", RecommendOptions(n=n, model=model), user, among=among)
+        query = Query("personal", ListOptions(n=n, model=model), user, among=among)
         ranked = ranked_list(query, self.context(query))
         return ranked.items, ranked.scores
 

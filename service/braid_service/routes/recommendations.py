@@ -7,7 +7,15 @@ from fastapi import APIRouter, Body, Path, Query
 from pydantic import Field
 
 from braid.lists import answers
-from braid.lists.options import IDS, Length, ListOptions, RecommendOptions, RecommendRequest
+from braid.lists.options import (
+    IDS,
+    Length,
+    ListOptions,
+    RecommendRequest,
+    TogetherOptions,
+    TrendingOptions,
+    UserOptions,
+)
 from braid.records import Id, Label
 from braid_service.protocol.lean_route import LeanRoute, Strict
 from braid_service.service import CurrentService
@@ -49,7 +57,7 @@ class TopicOptions(OfModel):
 
 @router.get("/recommend/{user:id}")
 async def recommend(
-    service: CurrentService, user: UserId, query: Annotated[RecommendOptions, Query()]
+    service: CurrentService, user: UserId, query: Annotated[ListOptions, Query()]
 ) -> answers.Recommendations:
     """The best items for a user. One of whom nothing is known gets what is popular."""
     return (await service.follower.current()).recommend(user, query)
@@ -65,10 +73,26 @@ async def predict(
 
 @router.get("/similar/{item:id}")
 async def similar(
-    service: CurrentService, item: ItemId, query: Annotated[ListOptions, Query()]
+    service: CurrentService, item: ItemId, query: Annotated[UserOptions, Query()]
 ) -> answers.SimilarItems:
     """The items most like this one, even if it was posted a moment ago."""
-    return (await service.follower.current()).similar(item, query)
+    return (await service.follower.current()).similar(item, query, query.user)
+
+
+@router.get("/together")
+async def together(
+    service: CurrentService, query: Annotated[TogetherOptions, Query()]
+) -> answers.ItemList:
+    """What goes with these items in one order or visit: for a product's page, or a cart."""
+    return (await service.follower.current()).together(query.item, query, query.user)
+
+
+@router.get("/trending")
+async def trending(
+    service: CurrentService, query: Annotated[TrendingOptions, Query()]
+) -> answers.ItemList:
+    """What is chosen most just now, or within a `window`."""
+    return (await service.follower.current()).trending(query, query.user, query.window)
 
 
 @router.post("/recommend")
