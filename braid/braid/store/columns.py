@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from braid import limits
 from braid.arrays import Array, Mask, packed
 from braid.changes import UNDATED
 from braid.records import Event
@@ -44,6 +45,7 @@ class EventColumns:
         user_ids, user = _encode(event.user for event in events)
         item_ids, item = _encode(event.item for event in events)
         type_names, type = _encode(event.type_name for event in events)
+        values = [event.value for event in events]
         return cls(
             user_ids,
             item_ids,
@@ -56,7 +58,7 @@ class EventColumns:
             weight=np.array([event.weight or 1.0 for event in events], np.float64),
             review=_optional_texts([event.review or None for event in events]),
             id=_optional_texts([event.id for event in events]),
-            value=np.array([event.value for event in events], np.float64),
+            value=np.array(values, np.float64) if set(values) - {None} else None,
             recommendation=_optional_texts([event.recommendation for event in events]),
         )
 
@@ -72,9 +74,12 @@ class EventColumns:
 
     def compacted(self) -> Self:
         """Keep only the ids in use, in order of appearance, so that equal input gets equal keys."""
-        user_ids, user = _in_order_of_use(self.user_ids, self.user)
         item_ids, item = _in_order_of_use(self.item_ids, self.item)
-        return replace(self, user_ids=user_ids, user=user, item_ids=item_ids, item=item)
+        return replace(self.without_unused_users(), item_ids=item_ids, item=item)
+
+    def without_unused_users(self) -> Self:
+        user_ids, user = _in_order_of_use(self.user_ids, self.user)
+        return replace(self, user_ids=user_ids, user=user)
 
     def grouped(self) -> Self:
         """Return the events sorted by user and item, and otherwise in their order of arrival."""
@@ -83,9 +88,47 @@ class EventColumns:
 
         # Most pairs have one event, so only the others pay for a stable sort.
         repeated = ~is_single(run_starts(pairs[order]))
-        rows = order[repeated]
-        order[repeated] = rows[np.lexsort((rows, pairs[rows]))]
+        if repeated.any():
+            rows = order[repeated]
+            order[repeated] = rows[np.lexsort((rows, pairs[rows]))]
         return self.take(order)
+
+    def with_undated_summed(self) -> Self:
+        """Return `grouped` events with each identity's undated ones as one, as `total` sums parts.
+
+        Their parts are never stored, and a log of plays can have many, so this is done in bulk.
+        """
+        summable = self.time == UNDATED
+        if self.id is not None:
+            summable &= ~self.id.astype(np.bool_)
+        rows = np.flatnonzero(summable & ~is_single(run_starts(self.user, self.item)))
+        if not len(rows):
+            return self
+
+        identity = [self.type[rows], packed(self.user[rows], self.item[rows])]
+        order = np.lexsort(identity)
+        rows = rows[order]
+        starts = np.flatnonzero(run_starts(*(column[order] for column in identity)))
+
+        sums = {"weight": np.add.reduceat(self.weight[rows], starts).clip(max=limits.MAX_WEIGHT)}
+        for name in ("rating", "review", "recommendation"):
+            if (column := getattr(self, name)) is not None:
+                sums[name] = _last_given(column[rows], starts)
+        if self.value is not None:
+            values = self.value[rows]
+            has_value = np.logical_or.reduceat(~np.isnan(values), starts)
+            totals = np.add.reduceat(np.nan_to_num(values), starts)
+            sums["value"] = np.where(has_value, totals, np.nan)
+
+        # The first row of each identity takes the sum, and the others go.
+        kept = np.ones(len(self), np.bool_)
+        kept[rows] = False
+        kept[rows[starts]] = True
+        summed = self.take(kept)
+        positions = kept.cumsum()[rows[starts]] - 1
+        for name, column in sums.items():
+            getattr(summed, name)[positions] = column
+        return summed
 
 
 def run_starts(*columns: Array) -> Mask:
@@ -99,7 +142,17 @@ def run_starts(*columns: Array) -> Mask:
 
 def is_single(starts: Mask) -> Mask:
     """Mark the rows that are a whole run, given the `run_starts`."""
-    return starts & np.roll(starts, -1)
+    single = starts.copy()
+    single[:-1] &= starts[1:]
+    return single
+
+
+def _last_given(values: Array, starts: Array) -> Array:
+    """Return the last text or number that is given in each run, or a blank where none is."""
+    given = values.astype(np.bool_) if values.dtype == object else ~np.isnan(values)
+    latest = np.maximum.reduceat(np.where(given, np.arange(len(values)), -1), starts)
+    chosen: Array = values[np.maximum(latest, starts)]
+    return chosen
 
 
 def _encode(names: Iterable[str]) -> tuple[list[str], Array]:

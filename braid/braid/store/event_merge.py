@@ -4,6 +4,7 @@ Most events are alone in their identity, and are either certainly new or stored 
 Those are handled in bulk. Only the others are taken apart and combined one by one.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
@@ -56,18 +57,25 @@ def merge_events(
     an id and no time keeps the time that is stored, and otherwise gets `arrival`.
     """
     plain = _is_plain(keyed)
-    counts: Counter[str] = Counter()
-    counts["added"] = _insert_new(transaction, keyed, plain & certainly_new)
+    counts = Counter(added=_insert_new(transaction, keyed, plain & certainly_new))
 
     for positions in _chunks(keyed, ~(plain & certainly_new)):
         chunk = keyed.take(positions)
         stored = [] if certainly_new[positions].all() else read_stored(transaction, chunk, arrival)
-        if mode != "add" and stored:
+
+        retried = np.zeros(len(chunk), np.bool_)
+        if stored and mode != "add":
             retried = plain[positions] & _is_stored(chunk, stored)
             counts["present"] += int(retried.sum())
-            chunk = chunk.take(~retried)
-        if len(chunk):
-            counts += _merge_chunk(transaction, chunk, stored, mode, arrival)
+        if retried.all():
+            continue
+
+        new = plain[positions] & ~_has_stored_pair(chunk, stored)
+        counts["added"] += _insert_new(transaction, chunk, new)
+
+        remaining = ~(retried | new)
+        if remaining.any():
+            counts += _merge_chunk(transaction, chunk.take(remaining), stored, mode, arrival)
 
     return Tally(**counts, combined=len(keyed) - counts.total())
 
@@ -89,9 +97,13 @@ def read_stored(transaction: Transaction, keyed: EventColumns, arrival: int) -> 
 
 def rows_of(keyed: EventColumns) -> list[EventRow]:
     """Return each event as a row of its own."""
+    return list(map(EventRow._make, _row_tuples(keyed)))
+
+
+def _row_tuples(keyed: EventColumns) -> Iterator[Row]:
+    """Yield each event's row as a plain tuple, which is quicker to make and compares equal."""
     given = _column_values(keyed)
-    columns = (given.get(name, repeat(None)) for name in EventRow._fields)
-    return list(map(EventRow._make, zip(*columns, strict=False)))
+    return zip(*(given.get(name, repeat(None)) for name in EventRow._fields), strict=False)
 
 
 def _is_plain(keyed: EventColumns) -> Mask:
@@ -152,25 +164,33 @@ def _insert_new(transaction: Transaction, keyed: EventColumns, chosen: Mask) -> 
     if not count:
         return 0
 
-    def chunk_rows(positions: Array) -> Iterator[Row]:
-        values = _column_values(keyed.take(positions)).values()
-        return zip(*values, repeat(transaction.number), strict=False)
-
     # One stream of rows lets the database take in a chunk while the next is made ready.
-    names = [*_column_values(keyed.take(slice(0))), "change"]
-    rows = chain.from_iterable(map(chunk_rows, _chunks(keyed, chosen)))
-    insert(transaction.connection, events, names, rows)
+    chunks = (_column_values(keyed.take(positions)) for positions in _chunks(keyed, chosen))
+    first_chunk = next(chunks)
+    rows = chain.from_iterable(
+        zip(*values.values(), repeat(transaction.number), strict=False)
+        for values in chain([first_chunk], chunks)
+    )
+    insert(transaction.connection, events, [*first_chunk, "change"], rows)
 
     transaction.stamp_users(keyed.user[chosen & (keyed.user < transaction.first_new_user)].tolist())
     transaction.event_count += count
     return count
 
 
+def _has_stored_pair(keyed: EventColumns, stored: list[EventRow]) -> Mask:
+    """Mark the events whose user and item are those of any of the rows."""
+    if not stored:
+        return np.zeros(len(keyed), np.bool_)
+    user_keys = np.array([row.user_key for row in stored])
+    item_keys = np.array([row.item_key for row in stored])
+    return np.isin(packed(keyed.user, keyed.item), packed(user_keys, item_keys))
+
+
 def _is_stored(keyed: EventColumns, stored: list[EventRow]) -> Mask:
     """Mark the events that are stored just so, as rows of their own."""
-    single = {row for row in stored if row.parts is None}
-    single.update(row._replace(parts=None) for row in stored if row.parts == UNKNOWN_PARTS)
-    return np.array([row in single for row in rows_of(keyed)], np.bool_)
+    rows = {row._replace(parts=None) if row.parts == UNKNOWN_PARTS else row for row in stored}
+    return np.array([row in rows for row in _row_tuples(keyed)], np.bool_)
 
 
 def _merge_chunk(
@@ -197,7 +217,7 @@ def _merge_chunk(
         if old is None:
             added.append(new)
         elif new != old:
-            if mode is None and new.time == UNDATED and not new.id and new.weight < old.weight:
+            if mode is None and _lowers_a_total(old, new):
                 raise _lowering_error(transaction, old, new)
             changed.append((old, new))
 
@@ -250,6 +270,12 @@ def _write(
     for row in stored:
         stored_ids[row.feed_key].add(row.id)
     transaction.reload_users(row.user_key for row in written if stored_ids[row.feed_key] - {row.id})
+
+
+def _lowers_a_total(old: EventRow, new: EventRow) -> bool:
+    """Return whether an undated weight would fall, by more than the rounding of a sum."""
+    is_total = new.time == UNDATED and not new.id
+    return is_total and new.weight < old.weight and not math.isclose(new.weight, old.weight)
 
 
 def _lowering_error(transaction: Transaction, old: EventRow, new: EventRow) -> ConflictError:

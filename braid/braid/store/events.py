@@ -147,16 +147,14 @@ def _store(
     """Give the events' users, items and types their keys, and merge the events in."""
     known_users = transaction.next_user
     known_items = transaction.next_item
-    type_keys = [types[name].key for name in columns.type_names]
-    keyed = replace(
-        columns,
-        item=np.array(item_keys(transaction, columns.item_ids, "present"), np.int32)[columns.item],
-        type=np.array(type_keys, np.int32)[columns.type],
-    )
+    type_keys = np.array([types[name].key for name in columns.type_names], np.int32)
+    keys_of_items = np.array(item_keys(transaction, columns.item_ids, "present"), np.int32)
+    keyed = replace(columns, item=keys_of_items[columns.item], type=type_keys[columns.type])
 
     aliases = find_aliases(transaction, columns.user_ids)
     if aliases.owners.keys() - aliases.forwarded.keys():
-        keyed = keyed.take(~_is_merged_already(transaction, keyed, aliases, arrival))
+        merged = _is_merged_already(transaction, keyed, aliases, arrival)
+        keyed = keyed.take(~merged).without_unused_users()
 
     keyed = _with_user_keys(transaction, keyed, aliases)
     certainly_new = (keyed.user >= known_users) | (keyed.item >= known_items)
@@ -168,10 +166,7 @@ def _with_user_keys(
     transaction: Transaction, columns: EventColumns, aliases: Aliases
 ) -> EventColumns:
     """Return the events with keys for users. Those under an alias go to the merged user."""
-    in_use = np.flatnonzero(np.bincount(columns.user, minlength=len(columns.user_ids)))
-    keys = np.zeros(len(columns.user_ids), np.int32)
-    keys[in_use] = aliases.user_keys(transaction, [columns.user_ids[at] for at in in_use.tolist()])
-
+    keys = np.array(aliases.user_keys(transaction, columns.user_ids), np.int32)
     keyed = replace(columns, user=keys[columns.user])
     if not aliases.forwarded:
         return keyed

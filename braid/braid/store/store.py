@@ -110,8 +110,9 @@ class Store:
         self, events: EventColumns, dry_run: bool = False, mode: WeightMode | None = None
     ) -> Tally:
         """Store events. Without a `mode`, raise ConflictError rather than lower stored weights."""
-        staged = events.compacted().grouped()
-        return self._import(lambda transaction: put_columns(transaction, staged, mode), dry_run)
+        staged = events.compacted().grouped().with_undated_summed()
+        tally = self._import(lambda transaction: put_columns(transaction, staged, mode), dry_run)
+        return replace(tally, combined=tally.combined + len(events) - len(staged))
 
     def import_items(
         self,

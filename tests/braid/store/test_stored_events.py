@@ -21,6 +21,23 @@ def test_events_of_one_identity_add_weights_and_keep_the_last_rating_and_review(
     assert summed == [(1, None, None), (3.5, 0, "first")]
 
 
+def test_undated_events_of_one_identity_are_summed_in_the_same_way(store):
+    batch = [
+        event(type="play", weight=2, rating=1, review="first", value=3),
+        event(type="like", recommendation="list"),
+        event(type="play", id="apart"),
+        event(type="play", weight=0.5, rating=0, value=4),
+        event(type="like"),
+        event(type="play"),
+    ]
+    assert import_events(store, *batch) == Tally(added=3, combined=3)
+    assert exported(store, "weight", "rating", "review", "value", "recommendation") == [
+        (3.5, 0, "first", 7, None),
+        (1, None, None, None, None),
+        (2, None, None, None, "list"),
+    ]
+
+
 def test_sending_the_same_again_changes_nothing(store):
     batch = [event(timestamp=1, weight=0.1), event(timestamp=1), event(timestamp=2, rating=1 / 3)]
     import_events(store, *batch)
