@@ -1,4 +1,4 @@
-"""Users, vectors and events' details over HTTP, and the trainer's purge of old events."""
+"""Users and events' details over HTTP, and the trainer's purge of old events."""
 
 from tests.servers import eventually, serve
 

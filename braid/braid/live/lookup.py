@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 
 from braid.changes import Attribute, StoredItem
 from braid.live.state import State
+from braid.records import format_vector
 from braid.times import format_time
 
 _Found = TypeVar("_Found")
@@ -35,6 +36,7 @@ class FoundItems(TypedDict):
 class ItemRecord(FoundItem):
     text: str | None
     links: list[str]
+    vector: list[float] | None
 
 
 class FoundUser(TypedDict):
@@ -59,7 +61,8 @@ def read_item(state: State, item_id: str) -> ItemRecord:
     """The item as a record that could be posted again."""
     item = state.item(state.catalogue.key(item_id))
     links = [state.item(key).id for key in state.links.declared_by(item.key).tolist()]
-    return {**_outline(item), "text": item.text, "links": links}
+    vector = None if item.vector is None else format_vector(item.vector)
+    return {**_outline(item), "text": item.text, "links": links, "vector": vector}
 
 
 def search_items(state: State, query: str | None, n: int) -> FoundItems:

@@ -11,7 +11,7 @@ from braid import limits
 from braid.changes import Attribute
 from braid.records import User, merge_attributes
 from braid.store.aliases import find_aliases
-from braid.store.dialects import among
+from braid.store.dialects import among, replace
 from braid.store.erasures import erasure_times
 from braid.store.schema import users
 from braid.store.transaction import Tally, Transaction
@@ -19,7 +19,7 @@ from braid.store.transaction import Tally, Transaction
 _PROFILES = sa.select(users.c.key, users.c.attributes, users.c.attribute_origins).where(
     among(users.c.key, "keys")
 )
-_UPDATE_PROFILE = users.update().where(users.c.key == sa.bindparam("user_key"))
+_ROWS = sa.select(users).where(among(users.c.key, "keys"))
 
 
 class _Profile(NamedTuple):
@@ -55,7 +55,7 @@ def put_users(transaction: Transaction, records: Sequence[User]) -> Tally:
     before = _read_profiles(transaction, known_keys.values())
 
     # New users go by their ids here: nothing may be written while a record can still be refused.
-    after: dict[int | str, _Profile] = {**before}  # type: ignore[dict-item]
+    after: dict[int | str, _Profile] = dict(before.items())
     for record in accepted:
         user = known_keys.get(record.id, record.id)
         after[user] = after.get(user, _Profile()).updated(record, aliases.origin(record.id))
@@ -125,10 +125,14 @@ def _read_profiles(transaction: Transaction, keys: Iterable[int]) -> dict[int, _
 
 
 def _write_profiles(transaction: Transaction, profiles: Mapping[int, _Profile]) -> None:
-    rows = [{"user_key": key, **_stored(profile)} for key, profile in profiles.items()]
-    if rows:
-        transaction.connection.execute(_UPDATE_PROFILE, rows)
-        transaction.stamp_users(profiles)
+    """Replace these users' whole rows, which is many times quicker than updating each in turn."""
+    rows = []
+    for row in transaction.connection.execute(_ROWS, {"keys": list(profiles)}).all():
+        values = row._asdict() | _stored(profiles[row.key]) | {"change": transaction.number}
+        rows.append(tuple(values.values()))
+
+    replace(transaction.connection, users, users.c.keys(), rows)
+    transaction.changed |= bool(rows)
 
 
 def _stored(profile: _Profile) -> dict[str, str | None]:

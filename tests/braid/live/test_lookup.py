@@ -1,3 +1,5 @@
+import struct
+
 import pytest
 
 from braid.errors import NotFoundError
@@ -38,6 +40,12 @@ def test_erased_users_are_not_found(state):
     assert search_users(state, "u1", 5) == {"users": [{"id": "u1"}, {"id": "u11"}]}
 
 
+def test_a_vector_reads_back_as_numbers():
+    ledger = Ledger()
+    ledger.item(0, vector=struct.pack("<2f", 0.1, -2))
+    assert read_item(State(ledger.training_data()), "i0")["vector"] == [0.1, -2]
+
+
 def test_an_item_reads_back_as_its_record(state):
     assert read_item(state, "i0") == {
         "id": "i0",
@@ -46,6 +54,7 @@ def test_an_item_reads_back_as_its_record(state):
         "tags": [],
         "attributes": {},
         "links": ["i4"],
+        "vector": None,
         "hidden": False,
         "published": "1970-01-01T00:00:00Z",
         "expires": "1970-01-02T00:00:00Z",
