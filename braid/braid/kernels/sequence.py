@@ -45,10 +45,10 @@ def normalize(rows: Matrix, length: float, out: Matrix, norms: Vector) -> None:
 
 
 @kernel
-def add_content(content: CSRMatrix, items: Indices, term_vectors: Matrix, out: Matrix) -> None:
+def add_content(content: CSRMatrix, term_vectors: Matrix, out: Matrix) -> None:
     """Add the weighted vectors of each item's terms to its row of `out`."""
-    for row in range(len(items)):
-        for entry in range(content.indptr[items[row]], content.indptr[items[row] + 1]):
+    for row in range(len(out)):
+        for entry in range(content.indptr[row], content.indptr[row + 1]):
             term = content.indices[entry]
             weight = content.values[entry]
             for column in range(0, out.shape[1], LANES):
@@ -132,56 +132,64 @@ def _add_product(left: Matrix, right: Matrix, out: Matrix) -> None:
 
 @kernel
 def encode_history(
-    stream: Matrix,
+    vectors: Matrix,
     event_types: Indices,
     times: Array,
     scale: float,
-    type_vectors: Matrix,
-    gap_vectors: Matrix,
+    type_vectors: Array,
+    gap_vectors: Array,
     gate_weights: Array,
-    gate_bias: Matrix,
+    gate_bias: Array,
     value_weights: Array,
     state_weights: Array,
     hidden_weights: Array,
-    hidden_bias: Matrix,
+    hidden_bias: Array,
     output_weights: Array,
 ) -> Vector:
     """Return the query after one history, which must not be empty.
 
-    `stream` holds the items' vectors, and is overwritten. The weights are those of `Encoder`.
+    The weights are those of `Encoder`, with a leading axis for the members of the ensemble. Each
+    member reads its own columns of `vectors`, and fills the same columns of the query.
     """
-    events, dimensions = stream.shape
+    events = len(vectors)
+    members, blocks, dimensions, state_width = gate_weights.shape
     length = np.sqrt(dimensions)
     starts = np.zeros(events, np.bool_)
     starts[0] = True
     gaps = np.empty(events, np.int32)
     gap_buckets(times, starts, gaps)
-    add_rows(type_vectors, event_types, stream)
-    add_rows(gap_vectors, gaps, stream)
 
-    normalized = np.empty((events, dimensions), np.float32)
+    query = np.empty((members, dimensions), np.float32)
+    inputs = np.empty((events, dimensions), np.float32)
     norms = np.empty(events, np.float32)
-    for block in range(len(gate_weights)):
-        gates = np.zeros((events, gate_bias.shape[1]), np.float32)
-        values = np.zeros((events, gate_bias.shape[1]), np.float32)
-        states = np.empty((events, gate_bias.shape[1]), np.float32)
-        normalize(stream, length, normalized, norms)
-        _add_product(normalized, gate_weights[block], gates)
-        _add_product(normalized, value_weights[block], values)
-        recur(gates, gate_bias[block], values, starts, states)
+    for member in range(members):
+        for event in range(events):
+            for column in range(0, dimensions, LANES):
+                store(inputs, event, column, load(vectors, event, member * dimensions + column))
+        stream = np.empty((events, dimensions), np.float32)
+        normalize(inputs, 1.0, stream, norms)
+        add_rows(type_vectors[member], event_types, stream)
+        add_rows(gap_vectors[member], gaps, stream)
 
-        if block == len(gate_weights) - 1:  # From here on, only the last event matters.
-            stream = stream[-1:]
-            states = states[-1:]
-            normalized = normalized[-1:]
-        _add_product(states, state_weights[block], stream)
+        for block in range(blocks):
+            gates = np.zeros((events, state_width), np.float32)
+            values = np.zeros((events, state_width), np.float32)
+            states = np.empty((events, state_width), np.float32)
+            normalize(stream, length, inputs, norms)
+            _add_product(inputs, gate_weights[member, block], gates)
+            _add_product(inputs, value_weights[member, block], values)
+            recur(gates, gate_bias[member, block], values, starts, states)
 
-        hidden = np.zeros((len(stream), hidden_bias.shape[1]), np.float32)
-        normalize(stream, length, normalized, norms)
-        _add_product(normalized, hidden_weights[block], hidden)
-        rectify(hidden, hidden_bias[block])
-        _add_product(hidden, output_weights[block], stream)
+            if block == blocks - 1:  # From here on, only the last event matters.
+                stream = stream[-1:]
+                states = states[-1:]
+            _add_product(states, state_weights[member, block], stream)
 
-    normalize(stream, scale, normalized, norms)
-    query: Vector = normalized[0]
-    return query
+            hidden = np.zeros((len(stream), hidden_bias.shape[2]), np.float32)
+            normalize(stream, length, inputs, norms)
+            _add_product(inputs[: len(stream)], hidden_weights[member, block], hidden)
+            rectify(hidden, hidden_bias[member, block])
+            _add_product(hidden, output_weights[member, block], stream)
+
+        normalize(stream, scale / np.sqrt(members), query[member:], norms)
+    return query.reshape(members * dimensions)

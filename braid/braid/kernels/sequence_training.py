@@ -9,6 +9,7 @@ from braid.kernels.sequence import fast_exp
 
 EXCLUDED = -1e4
 """The logit of a negative that does not count."""
+MOMENT_DECAY = 0.99
 
 
 @kernel
@@ -65,7 +66,6 @@ def softmax_gradient(
     vectors: Matrix,
     bias: Vector,
     targets: Indices,
-    target_offsets: Vector,
     query_gradient: Matrix,
     vector_gradient: Matrix,
     bias_gradient: Vector,
@@ -81,7 +81,7 @@ def softmax_gradient(
         target = targets[row]
         if target < negatives:
             logits[row, target] = EXCLUDED
-        target_logit = bias[target] + target_offsets[row]
+        target_logit = bias[target]
         for column in range(queries.shape[1]):
             target_logit += queries[row, column] * vectors[target, column]
 
@@ -163,13 +163,7 @@ def scatter_content(gradient: Matrix, content: CSRMatrix, out: Matrix) -> None:
 
 @kernel
 def update_rows(
-    table: Matrix,
-    rows: Indices,
-    gradient: Matrix,
-    moments: Matrix,
-    rate: float,
-    memory: float,
-    decay: float,
+    table: Matrix, rows: Indices, gradient: Matrix, moments: Matrix, rate: float
 ) -> None:
     """Take a step of RMSProp on the given rows, each of which has one step size.
 
@@ -180,10 +174,9 @@ def update_rows(
         squares = np.float32(0)
         for column in range(table.shape[1]):
             squares += gradient[at, column] * gradient[at, column]
-        moments[row, 0] = memory * moments[row, 0] + squares / table.shape[1]
-        moments[row, 1] = memory * moments[row, 1] + 1
+        moments[row, 0] = MOMENT_DECAY * moments[row, 0] + squares / table.shape[1]
+        moments[row, 1] = MOMENT_DECAY * moments[row, 1] + 1
 
         size = np.float32(rate / np.sqrt(moments[row, 0] / moments[row, 1] + 1e-6))
-        kept = np.float32(1 - rate * decay)
         for column in range(table.shape[1]):
-            table[row, column] = kept * table[row, column] - size * gradient[at, column]
+            table[row, column] -= size * gradient[at, column]

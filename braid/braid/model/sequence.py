@@ -1,6 +1,8 @@
 """The sequence model, which turns a history into a query that scores the next item."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from math import sqrt
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from braid.kernels.sequence import add_content, encode_history, normalize
 
 @dataclass(frozen=True)
 class Encoder:
-    """The network's weights. All but the first two have a leading axis for the blocks.
+    """One network's weights. All but the first two have a leading axis for the blocks.
 
     An event enters as its item's vector plus those of its type and of the gap before it. Each
     block adds to that stream a gated linear recurrence, and then a two-layer network.
@@ -34,28 +36,37 @@ class Encoder:
 
 @dataclass(frozen=True)
 class SequenceModel:
-    """An item's logit for coming next is `query @ item_vectors[item] + item_bias[item]`."""
+    """An item's logit for coming next is `query @ item_vectors[item] + item_bias[item]`.
+
+    That is the mean logit of an ensemble, whose members' vectors lie side by side.
+    """
 
     item_vectors: Matrix
     """Of length 1, or 0 for an item with neither events nor content."""
     item_bias: Vector
-    item_norms: Vector
-    """The vectors' lengths before normalising, which training needs in order to continue."""
-    trained_items: Array
-    """Marks the items whose events training saw."""
     new_item_bias: float
     term_vectors: Matrix
     """A row for each column of the content."""
-    encoder: Encoder
+    encoders: tuple[Encoder, ...]
     scale: float
     """The length of a query."""
     max_history: int
     """How many of a user's latest events `encode` should be given."""
 
+    # Only a continuation of the training reads the rest.
+    trained_items: Array
+    """Marks the items whose events training saw."""
+    item_norms: Matrix
+    """The length of each item's vector in each member, before normalising."""
+    latest_time: int
+    """The time of the latest event that training saw."""
+
     def embed(self, content: CSRMatrix) -> Matrix:
         """Return the vectors of items that training never saw, from their rows of content."""
+        members = len(self.encoders)
         sums = content_sums(weigh_content(content), self.term_vectors)
-        return normalized(sums, 1.0)[0]
+        vectors, _ = normalized(sums.reshape(-1, sums.shape[1] // members), 1 / sqrt(members))
+        return vectors.reshape(sums.shape)
 
     def encode(self, vectors: Matrix, event_types: Indices, times: Array) -> Vector:
         """Return the query after a history, which is given oldest first, in microseconds.
@@ -70,12 +81,18 @@ class SequenceModel:
             raise ValueError("A history needs one item vector, type and time for each event.")
 
         return encode_history(
-            np.array(vectors, np.float32, order="C"),
+            np.ascontiguousarray(vectors, np.float32),
             np.ascontiguousarray(event_types, np.int32),
             np.ascontiguousarray(times, np.int64),
             self.scale,
-            *self.encoder.arrays,
+            *self._stacked_weights,
         )
+
+    @cached_property
+    def _stacked_weights(self) -> list[Array]:
+        """Each field of the encoders, with a leading axis for the members."""
+        fields = zip(*(encoder.arrays for encoder in self.encoders), strict=True)
+        return [np.stack(arrays) for arrays in fields]
 
 
 def weigh_content(content: CSRMatrix) -> CSRMatrix:
@@ -91,7 +108,7 @@ def content_sums(content: CSRMatrix, term_vectors: Matrix) -> Matrix:
         raise ValueError("The content has more columns than the sequence model was trained on.")
 
     sums = np.zeros((content.height, term_vectors.shape[1]), np.float32)
-    add_content(content, np.arange(content.height, dtype=np.int32), term_vectors, sums)
+    add_content(content, term_vectors, sums)
     return sums
 
 

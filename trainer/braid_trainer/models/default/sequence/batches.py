@@ -1,13 +1,19 @@
 """Training examples: windows of histories, packed without padding, and their shared negatives."""
 
-from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Array, Indices, Mask, Vector
+from braid.arrays import Array, Indices, Mask, Matrix, Vector
 from braid.kernels.sequence import gap_buckets
 from braid_trainer.models.default.sequence.hyperparameters import Hyperparameters
+from braid_trainer.models.default.sequence.negatives import (
+    NegativeSampler,
+    cluster_items,
+    popularity_shares,
+    shares_near,
+)
 from braid_trainer.models.default.sequence.sequences import Sequences
 
 MAX_EXCLUDED_EVENTS = 2000
@@ -23,67 +29,105 @@ class Batch(NamedTuple):
     """Marks the events at which a window begins."""
     targets: Indices
     negatives: Indices
+    corrections: Vector
     events: Array
     first_events: Array
     history_items: Indices
     """Before a row's target, its user had `history_items[first_events[row] : events[row] + 1]`."""
 
 
-def inclusion_probabilities(counts: Array, settings: Hyperparameters) -> Vector:
-    """Return each item's chance of being among a batch's negatives; 0 if it has no events."""
-    if np.count_nonzero(counts) <= settings.negatives:
-        return (counts > 0).astype(np.float32)
-    weights = np.where(counts > 0, counts**settings.popularity_power, 0)
-    chances: Vector = np.minimum(settings.negatives * weights / weights.sum(), 1).astype(np.float32)
-    return chances
-
-
 def epoch_batches(
-    sequences: Sequences, inclusion: Vector, settings: Hyperparameters, rng: np.random.Generator
-) -> Iterator[Batch]:
-    """Yield batches that hold every transition once, in windows of a random order."""
-    sequences = _shuffle_ties(sequences, rng)
-    users = sequences.users
+    sequences: Sequences, vectors: Matrix, settings: Hyperparameters, rng: np.random.Generator
+) -> list[Batch]:
+    """Return batches that hold every event with a successor once, in a random order.
+
+    `vectors` are the items' present ones, by which they are clustered.
+    """
+    sequences, next_items = _resolve_ties(sequences, rng)
     events, starts = _shuffled_windows(sequences, settings.max_history, rng)
-    starts[:: settings.batch_size] = True
+    shares = popularity_shares(np.bincount(sequences.items, minlength=len(vectors)))
+    order = rng.permutation(len(vectors)).astype(np.int32)
+    if settings.clusters == 1:
+        sampler = NegativeSampler(shares, settings.negatives, order)
+        return _cut(sequences, next_items, events, starts, sampler, settings, rng)
+
+    first_items = sequences.items[events[starts]]
+    clusters = cluster_items(vectors, first_items, settings.clusters)
+    labels = clusters.labels[first_items][starts.cumsum() - 1]
+    batches = []
+    for cluster in np.flatnonzero(np.bincount(labels)).tolist():
+        rows = np.flatnonzero(labels == cluster)
+        sampler = NegativeSampler(shares_near(clusters, cluster, shares), settings.negatives, order)
+        batches += _cut(sequences, next_items, events[rows], starts[rows], sampler, settings, rng)
+    return [batches[at] for at in rng.permutation(len(batches))]
+
+
+def _cut(
+    sequences: Sequences,
+    next_items: Indices,
+    events: Array,
+    starts: Mask,
+    sampler: NegativeSampler,
+    settings: Hyperparameters,
+    rng: np.random.Generator,
+) -> list[Batch]:
+    """Return the events in batches of equal size, each with a sample of negatives."""
+    count = max(round(len(events) / settings.batch_size), 1)
+    bounds = np.arange(count + 1) * len(events) // count
+    starts = starts.copy()
+    starts[bounds[:-1]] = True
+
     gaps = np.empty(len(events), np.int32)
     gap_buckets(sequences.times[events], starts, gaps)
-    first_events = np.maximum(sequences.indptr[users[events]], events - MAX_EXCLUDED_EVENTS)
-    ahead = rng.geometric(1 - settings.skip, len(events))
-    targets = np.where(
-        events + ahead < sequences.indptr[users[events] + 1], events + ahead, events + 1
-    )
+    inputs = sequences.items[events]
+    event_types = sequences.event_types[events]
+    targets = next_items[events]
+    users = sequences.indptr.searchsorted(events, side="right") - 1
+    first_events = np.maximum(sequences.indptr[users], events - MAX_EXCLUDED_EVENTS)
 
-    # Systematic sampling draws each item with exactly its chance, and none twice.
-    order = rng.permutation(len(inclusion)).astype(np.int32)
-    cumulative = inclusion[order].cumsum(dtype=np.float64)
-    for first in range(0, len(events), settings.batch_size):
-        rows = slice(first, first + settings.batch_size)
-        points = np.arange(rng.random(), cumulative[-1])
-        yield Batch(
-            inputs=sequences.items[events[rows]],
-            event_types=sequences.event_types[events[rows]],
+    def batch(rows: slice) -> Batch:
+        negatives = sampler.draw(rng)
+        return Batch(
+            inputs=inputs[rows],
+            event_types=event_types[rows],
             gaps=gaps[rows],
             starts=starts[rows],
-            targets=sequences.items[targets[rows]],
-            negatives=order[cumulative.searchsorted(points, side="right")],
+            targets=targets[rows],
+            negatives=negatives,
+            corrections=sampler.corrections(negatives),
             events=events[rows],
             first_events=first_events[rows],
             history_items=sequences.items,
         )
 
+    return [batch(slice(first, last)) for first, last in pairwise(bounds)]
 
-def _shuffle_ties(sequences: Sequences, rng: np.random.Generator) -> Sequences:
-    """Return the histories with simultaneous events in a random order, as theirs means nothing."""
-    tied = (np.diff(sequences.times) == 0) & (np.diff(sequences.users) == 0)
+
+def _resolve_ties(sequences: Sequences, rng: np.random.Generator) -> tuple[Sequences, Indices]:
+    """Return the histories with each basket in a random order, and each event's target.
+
+    A basket is a user's events of one time, whose order means nothing. The target is a random item
+    of the next basket, as that is what a request asks for. In a user's last basket it is the next
+    event's item.
+    """
+    users = sequences.users
+    tied = (sequences.times[1:] == sequences.times[:-1]) & (users[1:] == users[:-1])
     if not tied.any():
-        return sequences
+        return sequences, sequences.items[1:]
 
-    moments = np.concatenate([[0], np.cumsum(~tied)])
-    order = np.argsort(moments + rng.random(len(moments)), kind="stable")
-    return sequences._replace(
-        items=sequences.items[order], event_types=sequences.event_types[order]
+    baskets = np.concatenate([[0], np.cumsum(~tied)])
+    order = np.argsort(baskets + rng.random(len(baskets)), kind="stable")
+    items = sequences.items[order]
+
+    sizes = np.append(np.bincount(baskets), 1)
+    next_basket_starts = sizes.cumsum()[baskets]
+    targets = np.where(
+        next_basket_starts < sequences.indptr[users + 1],
+        next_basket_starts + rng.integers(sizes[baskets + 1]),
+        np.arange(len(items)) + 1,
     )
+    shuffled = sequences._replace(items=items, event_types=sequences.event_types[order])
+    return shuffled, items[targets[:-1]]
 
 
 def _shuffled_windows(

@@ -1,25 +1,37 @@
 """Fitting the sequence model, from nothing or from an earlier fit."""
 
 from dataclasses import replace
-from itertools import chain, count, islice
-from math import ceil
+from math import sqrt
 
 import numpy as np
 
-from braid.arrays import Array, CSRMatrix, Mask
-from braid.model.sequence import Encoder, SequenceModel, content_sums, normalized, weigh_content
-from braid_trainer.models.default.sequence.batches import epoch_batches, inclusion_probabilities
+from braid.arrays import CSRMatrix
+from braid.kernels.sequence import gap_buckets
+from braid.model.sequence import SequenceModel, weigh_content
+from braid_trainer.models.default.sequence.batches import epoch_batches
 from braid_trainer.models.default.sequence.hyperparameters import (
     MAX_EVENTS,
     Hyperparameters,
     choose_hyperparameters,
 )
-from braid_trainer.models.default.sequence.network import initial_encoder
-from braid_trainer.models.default.sequence.objective import Objective, Parameters
+from braid_trainer.models.default.sequence.objective import Objective
 from braid_trainer.models.default.sequence.optimizer import Optimizer
+from braid_trainer.models.default.sequence.parameters import (
+    Parameters,
+    initial_parameters,
+    restored_parameters,
+)
 from braid_trainer.models.default.sequence.sequences import Sequences
 
 WARM_UP_STEPS = 20
+CONTINUATION_SHARE = 0.22
+"""A continuation's share of the examples of a whole fit."""
+CONTINUATION_PACE = 0.3
+"""What a continuation multiplies the learning rates by."""
+MAX_REPEATS = 4
+CONTEXT_EVENTS = 10
+"""When a user's new events are repeated, this many earlier ones go with them."""
+RARE_QUANTILE = 0.1
 
 
 def fit_sequence(
@@ -34,111 +46,130 @@ def fit_sequence(
     """Return a model of which item comes next. The same arguments give the same model.
 
     `content` has a row for each item, and `content_width` columns; by default, as many as it uses.
-    With `start`, a model of the same items and columns, or of the first of them, training is a
-    short continuation. The caller holds BLAS to one thread.
+    With `start`, training is a short continuation that dwells on the events after the latest that
+    `start` saw. Items and columns may have been added since, but not renumbered. `settings` is for
+    tests and benchmarks. The caller holds BLAS to one thread.
     """
-    rng = np.random.default_rng(seed)
+    if sequences.items.max(initial=-1) >= content.height:
+        raise ValueError("The content needs a row for each item that has events.")
+
     sequences = sequences.latest(MAX_EVENTS)
     sequences = sequences.where((sequences.lengths > 1).repeat(sequences.lengths))
     settings = settings or choose_hyperparameters(sequences)
     content = weigh_content(content)
-    width = max(content_width or 0, int(content.indices.max(initial=-1)) + 1)
-    counts = np.bincount(sequences.items, minlength=content.height)
-    if len(counts) > content.height:
-        raise ValueError("The content needs a row for each item that has events.")
+    terms = max(content_width or 0, int(content.indices.max(initial=-1)) + 1)
 
-    trained = counts > 0
-    parameters = _initial_parameters(counts, width, settings, rng)
+    training = sequences
     if start is not None:
-        parameters = _restore(parameters, start, content)
-        trained[: len(start.trained_items)] |= start.trained_items
-        settings = replace(settings, epochs=settings.epochs / 5, scale=start.scale, cooldown=1.0)
-    types = int(sequences.event_types.max(initial=-1)) + 1
-    parameters = parameters._replace(encoder=_with_types(parameters.encoder, types))
+        terms = max(terms, len(start.term_vectors))
+        training, settings = _continuation(start, sequences, settings)
 
-    if sequences.transitions:
-        _train(parameters, sequences, content, counts, settings, rng)
-    return _model(parameters, content, counts, trained, settings)
-
-
-def _initial_parameters(
-    counts: Array, width: int, settings: Hyperparameters, rng: np.random.Generator
-) -> Parameters:
-    """Return random vectors for the items that have events, and zeros for the others."""
-    own_vectors = rng.standard_normal((len(counts), settings.dimensions), np.float32)
-    own_vectors *= settings.initial_size
-    own_vectors[counts == 0] = 0
-    item_bias = (settings.bias_start * np.log(np.maximum(counts, 1))).astype(np.float32)
-    term_vectors = rng.standard_normal((width, settings.dimensions), np.float32)
-    term_vectors *= settings.initial_size
-    return Parameters(own_vectors, item_bias, term_vectors, initial_encoder(settings, rng))
+    members = []
+    for member, rng in enumerate(np.random.default_rng(seed).spawn(settings.members)):
+        if start is None:
+            parameters = initial_parameters(sequences, content.height, terms, settings, rng)
+        else:
+            parameters = restored_parameters(
+                start, member, sequences, content, terms, settings, rng
+            )
+        if training.transitions:
+            _train(parameters, training, content, settings, rng)
+        members.append(parameters)
+    return _ensemble(members, sequences, content, settings, start)
 
 
-def _restore(initial: Parameters, start: SequenceModel, content: CSRMatrix) -> Parameters:
-    """Return the initial parameters, overwritten with copies of all that `start` has learned."""
-    initial.term_vectors[: len(start.term_vectors)] = start.term_vectors
-    known = np.flatnonzero(start.trained_items)
-    sums = start.item_vectors[known] * start.item_norms[known, None]
-    initial.own_vectors[known] = sums - content_sums(content.take(known), initial.term_vectors)
-    initial.item_bias[:] = start.new_item_bias
-    initial.item_bias[known] = start.item_bias[known]
-    return initial._replace(encoder=Encoder(*map(np.copy, start.encoder.arrays)))
+def _continuation(
+    start: SequenceModel, sequences: Sequences, settings: Hyperparameters
+) -> tuple[Sequences, Hyperparameters]:
+    """Return the histories, with their new events repeated, and the settings to continue with."""
+    is_new = sequences.times > start.latest_time
+    user_ends = sequences.indptr[1:].repeat(sequences.lengths)
+    ahead = np.minimum(np.arange(len(is_new)) + CONTEXT_EVENTS, user_ends - 1)
+    recent = sequences.where(is_new[ahead])
+    repeats = min(MAX_REPEATS, len(sequences.items) // max(len(recent.items), 1))
+    training = Sequences.stacked([sequences, *[recent] * repeats])
 
-
-def _with_types(encoder: Encoder, types: int) -> Encoder:
-    """Return the encoder with vectors for at least that many event types."""
-    missing = max(types - len(encoder.type_vectors), 0)
-    return replace(encoder, type_vectors=np.pad(encoder.type_vectors, ((0, missing), (0, 0))))
+    examples = CONTINUATION_SHARE * settings.epochs * sequences.transitions
+    return training, replace(
+        settings,
+        epochs=examples / max(training.transitions, 1),
+        members=len(start.encoders),
+        dimensions=start.item_vectors.shape[1] // len(start.encoders),
+        scale=start.scale,
+        max_history=start.max_history,
+        encoder_rate=settings.encoder_rate * CONTINUATION_PACE,
+        table_rate=settings.table_rate * CONTINUATION_PACE,
+    )
 
 
 def _train(
     parameters: Parameters,
     sequences: Sequences,
     content: CSRMatrix,
-    counts: Array,
     settings: Hyperparameters,
     rng: np.random.Generator,
 ) -> None:
-    """Run the epochs, changing the parameters in place."""
-    inclusion = inclusion_probabilities(counts, settings)
-    objective = Objective(content, inclusion, settings, rng)
+    """Train one member in place. The learning rates fall to 0 over the second half."""
+    objective = Objective(content, settings, rng)
     optimizer = Optimizer(parameters, settings)
     commonest_type = np.bincount(sequences.event_types).argmax()
+    commonest_gap = _commonest_gap(sequences)
 
-    steps = ceil(settings.epochs * ceil(sequences.transitions / settings.batch_size))
-    epochs = (epoch_batches(sequences, inclusion, settings, rng) for _ in count())
-    for step, batch in enumerate(islice(chain.from_iterable(epochs), steps)):
-        gradient = objective.gradient(parameters, batch)
-        # The commonest type keeps a vector of zeros, which is what an unknown type gets.
-        gradient.values.encoder.type_vectors[commonest_type] = 0
-        pace = min((step + 1) / WARM_UP_STEPS, 1, (1 - step / steps) / settings.cooldown)
-        optimizer.step(gradient, pace)
+    examples = settings.epochs * sequences.transitions
+    remaining = examples
+    while remaining > 0:
+        vectors, _ = parameters.item_vectors(content)
+        for batch in epoch_batches(sequences, vectors, settings, rng):
+            gradient = objective.gradient(parameters, batch)
+            # These keep vectors of zeros, so that a type or gap that never occurs acts like them.
+            gradient.values.encoder.type_vectors[commonest_type] = 0
+            gradient.values.encoder.gap_vectors[commonest_gap] = 0
+
+            warm_up = (optimizer.steps + 1) / WARM_UP_STEPS
+            optimizer.step(gradient, pace=min(warm_up, 1.0, 2 * remaining / examples))
+            remaining -= len(batch.inputs)
+            if remaining <= 0:
+                break
 
 
-def _model(
-    parameters: Parameters,
+def _commonest_gap(sequences: Sequences) -> int:
+    """Return the bucket that holds the most gaps between a user's events."""
+    starts = np.diff(sequences.users, prepend=-1) != 0
+    gaps = np.empty(len(starts), np.int32)
+    gap_buckets(sequences.times, starts, gaps)
+    return int(np.bincount(gaps[~starts]).argmax())
+
+
+def _ensemble(
+    members: list[Parameters],
+    sequences: Sequences,
     content: CSRMatrix,
-    counts: Array,
-    trained: Mask,
     settings: Hyperparameters,
+    start: SequenceModel | None,
 ) -> SequenceModel:
-    """Return the finished model, in which a new item has the bias of the rarest tenth."""
-    sums = content_sums(content, parameters.term_vectors)
-    sums += parameters.own_vectors
-    vectors, norms = normalized(sums, 1.0)
+    """Return the finished model, in which a new item has the mean bias of the rarest items."""
+    counts = np.bincount(sequences.items, minlength=content.height)
+    trained = counts > 0
+    if start is not None:
+        trained[: len(start.trained_items)] |= start.trained_items
 
+    bias = np.mean([member.item_bias for member in members], axis=0)
     new_item_bias = 0.0
     if trained.any():
-        rare = trained & (counts <= np.quantile(counts[trained], 0.1))
-        new_item_bias = float(parameters.item_bias[rare].mean())
+        rare = trained & (counts <= np.quantile(counts[trained], RARE_QUANTILE))
+        new_item_bias = float(bias[rare].mean())
+    bias[~trained] = new_item_bias
+
+    vectors, norms = zip(*(member.item_vectors(content) for member in members), strict=True)
     return SequenceModel(
-        item_vectors=vectors,
-        item_bias=np.where(trained, parameters.item_bias, np.float32(new_item_bias)),
-        item_norms=norms,
-        trained_items=trained,
+        item_vectors=np.hstack(vectors) / sqrt(len(members)),
+        item_bias=bias,
         new_item_bias=new_item_bias,
-        term_vectors=parameters.term_vectors,
-        encoder=parameters.encoder,
+        term_vectors=np.hstack([member.term_vectors for member in members]),
+        encoders=tuple(member.encoder for member in members),
         scale=settings.scale,
         max_history=settings.max_history,
+        trained_items=trained,
+        item_norms=np.stack(norms, axis=1),
+        latest_time=int(sequences.times.max(initial=0)),
     )

@@ -7,48 +7,69 @@ import numpy as np
 from braid_trainer.models.default.sequence.sequences import Sequences
 
 MAX_EVENTS = 10_000_000
+"""Only this many of the latest events are read."""
 MAX_EXAMPLES = 20_000_000
+"""The most transitions that a fit trains on, counting every epoch of every member."""
+ENSEMBLE_SIZE = 3
+MAX_ENSEMBLE_TRANSITIONS = 1_500_000
+LARGE_DATA_TRANSITIONS = 250_000
+DENSE_TRANSITIONS_PER_ITEM = 100
+LONG_HISTORY_TRANSITIONS = 30
+TRANSITIONS_PER_CLUSTER = 2700
+MAX_CLUSTERS = 256
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
+    """Widths are multiples of 16, and `state_width` is a multiple of `dimensions`."""
+
+    members: int
+    """The number of networks, which are trained apart and whose logits are averaged."""
     epochs: float
+    batch_size: int
     blocks: int
-    dropout: float
+    hidden_width: int
+    max_history: int
+    input_dropout: float
+    query_dropout: float
+    negatives: int
+    clusters: int
+    """The number of groups of similar items, each with batches and hard negatives of its own."""
     exclude_seen: bool
-    batch_size: int = 1024
+    """Whether the items that a user already had are left out of the negatives."""
+    start_from_cooccurrence: bool
     dimensions: int = 64
     state_width: int = 128
-    hidden_width: int = 128
-    max_history: int = 50
-    negatives: int = 512
-    scale: float = 12.0
-    network_rate: float = 0.002
-    item_rate: float = 0.04
-    term_rate: float = 0.04
-    bias_rate: float = 0.02
-    memory: float = 0.99
-    decay: float = 0.0
-    network_decay: float = 0.0
-    initial_size: float = 0.1
-    own_dropout: float = 0.0
-    branch_dropout: float = 0.0
-    popularity_power: float = 0.5
-    target_correction: float = 1.0
-    bias_start: float = 0.5
-    skip: float = 0.0
-    cooldown: float = 0.5
+    scale: float = 13.0
+    encoder_rate: float = 0.002
+    table_rate: float = 0.025
 
 
 def choose_hyperparameters(sequences: Sequences) -> Hyperparameters:
-    """Return the settings for these histories."""
+    """Return the settings for these histories.
+
+    On sparse data one network overfits within a few epochs, so the time is better spent on an
+    ensemble. On dense or very large data it goes to one network.
+    """
     transitions = max(sequences.transitions, 1)
-    long_histories = transitions > 30 * np.count_nonzero(sequences.lengths)
-    epochs = min(8 * (transitions / 130_000) ** -0.35, 20, MAX_EXAMPLES / transitions)
+    items = np.count_nonzero(np.bincount(sequences.items))
+    dense = transitions > DENSE_TRANSITIONS_PER_ITEM * items
+    long = transitions > LONG_HISTORY_TRANSITIONS * np.count_nonzero(sequences.lengths)
+    large = transitions > LARGE_DATA_TRANSITIONS
+
+    members = 1 if dense or transitions > MAX_ENSEMBLE_TRANSITIONS else ENSEMBLE_SIZE
+    epochs = 12 if dense else np.interp(transitions, [10_000, 100_000, 400_000], [8, 6, 4])
     return Hyperparameters(
-        epochs=epochs,
-        blocks=2 if long_histories else 1,
-        dropout=0.2 if long_histories else 0.4,
+        members=members,
+        epochs=float(min(epochs, MAX_EXAMPLES / (members * transitions))),
+        batch_size=int(np.clip(transitions // 32, 64, 256 if long and not large else 512)),
+        blocks=2 if long and large else 1,
+        hidden_width=128 if dense else 32,
+        max_history=100 if long else 50,
+        input_dropout=0.1 if dense else 0.2,
+        query_dropout=0.0 if dense else 0.15,
+        negatives=256 if large else 384,
+        clusters=min(transitions // TRANSITIONS_PER_CLUSTER, MAX_CLUSTERS) if large else 1,
         exclude_seen=sequences.repeat_share < 0.01,
-        batch_size=int(np.clip(transitions // 32, 64, 1024)),
+        start_from_cooccurrence=large,
     )

@@ -5,37 +5,14 @@ from math import sqrt
 
 import numpy as np
 
-from braid.arrays import Array, Mask, Matrix
-from braid.kernels.sequence import GAP_BUCKETS, add_rows, rectify, recur
+from braid.arrays import Mask, Matrix
+from braid.kernels.sequence import add_rows, rectify, recur
 from braid.kernels.sequence_training import normalize_backward, recur_backward, scatter_rows
 from braid.model.sequence import Encoder, normalized
 from braid_trainer.models.default.sequence.batches import Batch
-from braid_trainer.models.default.sequence.hyperparameters import Hyperparameters
 
 Backward = Callable[[Matrix, Encoder], None]
 """Turns the stream's gradient after a layer into that before it, and writes the weights' own."""
-
-
-def initial_encoder(settings: Hyperparameters, rng: np.random.Generator) -> Encoder:
-    """Return random weights, with no event types yet, and gates of many time scales."""
-
-    def weights(inputs: int, outputs: int, size: float) -> Array:
-        shape = (settings.blocks, inputs, outputs)
-        return rng.normal(0, size / sqrt(inputs), shape).astype(np.float32)
-
-    dimensions = settings.dimensions
-    gate_bias = np.linspace(-4, 2, settings.state_width, dtype=np.float32)
-    return Encoder(
-        type_vectors=np.zeros((0, dimensions), np.float32),
-        gap_vectors=np.zeros((GAP_BUCKETS, dimensions), np.float32),
-        gate_weights=weights(dimensions, settings.state_width, 0.5),
-        gate_bias=np.tile(gate_bias, (settings.blocks, 1)),
-        value_weights=weights(dimensions, settings.state_width, 0.5),
-        state_weights=weights(settings.state_width, dimensions, 0.1),
-        hidden_weights=weights(dimensions, settings.hidden_width, 0.5),
-        hidden_bias=np.zeros((settings.blocks, settings.hidden_width), np.float32),
-        output_weights=weights(settings.hidden_width, dimensions, 0.1),
-    )
 
 
 def forward(

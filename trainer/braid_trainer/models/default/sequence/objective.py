@@ -18,15 +18,9 @@ from braid.model.sequence import Encoder, normalized
 from braid_trainer.models.default.sequence.batches import Batch
 from braid_trainer.models.default.sequence.hyperparameters import Hyperparameters
 from braid_trainer.models.default.sequence.network import forward
+from braid_trainer.models.default.sequence.parameters import Parameters
 
-
-class Parameters(NamedTuple):
-    """What training changes. An item's vector is its own plus its terms', normalised."""
-
-    own_vectors: Matrix
-    item_bias: Vector
-    term_vectors: Matrix
-    encoder: Encoder
+MASK_POOL_BATCHES = 8
 
 
 class Gradient(NamedTuple):
@@ -37,26 +31,32 @@ class Gradient(NamedTuple):
     values: Parameters
 
 
+class Dropout:
+    """Masks that cost nothing to draw: each is a random stretch of one long mask."""
+
+    def __init__(self, rate: float, settings: Hyperparameters, rng: np.random.Generator) -> None:
+        kept = rng.random(MASK_POOL_BATCHES * settings.batch_size * settings.dimensions) >= rate
+        self._pool = (kept / (1 - rate)).astype(np.float32)
+        self._rng = rng
+
+    def mask(self, values: Matrix) -> Matrix:
+        """Return what to multiply these values by."""
+        start = self._rng.integers(len(self._pool) - values.size)
+        return self._pool[start : start + values.size].reshape(values.shape)
+
+
 class Objective:
     """The sum of a batch's cross-entropies, with dropout."""
 
     def __init__(
-        self,
-        content: CSRMatrix,
-        inclusion: Vector,
-        settings: Hyperparameters,
-        rng: np.random.Generator,
+        self, content: CSRMatrix, settings: Hyperparameters, rng: np.random.Generator
     ) -> None:
         self._content = content
-        self._corrections = -np.log(np.maximum(inclusion, 1e-12))
         self._settings = settings
-        self._rng = rng
+        self._input_dropout = Dropout(settings.input_dropout, settings, rng)
+        self._query_dropout = Dropout(settings.query_dropout, settings, rng)
         self._slot_of = np.zeros(max(content.height, content.indices.max(initial=0) + 1), np.int32)
         self._column_of = np.full(content.height, -1, np.int32)
-
-        # Each batch takes its dropout mask from a random place in this pool.
-        kept = rng.random(8 * settings.batch_size * settings.dimensions) >= settings.dropout
-        self._masks = (kept / (1 - settings.dropout)).astype(np.float32)
 
     def gradient(self, parameters: Parameters, batch: Batch) -> Gradient:
         """Return the gradient of the loss on a batch."""
@@ -64,31 +64,27 @@ class Objective:
         inputs, targets = slots[len(batch.negatives) :].reshape(2, -1)
         content = self._content.take(items)
         sums = parameters.own_vectors.take(items, axis=0)
-        dropped = (self._rng.random(len(items)) < self._settings.own_dropout) & (
-            content.lengths > 0
-        )
-        sums[dropped] = 0
-        add_content(self._content, items, parameters.term_vectors, sums)
+        add_content(content, parameters.term_vectors, sums)
         vectors, norms = normalized(sums, 1.0)
 
         stream = vectors.take(inputs, axis=0)
-        start = self._rng.integers(len(self._masks) - stream.size)
-        mask = self._masks[start : start + stream.size].reshape(stream.shape)
-        stream *= mask
+        input_mask = self._input_dropout.mask(stream)
+        stream *= input_mask
         queries, backward = forward(parameters.encoder, stream, batch, self._settings.scale)
-
+        query_mask = self._query_dropout.mask(queries)
         query_gradient, vector_gradient, bias_gradient = self._softmax(
-            queries, vectors, parameters.item_bias[items], targets, batch
+            queries * query_mask, vectors, parameters.item_bias[items], targets, batch
         )
-        encoder_gradient = Encoder(*map(np.zeros_like, parameters.encoder.arrays))
-        scatter_rows(backward(query_gradient, encoder_gradient) * mask, inputs, vector_gradient)
 
+        encoder_gradient = Encoder(*map(np.zeros_like, parameters.encoder.arrays))
+        input_gradient = backward(query_gradient * query_mask, encoder_gradient)
+        scatter_rows(input_gradient * input_mask, inputs, vector_gradient)
         sum_gradient = np.zeros_like(sums)
         normalize_backward(vector_gradient, vectors, norms, 1.0, sum_gradient)
+
         terms, term_slots = self._slots(content.indices)
         term_gradient = np.zeros((len(terms), sums.shape[1]), np.float32)
         scatter_content(sum_gradient, content._replace(indices=term_slots), term_gradient)
-        sum_gradient[dropped] = 0
         values = Parameters(sum_gradient, bias_gradient, term_gradient, encoder_gradient)
         return Gradient(items, terms, values)
 
@@ -110,12 +106,11 @@ class Objective:
         bias_gradient = np.zeros_like(bias)
         softmax_gradient(
             logits,
-            bias[:count] + self._corrections[batch.negatives],
+            bias[:count] + batch.corrections,
             queries,
             vectors,
             bias,
             targets,
-            self._corrections[batch.targets] * np.float32(self._settings.target_correction),
             query_gradient,
             vector_gradient,
             bias_gradient,

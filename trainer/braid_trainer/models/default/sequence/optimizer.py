@@ -2,64 +2,50 @@
 
 import numpy as np
 
+from braid.arrays import Array
 from braid.kernels.adam import adam_step
 from braid.kernels.sequence_training import update_rows
 from braid_trainer.models.default.sequence.hyperparameters import Hyperparameters
-from braid_trainer.models.default.sequence.objective import Gradient, Parameters
+from braid_trainer.models.default.sequence.objective import Gradient
+from braid_trainer.models.default.sequence.parameters import Parameters
 
 
 class Optimizer:
-    """Changes the parameters in place. It keeps four numbers for an item, whatever its size."""
+    """Changes the parameters in place. It keeps two numbers for each row of a table."""
 
     def __init__(self, parameters: Parameters, settings: Hyperparameters) -> None:
         self._parameters = parameters
         self._settings = settings
-        self._steps = 0
-        self._item_moments = np.zeros((len(parameters.own_vectors), 2), np.float32)
-        self._bias_moments = np.zeros_like(self._item_moments)
-        self._term_moments = np.zeros((len(parameters.term_vectors), 2), np.float32)
+        self.steps = 0
+        self._table_moments = [
+            np.zeros((len(table), 2), np.float32) for table in _tables(parameters)
+        ]
         self._encoder_moments = [
             np.zeros((2, weights.size), np.float32) for weights in parameters.encoder.arrays
         ]
 
     def step(self, gradient: Gradient, pace: float) -> None:
         """Take one step, with each learning rate multiplied by `pace`."""
-        parameters = self._parameters
-        settings = self._settings
-        values = gradient.values
-        self._steps += 1
-        update_rows(
-            parameters.own_vectors,
-            gradient.items,
-            values.own_vectors,
-            self._item_moments,
-            pace * settings.item_rate,
-            settings.memory,
-            settings.decay,
-        )
-        update_rows(
-            parameters.item_bias.reshape(-1, 1),
-            gradient.items,
-            values.item_bias.reshape(-1, 1),
-            self._bias_moments,
-            pace * settings.bias_rate,
-            settings.memory,
-            0.0,
-        )
-        update_rows(
-            parameters.term_vectors,
-            gradient.terms,
-            values.term_vectors,
-            self._term_moments,
-            pace * settings.term_rate,
-            settings.memory,
-            settings.decay,
-        )
-
-        rate = pace * settings.network_rate
-        for weights, derivatives, moments in zip(
-            parameters.encoder.arrays, values.encoder.arrays, self._encoder_moments, strict=True
+        self.steps += 1
+        for table, rows, derivatives, moments in zip(
+            _tables(self._parameters),
+            (gradient.items, gradient.items, gradient.terms),
+            _tables(gradient.values),
+            self._table_moments,
+            strict=True,
         ):
-            if weights.ndim == 3:
-                weights *= 1 - rate * settings.network_decay
-            adam_step(weights.reshape(-1), derivatives.reshape(-1), moments, rate, self._steps)
+            update_rows(table, rows, derivatives, moments, pace * self._settings.table_rate)
+
+        rate = pace * self._settings.encoder_rate
+        for weights, derivatives, moments in zip(
+            self._parameters.encoder.arrays,
+            gradient.values.encoder.arrays,
+            self._encoder_moments,
+            strict=True,
+        ):
+            adam_step(weights.reshape(-1), derivatives.reshape(-1), moments, rate, self.steps)
+
+
+def _tables(parameters: Parameters) -> tuple[Array, ...]:
+    """Return the items' vectors, their biases and the terms' vectors, as matrices."""
+    return parameters.own_vectors, parameters.item_bias.reshape(-1, 1), parameters.term_vectors

@@ -15,6 +15,16 @@ class Sequences(NamedTuple):
     event_types: Indices
     times: Array
 
+    @classmethod
+    def stacked(cls, parts: list["Sequences"]) -> "Sequences":
+        """Return the users of one part after those of another."""
+        return cls(
+            np.concatenate([[0], *(part.lengths for part in parts)]).cumsum(),
+            np.concatenate([part.items for part in parts]),
+            np.concatenate([part.event_types for part in parts]),
+            np.concatenate([part.times for part in parts]),
+        )
+
     @property
     def lengths(self) -> Array:
         """The number of each user's events."""
