@@ -17,12 +17,15 @@ x-settings: &settings
   PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a long random secret}
   # A container sees only the settings that are named here. A test keeps this list complete.
   BRAID_AUTH:
+  BRAID_CORS_ORIGINS:
   BRAID_MODEL:
+  BRAID_PUBLIC_ATTRIBUTES:
   BRAID_RAY_ADDRESS:
   BRAID_RETRAIN_EVERY:
   BRAID_KEEP_EVENTS:
   BRAID_ROOT_PATH:
   BRAID_THREADS:
+  BRAID_TOKEN_RATE:
 
 services:
   database:

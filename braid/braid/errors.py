@@ -11,6 +11,18 @@ class InvalidError(BraidError):
     status = 422
 
 
+class UnauthorizedError(BraidError):
+    """The caller is not known."""
+
+    status = 401
+
+
+class ForbiddenError(BraidError):
+    """The caller is known, but may not do this."""
+
+    status = 403
+
+
 class NotFoundError(BraidError):
     status = 404
 
@@ -19,6 +31,15 @@ class ConflictError(BraidError):
     """The request is sound, but not in the present state."""
 
     status = 409
+
+
+class TooManyRequestsError(BraidError):
+    status = 429
+
+    def __init__(self, message: str, retry_after: int) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        """In seconds."""
 
 
 class UnavailableError(BraidError):

@@ -15,6 +15,7 @@ MAX_VECTOR_ENTRY = 1e9  # so that a sum of squares is finite in float32
 
 MAX_EVENT_TYPES = 1_000
 MAX_TYPE_NAME_LENGTH = 100
+MAX_PLACEMENT_NAME_LENGTH = 100  # also a variant's
 MAX_STRENGTH = 1_000.0
 MAX_RATING = 1e9
 MIN_WEIGHT = 1e-12

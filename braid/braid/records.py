@@ -163,6 +163,9 @@ AttributeValue = Annotated[
 ]
 Attributes = Annotated[dict[Label, AttributeValue | None], Field(max_length=limits.MAX_ATTRIBUTES)]
 TypeName = Annotated[str, Field(min_length=1, max_length=limits.MAX_TYPE_NAME_LENGTH), _CleanText]
+PlacementName = Annotated[
+    str, Field(max_length=limits.MAX_PLACEMENT_NAME_LENGTH, pattern=r"^[\w][\w.:-]*$")
+]
 Strength = Annotated[float, _between(-limits.MAX_STRENGTH, limits.MAX_STRENGTH), _NotBoolean]
 Rating = Annotated[float, _between(-limits.MAX_RATING, limits.MAX_RATING), _NotBoolean]
 Weight = Annotated[float, _between(limits.MIN_WEIGHT, limits.MAX_WEIGHT), _NotBoolean]
@@ -255,12 +258,12 @@ def parse_strengths(strengths: Mapping[str, object]) -> dict[str, float]:
         raise InvalidError(describe(error)) from None
 
 
-def check_declared(names: Iterable[str], declared: Container[str]) -> None:
-    """Refuse an event type that has no strength yet."""
+def check_declared(names: Iterable[str], declared: Container[str], field: str = "type") -> None:
+    """Refuse an event type that has no strength yet, with an error that names the field."""
     for name in names:
         if name not in declared:
             raise InvalidError(
-                f"type: the event type {name!r} is not declared; give it a strength with "
+                f"{field}: the event type {name!r} is not declared; give it a strength with "
                 "`braid event-types NAME=STRENGTH` or PUT /admin/event-types"
             )
 

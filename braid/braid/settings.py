@@ -18,10 +18,10 @@ def _parse_interval(value: object) -> object:
     return None if value.lower() == "off" else parse_duration(value) / SECOND
 
 
-def _split_api_keys(value: object) -> object:
+def _split_at_commas(value: object) -> object:
     if not isinstance(value, str):
         return value
-    return [key.strip() for key in value.split(",") if key.strip()]
+    return [part.strip() for part in value.split(",") if part.strip()]
 
 
 def _parse_periods(value: object) -> object:
@@ -39,6 +39,13 @@ def _parse_periods(value: object) -> object:
     return periods
 
 
+def _check_origin(value: str) -> str:
+    origin = value.rstrip("/").lower()
+    if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[^\s/*?#@]+", origin):
+        raise ValueError(f"{value!r} is not an origin such as https://shop.example, with no path")
+    return origin
+
+
 def _check_root_path(value: str) -> str:
     prefix = value.rstrip("/")
     if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", prefix, re.ASCII):
@@ -53,9 +60,21 @@ class Settings(BaseSettings):
 
     database_url: str = Field("sqlite:///braid.db", repr=False)
     admin_key: SecretStr | None = None
-    api_key: Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split_api_keys)] = ()
+    api_key: Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split_at_commas)] = ()
     """Each of them opens everything but /admin."""
     auth: bool = True
+    cors_origins: Annotated[
+        tuple[Annotated[str, AfterValidator(_check_origin)], ...],
+        NoDecode,
+        BeforeValidator(_split_at_commas),
+    ] = ()
+    """The sites whose pages may call the service."""
+    public_attributes: Annotated[frozenset[str], NoDecode, BeforeValidator(_split_at_commas)] = (
+        frozenset()
+    )
+    """The attributes of items that a token may read and filter by."""
+    token_rate: float = Field(10, gt=0, allow_inf_nan=False)
+    """The requests or events a second that each worker takes from one user's tokens."""
     model: str = "braid"
     retrain_every: Annotated[
         Annotated[float, Field(gt=0)] | None, BeforeValidator(_parse_interval)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from braid.errors import BraidError
-from braid_cli.commands import database, exporting, importing, models, processes
+from braid_cli.commands import database, exporting, importing, models, placements, processes
 from braid_cli.terminal import printable
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.add_typer(exporting.app, name="export")
 app.command("train")(models.train)
 app.command("evaluate")(models.evaluate)
 app.add_typer(models.snapshots, name="snapshots")
+app.add_typer(placements.app, name="placements")
 app.command("event-types")(database.event_types)
 app.command("key")(database.key)
 app.command("backup")(database.backup)

@@ -4,19 +4,21 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from braid_service.access import is_public
+from braid_service.access.callers import ROLE_EXTENSION
 from braid_service.protocol.problems import MEDIA_TYPE, Problem
 
 INTRODUCTION = """
 Send items and events; ask for predictions and lists. A write counts on the next request.
 
-An API key goes in `Authorization: Bearer KEY`. An error is `application/problem+json`, and its
-`detail` names the field and the cause. In a path, percent-encode an id.
+An API key or a token goes in `Authorization: Bearer KEY`. An error is
+`application/problem+json`, and its `detail` names the field and the cause.
+In a path, percent-encode an id.
 """
 
 _ERROR_RESPONSES = {
     "4XX": "The request was refused: 401 or 403 for its API key, 404 for something unknown, "
-    "409 for the present state, 413 for its size, 422 for a field or an option.",
+    "409 for the present state, 413 for its size, 422 for a field or an option, "
+    "429 for a token's rate.",
     "503": "Not possible now. Try again after `Retry-After` seconds.",
 }
 _ERROR_CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
@@ -31,10 +33,10 @@ def complete(document: dict[str, Any], auth: bool) -> None:
     del schemas["HTTPValidationError"]
     del schemas["ValidationError"]
 
-    for path, operations in document["paths"].items():
+    for operations in document["paths"].values():
         for operation in operations.values():
             operation["operationId"] = operation["summary"].lower().replace(" ", "_")
-            if auth and not is_public(path):
+            if auth and operation[ROLE_EXTENSION] != "anyone":
                 operation["security"] = [{"key": []}]
 
             responses = operation["responses"]

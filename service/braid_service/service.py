@@ -9,6 +9,8 @@ from fastapi import Depends, Request
 
 from braid.settings import Settings
 from braid.store import Store
+from braid_service.access.gate import Gate
+from braid_service.following.count_saver import CountSaver
 from braid_service.following.follower import Follower
 from braid_service.following.writer import Writer
 from braid_service.model_registry import ModelRegistry
@@ -23,6 +25,8 @@ class Service:
     store: Store
     follower: Follower
     writer: Writer
+    counts: CountSaver
+    gate: Gate
     models: ModelRegistry
     demo: bool
 

@@ -12,15 +12,15 @@ import sqlalchemy as sa
 
 from braid.settings import Settings
 from braid.store import Store
+from braid_service.access.api_keys import issue_admin_key
 from braid_service.app import create_app
-from braid_service.auth import issue_admin_key
 from braid_service.following.follower import Follower
 from braid_service.following.watermarks import Watermarks
 from braid_service.model_registry import ModelRegistry
 from tests.servers import Command, eventually, serve
 
 PUBLIC_PATHS = {"/", "/console/1", "/docs", "/docs/assets/1", "/openapi.json"}
-PUBLIC_PATHS |= {"/docs/oauth2-redirect", "/health/live", "/health/ready"}
+PUBLIC_PATHS |= {"/docs/oauth2-redirect", "/health/live", "/health/ready", "/braid.js"}
 
 
 def status(url, key=None, method="GET", **headers):
@@ -59,8 +59,9 @@ def test_only_the_admin_key_deletes_the_events_of_everyone(site):
     site.client.post("/events", json=event)
     url = f"{site.url}/events?before=1002-01-01"
 
-    for extra in ("", "&item=scroll", "&type=click", "&user="):
+    for extra in ("", "&item=scroll", "&type=click"):
         assert status(url + extra, "the-new-api-key", "DELETE") == 403
+    assert status(f"{url}&user=", "the-new-api-key", "DELETE") == 422
     assert status(f"{url}&user=nobody", "the-new-api-key", "DELETE") == 200
     assert site.client.delete(url).json() == {"deleted": 1}
 

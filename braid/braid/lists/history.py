@@ -6,7 +6,6 @@ import numpy as np
 
 from braid import times
 from braid.changes import EVENT, Events
-from braid.errors import InvalidError
 from braid.lists.options import HistoryEvent
 from braid.live.state import State
 from braid.records import check_declared
@@ -39,8 +38,5 @@ def with_history(state: State, user: int | None, history: Sequence[HistoryEvent]
 
 def type_key(state: State, field: str, name: str) -> int:
     """Return the key of an event type, or raise an error that names the request's `field`."""
-    try:
-        check_declared([name], state.event_types)
-    except InvalidError as error:
-        raise InvalidError(field + str(error).removeprefix("type")) from None
+    check_declared([name], state.event_types, field)
     return state.event_types[name].key

@@ -15,7 +15,8 @@ from braid.store.erasures import (
     remember_erasures,
 )
 from braid.store.event_rows import delete_where, insert_rows, read_rows, remove_origin
-from braid.store.schema import aliases, events, trust, users
+from braid.store.exposures import erase_exposures
+from braid.store.schema import aliases, events, trust, users, viewers
 from braid.store.transaction import Transaction, checked_id
 from braid.store.users import remove_attributes_from
 from braid.times import DAY
@@ -64,7 +65,8 @@ def apply_erasures(transaction: Transaction, erasures: Iterable[Erasure]) -> int
     if not new:
         return 0
 
-    stored_ids = sa.select(users.c.id).where(users.c.id.is_not(None)).union(sa.select(aliases.c.id))
+    user_ids = sa.select(users.c.id).where(users.c.id.is_not(None))
+    stored_ids = user_ids.union(sa.select(aliases.c.id), sa.select(viewers.c.user_id))
     for id in transaction.connection.scalars(stored_ids).all():
         digests = (digest_of(key, id) for key in transaction.erasure_keys)
         time = max((new[digest] for digest in digests if digest in new), default=None)
@@ -120,6 +122,7 @@ def _erase(
         remove_edges(transaction, trust, trust.c.source == key, trust.c.source_origin == origin)
         remove_edges(transaction, trust, trust.c.target == key, trust.c.target_origin == origin)
     transaction.connection.execute(aliases.delete().filter_by(id=id))
+    erase_exposures(transaction, person.ids, origin)
 
     for key in person.keys:
         delete_where(transaction, events.c.user_key == key)

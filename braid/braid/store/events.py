@@ -8,7 +8,7 @@ import numpy as np
 
 from braid.arrays import Mask
 from braid.changes import UNDATED, EventType
-from braid.errors import BraidError, InvalidError
+from braid.errors import BraidError, ForbiddenError, InvalidError
 from braid.records import Event, check_declared
 from braid.store.aliases import Aliases, find_aliases, origin_of
 from braid.store.columns import EventColumns
@@ -29,6 +29,7 @@ class Batch(NamedTuple):
     records: Sequence[Event]
     arrival: int
     """The time of those that have no timestamp."""
+    follows_merges: bool = True
 
     def time_of(self, event: Event) -> int:
         """Return an event's time. One with an id stays undated here, in case it is a retry."""
@@ -52,7 +53,9 @@ def put_batches(transaction: Transaction, batches: Sequence[Batch]) -> list[int 
     for batch in batches:
         try:
             check_declared((event.type_name for event in batch.records), types)
-        except InvalidError as error:
+            if not batch.follows_merges:
+                _refuse_merged_users(transaction, batch.records)
+        except BraidError as error:
             outcomes.append(error)
             continue
         records = list(filter(is_accepted, batch.records))
@@ -116,6 +119,11 @@ def delete_events(
         rows = read_rows(transaction, events.c.user_key == owner, *conditions)
         deleted += remove_origin(transaction, rows, origin_of(user))
     return deleted
+
+
+def _refuse_merged_users(transaction: Transaction, records: Sequence[Event]) -> None:
+    if find_aliases(transaction, {event.user for event in records}).forwarded:
+        raise ForbiddenError("user: this id was merged into another user; get a token for them")
 
 
 def _independent_groups(batches: Sequence[Batch]) -> Iterator[list[Batch]]:

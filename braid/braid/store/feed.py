@@ -40,6 +40,8 @@ class DatabaseStatus(NamedTuple):
     events: int
     last_erasure: int
     """Its change number; 0 if there was none."""
+    last_placement_change: int
+    """The change number of the last write to a placement, or to a variant that was inherited."""
 
 
 def _as_lists(**columns: sa.ColumnElement[Any]) -> Query:
@@ -55,7 +57,10 @@ _PARENT = (
     .order_by(commits.c.number)
     .limit(1)
 )
-_STATE = sa.select(*state.c["number", "event_count", "last_erasure"], _PARENT.label("parent"))
+_STATE = sa.select(
+    *state.c["number", "event_count", "last_erasure", "last_placement_change", "last_inheritance"],
+    _PARENT.label("parent"),
+)
 _ACTIVE = sa.select(*snapshots.c[ActiveSnapshot._fields]).where(snapshots.c.active)
 _USERS = sa.select(*users.c["key", "id", "last_reload", "attributes"]).where(
     users.c.change > _SINCE
@@ -79,7 +84,14 @@ def read_status(connection: sa.Connection, since: int) -> DatabaseStatus:
     latest = connection.execute(_STATE, {"since": since}).one()
     active = {row.model: ActiveSnapshot(*row) for row in connection.execute(_ACTIVE).all()}
     restored = not _can_follow(latest, since)
-    return DatabaseStatus(latest.number, restored, active, latest.event_count, latest.last_erasure)
+    return DatabaseStatus(
+        latest.number,
+        restored,
+        active,
+        latest.event_count,
+        latest.last_erasure,
+        max(latest.last_placement_change, latest.last_inheritance),
+    )
 
 
 def was_undone(connection: sa.Connection, number: int) -> bool:

@@ -5,6 +5,7 @@ from braid.errors import InvalidError
 from braid.store import event_rows
 from braid.store.aliases import add_aliases, aliases_of, find_aliases, origin_of
 from braid.store.event_parts import merge_dated
+from braid.store.exposures import move_exposures
 from braid.store.schema import events
 from braid.store.transaction import Transaction, checked_id
 from braid.store.trust import move_trust
@@ -27,6 +28,7 @@ def merge_users(transaction: Transaction, source: str, into: str) -> int:
         return 0
 
     add_aliases(transaction, new_key, [source])
+    move_exposures(transaction, source, new_key)
     if old_key is None:
         return 0
 

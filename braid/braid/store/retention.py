@@ -9,6 +9,7 @@ from braid.changes import UNDATED
 from braid.store.database import Database, Lock
 from braid.store.event_rows import delete_where
 from braid.store.event_types import read_types
+from braid.store.exposures import purge_viewers
 from braid.store.schema import aliases, commits, events, state, trust, users
 from braid.store.transaction import Transaction
 from braid.times import now
@@ -77,6 +78,9 @@ def purge(database: Database, periods: Mapping[str, int]) -> Iterator[Purged]:
                 transaction.finish()
         yield purged
         first = last + 1
+
+    for _ in purge_viewers(database, idle_since):
+        yield Purged()
 
 
 def _plan_step(

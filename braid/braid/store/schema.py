@@ -53,6 +53,9 @@ state = sa.Table(
     _required("erasure_key", sa.LargeBinary),
     sa.Column("admin_key_hash", sa.Text),
     sa.Column("other_erasure_keys", sa.Text),  # of erasures from other databases: hex, with spaces
+    sa.Column("secret", sa.LargeBinary),  # random; tokens and the ids of lists are signed with it
+    _required("last_placement_change", sa.BigInteger, server_default="0"),  # its change number
+    _required("last_inheritance", sa.BigInteger, server_default="0"),  # of a variant, by a merge
 )
 
 commits = sa.Table(
@@ -127,6 +130,7 @@ events = sa.Table(
     sa.Column("value", sa.Double),
     sa.Column("recommendation", sa.Text),
     sa.Column("parts", sa.Text),  # JSON: the events that this row sums; see event_parts.py
+    _index_where("credited_events", "user_key", "recommendation IS NOT NULL"),
     sqlite_with_rowid=False,
 )
 
@@ -143,6 +147,48 @@ erasures = sa.Table(
     _primary("digest", _ID),
     _required("time", sa.BigInteger),
     sa.Column("key", sa.LargeBinary),  # the one that the id was hashed under
+    sqlite_with_rowid=False,
+)
+
+placements = sa.Table(
+    "placements",
+    metadata,
+    _primary("name", _ID),
+    _required("body", sa.Text),  # JSON, as it was given
+    _required("started", sa.BigInteger),  # the write that last changed its variants
+)
+
+list_counts = sa.Table(
+    "list_counts",
+    metadata,
+    _primary("placement", _ID),  # empty for lists without one, as is `variant`
+    _primary("variant", _ID),
+    _primary("day"),
+    _required("lists", sa.BigInteger),
+    _required("users", sa.BigInteger),
+    sqlite_with_rowid=False,
+)
+
+viewers = sa.Table(  # who got each placement's lists
+    "viewers",
+    metadata,
+    _primary("user_id", _ID),
+    _primary("placement", _ID),
+    _primary("variant", _ID),
+    _required("last_day", sa.Integer),
+    sqlite_with_rowid=False,
+)
+
+exposures = sa.Table(  # when each user entered a running experiment
+    "exposures",
+    metadata,
+    _primary("user_id", _ID),
+    _primary("placement", _ID),
+    _required("variant", _ID),
+    _required("time", sa.BigInteger),
+    sa.Column("origin", sa.BigInteger),  # null unless the variant was inherited from an alias
+    _required("change", sa.BigInteger),
+    _index_where("inherited_exposures", "change", "origin IS NOT NULL"),
     sqlite_with_rowid=False,
 )
 

@@ -13,6 +13,8 @@ import sqlalchemy as sa
 
 from braid.changes import Changes
 from braid.errors import BraidError, UnavailableError
+from braid.lists.placements import Placements
+from braid.measurement.statistics import Measurements
 from braid.records import Item, User
 from braid.store import feed, readback
 from braid.store.cache import Cache
@@ -24,6 +26,8 @@ from braid.store.event_types import read_types
 from braid.store.events import put_columns
 from braid.store.items import put_items, put_links
 from braid.store.jobs import Jobs
+from braid.store.measurements import read_measurements
+from braid.store.placements import follow_placements
 from braid.store.retention import Purged, purge
 from braid.store.schema import state
 from braid.store.snapshots import Snapshots
@@ -75,6 +79,11 @@ class Store:
         """Return what was written after a change number. Raises RestoredError if it is unknown."""
         with self.database.reading() as connection:
             return feed.read_changes(connection, since)
+
+    def placements(self, known: Placements | None = None) -> Placements:
+        """Return the placements. Given an earlier answer, it reads only what has changed."""
+        with self.database.reading() as connection:
+            return follow_placements(connection, known)
 
     def training_data(self) -> Changes:
         """Return all the records at one moment, with their reviews."""
@@ -182,7 +191,17 @@ class Store:
         with self.database.reading() as connection:
             yield from _EXPORTS[kind](connection)
 
-    # The admin key
+    def measurements(self, placement: str | None = None, since: int | None = None) -> Measurements:
+        """Return what the lists of one placement, or of all, have earned since a day."""
+        with self.database.reading() as connection:
+            return read_measurements(connection, placement, since)
+
+    # Credentials
+
+    def secret(self) -> bytes:
+        """Return the random bytes that this database was given when it was set up."""
+        with self.database.reading() as connection:
+            return bytes(connection.execute(sa.select(state.c.secret)).scalar_one())
 
     def admin_key_hash(self) -> str | None:
         with self.database.reading() as connection:

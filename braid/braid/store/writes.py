@@ -10,12 +10,16 @@ from itertools import groupby
 from typing import Protocol
 
 from braid.errors import BraidError
+from braid.lists.placements import Placement
+from braid.measurement.counting import Counts
 from braid.records import Event, Item, Link, Trust, User
+from braid.store.counts import add_counts
 from braid.store.erasing import erase_user
 from braid.store.event_types import declare_types
 from braid.store.events import Batch, delete_events, put_batches
 from braid.store.items import delete_item, delete_link, put_items, put_links
 from braid.store.merging import merge_users
+from braid.store.placements import delete_placement, put_placements
 from braid.store.transaction import Transaction
 from braid.store.trust import delete_trust, put_trust
 from braid.store.users import put_users
@@ -33,6 +37,8 @@ class PutEvents:
 
     records: Sequence[Event]
     arrival: int = field(default_factory=now)
+    follows_merges: bool = True
+    """Whether events under a merged id go to its user. If not, they are refused."""
 
 
 Write = PutEvents | SingleWrite
@@ -138,6 +144,32 @@ class MergeUsers:
         return merge_users(transaction, self.source, self.into)
 
 
+@dataclass(frozen=True)
+class PutPlacements:
+    by_name: Mapping[str, Placement]
+
+    def apply(self, transaction: Transaction) -> int:
+        return put_placements(transaction, self.by_name)
+
+
+@dataclass(frozen=True)
+class DeletePlacement:
+    name: str
+
+    def apply(self, transaction: Transaction) -> int:
+        delete_placement(transaction, self.name)
+        return 1
+
+
+@dataclass(frozen=True)
+class AddCounts:
+    counts: Counts
+
+    def apply(self, transaction: Transaction) -> int:
+        add_counts(transaction, self.counts)
+        return len(self.counts)
+
+
 def apply_all(transaction: Transaction, writes: Sequence[Write]) -> list[int | BraidError]:
     """Apply writes in turn, and return each one's count or the error that refused it."""
     outcomes: list[int | BraidError] = []
@@ -145,7 +177,7 @@ def apply_all(transaction: Transaction, writes: Sequence[Write]) -> list[int | B
         batches = []
         for write in neighbours:
             if isinstance(write, PutEvents):
-                batches.append(Batch(write.records, write.arrival))
+                batches.append(Batch(write.records, write.arrival, write.follows_merges))
                 continue
             try:
                 outcomes.append(write.apply(transaction))

@@ -43,7 +43,7 @@ def event_types(
 
 def key(as_json: AsJson = False) -> None:
     """Make a new admin key, in place of the last one."""
-    from braid_service.auth import issue_admin_key
+    from braid_service.access.api_keys import issue_admin_key
 
     with connect() as (store, settings):
         admin_key = issue_admin_key(store)

@@ -14,6 +14,7 @@ from time import monotonic
 
 from braid.changes import Changes
 from braid.errors import UnavailableError
+from braid.lists.placements import Placements
 from braid.lists.recommender import Recommender
 from braid.live.state import State
 from braid.store import DatabaseStatus, RestoredError, Store
@@ -34,7 +35,7 @@ class Follower:
     def __init__(self, store: Store, default_model: str, watermarks: Watermarks) -> None:
         self._store = store
         self._default_model = default_model
-        self._watermarks = watermarks
+        self.watermarks = watermarks
 
         self._replica: Replica | None = None
         self._next_replica: asyncio.Task[Replica] | None = None  # while snapshots are loading
@@ -47,12 +48,15 @@ class Follower:
 
         self.active: ActiveSnapshots = {}
         """The snapshots that were active at the last poll."""
+        self.placements = Placements(b"", {})
+        """As fresh as the recommender that `current` has just returned."""
         self.outage: str | None = None
         """Why the database cannot be followed, or None while it can."""
 
     def load(self) -> None:
         """Read all records and the active snapshots. This blocks, so `run` calls it in a thread."""
         replica = Replica.read(self._store, self._default_model)
+        self.placements = self._store.placements()
         if self._replica is None:
             # A collection would walk all these objects, pausing requests and copying the pages
             # that forked workers share.
@@ -69,7 +73,7 @@ class Follower:
             raise UnavailableError("the service is still loading its data")
 
         self._last_read_at = monotonic()
-        last_written = self._watermarks.last_written()
+        last_written = self.watermarks.last_written()
         if last_written > self._synced_at:
             await self._wait_for_sync(last_written)
         return self._replica.recommender
@@ -88,16 +92,16 @@ class Follower:
         now = monotonic()
         recently = now - _RECENT_SECONDS
         is_being_read = self._last_read_at >= recently
-        is_in_stream = self._watermarks.last_written() > recently
+        is_in_stream = self.watermarks.last_written() > recently
         if is_being_read or not is_in_stream:
             await self._wait_for_sync(now)
-        self._watermarks.mark_written(now)
+        self.watermarks.mark_written(now)
 
     async def wait_for_snapshots(self) -> None:
         """Wait until every worker answers from the snapshots that are active now."""
         start = monotonic()
         await self._wait_for_sync(start)
-        while self._watermarks.snapshots_loaded() < start and not self.outage:
+        while self.watermarks.snapshots_loaded() < start and not self.outage:
             if monotonic() > start + _SNAPSHOT_TIMEOUT_SECONDS:
                 raise UnavailableError("the active snapshot is still loading")
             await asyncio.sleep(_POLL_SECONDS / 5)
@@ -131,6 +135,8 @@ class Follower:
 
         try:
             status = await self._poll(self._replica.recommender.state.number)
+            if status.last_placement_change > self.placements.number:
+                self.placements = await asyncio.to_thread(self._store.placements, self.placements)
             newest = self._take_next_replica() or self._replica
             self._replica = await self._catch_up(newest, status)
         except RestoredError:
@@ -142,7 +148,7 @@ class Follower:
         self.active = status.active
         is_up_to_date = self._replica.has_attempted(status.active)
         if is_up_to_date:
-            self._watermarks.mark_snapshots_loaded(start)
+            self.watermarks.mark_snapshots_loaded(start)
         if not is_up_to_date or self._replica.is_retry_due():
             self._start_loading_snapshots(self._replica, status.active)
 

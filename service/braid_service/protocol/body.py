@@ -24,7 +24,8 @@ class TooLargeError(BraidError):
 class JsonLimits:
     """Measures the size, values and depth of JSON chunk by chunk, without parsing it."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_bytes: int = limits.MAX_BODY_BYTES) -> None:
+        self._max_bytes = max_bytes
         self._size = 0
         self._values = 0
         self._depth = 0
@@ -34,7 +35,7 @@ class JsonLimits:
     def check(self, chunk: bytes) -> None:
         """Take the next chunk, and raise if the text so far is past a limit."""
         self._size += len(chunk)
-        _check_size(self._size)
+        _check_size(self._size, self._max_bytes)
 
         structure = self._without_strings(chunk)
         brackets = structure.translate(None, _ALL_BUT_BRACKETS)
@@ -61,11 +62,11 @@ class JsonLimits:
         return b"".join(parts[first_outside::2])
 
 
-async def read_body(request: Request) -> bytes:
+async def read_body(request: Request, max_bytes: int) -> bytes:
     """Return the request's body, or raise as soon as it passes a limit."""
-    _check_size(int(request.headers.get("content-length", 0)))
+    _check_size(int(request.headers.get("content-length", 0)), max_bytes)
 
-    json_limits = JsonLimits()
+    json_limits = JsonLimits(max_bytes)
     chunks = []
     try:
         async for chunk in request.stream():
@@ -76,6 +77,8 @@ async def read_body(request: Request) -> bytes:
     return b"".join(chunks)
 
 
-def _check_size(size: int) -> None:
-    if size > limits.MAX_BODY_BYTES:
-        raise TooLargeError(f"{limits.MAX_BODY_BYTES >> 20} MiB")
+def _check_size(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise TooLargeError(
+            f"{max_bytes >> 20} MiB" if max_bytes >> 20 else f"{max_bytes >> 10} KiB"
+        )

@@ -8,7 +8,10 @@ Its parameters go by name:
 - `query`: a pydantic model of the query string. Without one, any option is refused.
 - `body`: the JSON body; optional if it has a default.
 - `service`: `app.state.service`.
+- `caller`: who sent the request.
 - any other: the part of the path with that name.
+
+Each route has the least role that may call it: its router's, unless it declares one by `open_to`.
 """
 
 import asyncio
@@ -27,9 +30,13 @@ from pydantic_core import from_json
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Receive, Scope, Send
 
+from braid import limits
 from braid.errors import InvalidError
 from braid.records import describe
+from braid_service.access.callers import ROLE_EXTENSION, Role
 from braid_service.protocol.body import read_body
+
+MAX_TOKEN_BODY_BYTES = 65_536
 
 _CACHED_QUERIES = 64  # a site repeats a few sets of options
 _MAX_INLINE_BODY_BYTES = 32_768  # validating more on the event loop would delay other requests
@@ -54,9 +61,13 @@ def json_response(answer: object, status: int = 200, **headers: str) -> Response
 
 
 class LeanRoute(APIRoute):
+    role = Role.ADMIN
+
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         super().__init__(path, endpoint, **options)
         self.app = self._handle
+        self.role = getattr(endpoint, "role", self.role)
+        self.openapi_extra = {ROLE_EXTENSION: self.role.name.lower()}
 
         hints = get_type_hints(endpoint, include_extras=True)
         self._parameters = dict(signature(endpoint).parameters)
@@ -72,19 +83,23 @@ class LeanRoute(APIRoute):
         self._parse_query_cached = lru_cache(_CACHED_QUERIES)(self._parse_query)
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        service = scope["app"].state.service
+        caller = service.gate.admit(scope, self.role)
         try:
             arguments = self._read_url(scope)
             if self._body_adapter:
-                arguments["body"] = await self._read_body(
-                    self._body_adapter, Request(scope, receive)
-                )
+                max_bytes = MAX_TOKEN_BODY_BYTES if caller.is_token else limits.MAX_BODY_BYTES
+                text = await read_body(Request(scope, receive), max_bytes)
+                arguments["body"] = await self._validate_body(self._body_adapter, text)
         except ValidationError as error:
             raise InvalidError(describe(error)) from None
         except UnicodeDecodeError:
             raise InvalidError("address: not valid UTF-8") from None
 
         if "service" in self._parameters:
-            arguments["service"] = scope["app"].state.service
+            arguments["service"] = service
+        if "caller" in self._parameters:
+            arguments["caller"] = caller
         answer = await self.endpoint(**arguments)
 
         response = answer if isinstance(answer, Response) else json_response(answer)
@@ -119,8 +134,7 @@ class LeanRoute(APIRoute):
                 options[name] = value
         return self._query_model.model_validate(options)
 
-    async def _read_body(self, adapter: TypeAdapter[Any], request: Request) -> Any:
-        text = await read_body(request)
+    async def _validate_body(self, adapter: TypeAdapter[Any], text: bytes) -> Any:
         default = self._parameters["body"].default
         if not text and default is not Parameter.empty:
             return default
@@ -129,6 +143,11 @@ class LeanRoute(APIRoute):
             loop = asyncio.get_running_loop()
             return await loop.run_in_executor(_PARSER_THREAD, _parse_body, adapter, text)
         return _parse_body(adapter, text)
+
+
+def routes_open_to(role: Role) -> type[LeanRoute]:
+    """Return the class for a router's routes, which this role and the higher ones may call."""
+    return type(LeanRoute.__name__, (LeanRoute,), {"role": role})
 
 
 def _percent_decode(text: bytes) -> str:

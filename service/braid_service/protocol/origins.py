@@ -1,5 +1,6 @@
 """Keeps other sites' pages from driving a service that asks for no API key."""
 
+from collections.abc import Container
 from ipaddress import ip_address
 
 from starlette.datastructures import Headers
@@ -17,13 +18,14 @@ def is_loopback(host: str) -> bool:
 
 
 class SameOrigin:
-    """Middleware that refuses cross-origin requests.
+    """Middleware that refuses cross-origin requests, except from the origins that are named.
 
     With `loopback_only`, it also refuses a `Host` that is not loopback, which stops DNS rebinding.
     """
 
-    def __init__(self, app: ASGIApp, loopback_only: bool) -> None:
+    def __init__(self, app: ASGIApp, other_origins: Container[str], loopback_only: bool) -> None:
         self._app = app
+        self._other_origins = other_origins
         self._loopback_only = loopback_only
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -33,7 +35,9 @@ class SameOrigin:
 
     def _refusal(self, headers: Headers) -> Response | None:
         host = headers.get("host", "")
-        if "origin" in headers and headers["origin"].partition("://")[2] != host:
+        origin = headers.get("origin")
+        is_foreign = origin is not None and origin.partition("://")[2] != host
+        if is_foreign and origin not in self._other_origins:
             return problem(403, "Origin: pages of other sites may not call this service")
 
         without_port = host.rpartition(":")[0]

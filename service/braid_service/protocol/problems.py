@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 from typing_extensions import TypedDict
 
-from braid.errors import BraidError
+from braid.errors import BraidError, TooManyRequestsError
 from braid_service.protocol.paths import route_path
 
 MEDIA_TYPE = "application/problem+json"
@@ -48,6 +48,10 @@ def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(BraidError)
     async def handle_refusal(_: Request, error: BraidError) -> Response:
         return problem(error.status, str(error))
+
+    @app.exception_handler(TooManyRequestsError)
+    async def handle_excess(_: Request, error: TooManyRequestsError) -> Response:
+        return problem(error.status, str(error), {"Retry-After": str(error.retry_after)})
 
     @app.exception_handler(HTTPException)
     async def handle_routing_error(request: Request, error: HTTPException) -> Response:

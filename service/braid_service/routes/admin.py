@@ -19,10 +19,11 @@ from braid.live import lookup
 from braid.records import Label, Strength, TypeName
 from braid.store import CorruptSnapshotError, writes
 from braid.store.training_answers import Job, Snapshot, describe_job, describe_snapshot
-from braid_service.protocol.lean_route import LeanRoute, Strict, json_response
+from braid_service.access.callers import Role
+from braid_service.protocol.lean_route import Strict, json_response, routes_open_to
 from braid_service.service import CurrentService
 
-router = APIRouter(prefix="/admin", route_class=LeanRoute, tags=["Admin"])
+router = APIRouter(prefix="/admin", route_class=routes_open_to(Role.ADMIN), tags=["Admin"])
 
 
 class Overview(TypedDict):

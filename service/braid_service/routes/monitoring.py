@@ -12,11 +12,12 @@ from prometheus_client.core import GaugeMetricFamily
 from typing_extensions import TypedDict
 
 from braid.errors import UnavailableError
+from braid_service.access.callers import Role, open_to
 from braid_service.metrics import render_metrics
-from braid_service.protocol.lean_route import LeanRoute
+from braid_service.protocol.lean_route import routes_open_to
 from braid_service.service import CurrentService, Service
 
-router = APIRouter(route_class=LeanRoute, tags=["Monitoring"])
+router = APIRouter(route_class=routes_open_to(Role.API_KEY), tags=["Monitoring"])
 
 _JOBS_EXAMINED = 100
 
@@ -26,12 +27,14 @@ class Health(TypedDict):
 
 
 @router.get("/health/live")
+@open_to(Role.ANYONE)
 async def live() -> Health:
     """The process answers."""
     return {"status": "ok"}
 
 
 @router.get("/health/ready")
+@open_to(Role.ANYONE)
 async def ready(service: CurrentService) -> Health:
     """The data and the active snapshots are loaded. It stays ready while the database is away."""
     await service.follower.current()

@@ -17,10 +17,11 @@ from braid.lists.options import (
     UserOptions,
 )
 from braid.records import Id, Label
-from braid_service.protocol.lean_route import LeanRoute, Strict
+from braid_service.access.callers import Role
+from braid_service.protocol.lean_route import Strict, routes_open_to
 from braid_service.service import CurrentService
 
-router = APIRouter(route_class=LeanRoute, tags=["Recommendations"])
+router = APIRouter(route_class=routes_open_to(Role.API_KEY), tags=["Recommendations"])
 
 _STRETCH = 0.001  # seconds of a long answer after which other requests get a turn
 _PAIRS_AT_ONCE = 25

@@ -9,15 +9,18 @@ from typing_extensions import TypedDict
 
 from braid import limits
 from braid.answer_fields import Title
+from braid.errors import ForbiddenError
 from braid.lists.options import Length
 from braid.live import lookup
 from braid.records import Event, Id, Item, Label, Link, Time, Trust, TypeName, User
 from braid.store import writes
 from braid.store.readback import EventRecord, UserProfile
-from braid_service.protocol.lean_route import LeanRoute, Strict
+from braid_service.access import token_limits
+from braid_service.access.callers import CurrentCaller, Role, open_to
+from braid_service.protocol.lean_route import Strict, routes_open_to
 from braid_service.service import CurrentService
 
-router = APIRouter(route_class=LeanRoute, tags=["Records"])
+router = APIRouter(route_class=routes_open_to(Role.API_KEY), tags=["Records"])
 
 _Record = TypeVar("_Record")
 OneOrMany = Annotated[
@@ -82,16 +85,29 @@ def _as_list(body: _Record | list[_Record]) -> list[_Record]:
 
 
 @router.post("/events")
+@open_to(Role.TOKEN)
 async def store_events(
-    service: CurrentService, body: Annotated[OneOrMany[Event], Body(examples=[_EVENT])]
+    service: CurrentService,
+    caller: CurrentCaller,
+    body: Annotated[OneOrMany[Event], Body(examples=[_EVENT])],
 ) -> Stored:
     """Store one event or an array, all or none. With an `id` or `timestamp`, a retry is safe."""
-    return {"stored": await service.writer.write(writes.PutEvents(_as_list(body)))}
+    events = _as_list(body)
+    if caller.is_token:
+        token_limits.check_events(caller, events, await service.follower.current())
+        service.gate.rate_limit.spend(caller.account, max(len(events) - 1, 0))
+
+    write = writes.PutEvents(events, follows_merges=not caller.is_token)
+    return {"stored": await service.writer.write(write)}
 
 
 @router.delete("/events")
-async def delete_events(service: CurrentService, query: Annotated[EventFilter, Query()]) -> Deleted:
+async def delete_events(
+    service: CurrentService, caller: CurrentCaller, query: Annotated[EventFilter, Query()]
+) -> Deleted:
     """Remove the events that match. It needs `user`, or `before` and the admin key."""
+    if query.user is None and query.before is not None and caller.role < Role.ADMIN:
+        raise ForbiddenError("Authorization: deleting events without `user` needs the admin key")
     return {"deleted": await service.writer.write(writes.DeleteEvents(**dict(query)))}
 
 
@@ -165,6 +181,8 @@ async def erase_user(service: CurrentService, id: Id) -> Deleted:
 @router.post("/users/{id:id}/merge")
 async def merge_users(service: CurrentService, id: Id, body: Merge) -> Moved:
     """Move a visitor's records, and those still to come, to the user who has signed in."""
+    if service.follower.placements.has_experiments:  # Who keeps which variant depends on them.
+        await service.counts.wait_for_all_workers()
     return {"moved": await service.writer.write(writes.MergeUsers(body.source, id))}
 
 

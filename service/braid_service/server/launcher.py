@@ -14,7 +14,7 @@ from typing import NamedTuple
 from braid.errors import BraidError, InvalidError
 from braid.settings import Settings
 from braid.store import Store
-from braid_service.auth import issue_admin_key
+from braid_service.access.api_keys import issue_admin_key
 from braid_service.model_registry import ModelRegistry
 from braid_service.protocol.origins import is_loopback
 from braid_service.server.supervisor import Supervisor, spawn

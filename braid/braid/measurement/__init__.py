@@ -1,0 +1,1 @@
+"""What lists earn: their ids and counts, and the comparison of an experiment's variants."""
