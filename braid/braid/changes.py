@@ -58,6 +58,8 @@ class StoredItem(NamedTuple):
     """Little-endian float32 numbers. All the vectors that are stored together have one length."""
     has_record: bool = True
     """Whether an item record was ever stored for it, rather than only events or links."""
+    published_given: bool = True
+    """If it is False, `published` is only the time when the item arrived."""
 
 
 class Review(NamedTuple):

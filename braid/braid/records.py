@@ -17,6 +17,7 @@ from pydantic import (
     TypeAdapter,
     ValidationError,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from braid import limits
 from braid.changes import Attribute
@@ -189,7 +190,11 @@ class Item(_Record):
     attributes: Attributes | None = Field(None, description="For filters. Merged by key.")
     links: Links | None = Field(None, description="Replaces the links that this item declared.")
     hidden: bool | None = Field(None, description="A hidden item is never listed.")
-    published: ItemTime | None = Field(None, description="Defaults to the time of arrival.")
+    published: ItemTime | None = Field(
+        None, description="Until then the item is not listed. Defaults to the time of arrival."
+    )
+    published_given: SkipJsonSchema[bool | None] = Field(None, exclude=True)
+    """Answers have it. It changes nothing, and is taken so that they can be posted again."""
     expires: ItemTime | None = Field(None, description="From then on the item is never listed.")
     vector: ItemVector | None = Field(
         None, description="From any embedding model. All of a catalogue's have one length."

@@ -187,7 +187,8 @@ def test_an_erased_users_events_are_counted_and_ignored(braid):
 
 def test_each_kind_declares_the_fields_of_its_model():
     for kind in KINDS.values():
-        assert kind.fields.keys() == kind.model.model_fields.keys()
+        stored = {name for name, field in kind.model.model_fields.items() if not field.exclude}
+        assert kind.fields.keys() == stored
 
 
 @pytest.mark.parametrize("kind", ["events", "items"])

@@ -59,7 +59,7 @@ def test_a_visitor_s_history_counts_unstored_and_then_merged(site):
     assert subjects(site, "/recommend/member") == {"boats"}
     [event] = site.get("/users/member")["events"]
     assert (event["title"], event["review"]) == ("On boats 2", "Seaworthy")
-    assert site.get("/users", q="member") == {"users": [{"id": "member"}]}
+    assert site.get("/users", q="member")["users"] == [{"id": "member"}]
     assert site.get("/recommend/visitor")["strategy"] == "popular"
 
 

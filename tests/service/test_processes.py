@@ -107,7 +107,7 @@ def test_a_killed_import_stores_nothing_and_blocks_no_write(site, tmp_path):
     merged = "braid.store.transaction.Transaction.finish"
     faults.killed_in(merged, site.database_url, "import", "events", str(file))
     site.post("/items", {"id": "bread-1"})
-    assert site.get("/users", q="imported") == {"users": []}
+    assert site.get("/users", q="imported")["users"] == []
 
 
 def test_a_failed_training_leaves_the_last_snapshot_serving(site):

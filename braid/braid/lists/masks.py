@@ -35,17 +35,40 @@ class ConditionMasks:
         self._catalogue = catalogue
         self._masks: dict[Condition, _Cached] = {}  # The least recently used comes first.
         self._listed = _NOTHING_CACHED
-        self._next_expiry = 0
+        self._listed_requires_records = False
+        self._listed_period = range(0)  # No item is published or expires within it.
 
     def listed(self) -> Mask:
-        """Return the items that are not hidden, expired, deleted or only cited."""
+        """Return the items that lists may hold now.
+
+        They are present and published, neither hidden nor expired, and have a record if need be.
+        """
+        catalogue = self._catalogue
         now = times.now()
-        if now >= self._next_expiry or self._catalogue.revision != self._listed.revision:
-            listed_until = self._catalogue.listed_until.rows
-            is_listed = listed_until > now
-            self._listed = _Cached(self._catalogue.revision, is_listed)
-            self._next_expiry = int(listed_until[is_listed].min(initial=NEVER))
+        is_current = (
+            now in self._listed_period
+            and catalogue.revision == self._listed.revision
+            and catalogue.requires_records == self._listed_requires_records
+        )
+        if not is_current:
+            self._update_listed(now)
         return self._listed.mask
+
+    def _update_listed(self, now: int) -> None:
+        catalogue = self._catalogue
+        starts = catalogue.listed_from.rows
+        ends = catalogue.listed_until.rows
+        is_upcoming = starts > now
+
+        is_listed = (ends > now) & ~is_upcoming
+        if catalogue.requires_records:
+            is_listed &= catalogue.has_record.rows
+        self._listed = _Cached(catalogue.revision, is_listed)
+        self._listed_requires_records = catalogue.requires_records
+
+        next_start = starts[is_upcoming].min(initial=NEVER)
+        next_end = ends[is_listed].min(initial=NEVER)
+        self._listed_period = range(now, min(next_start, next_end))
 
     def meeting(self, condition: Condition) -> Mask:
         """Return the items that meet a condition."""

@@ -20,7 +20,7 @@ NEVER = np.iinfo(np.int64).max
 TAGS = None
 """The name of the tags' facet, which no attribute can have."""
 
-_ALWAYS_EXPIRED = np.iinfo(np.int64).min
+_LONG_AGO = np.iinfo(np.int64).min
 _BATCH_SIZE = 20_000  # items; it bounds the Python objects that loading makes
 
 
@@ -38,10 +38,16 @@ class Catalogue:
         self.revision = 0
         self.revisions = GrowableArray(np.empty(0, np.int32))
         self.published = GrowableArray(np.empty(0, np.int64))
+        self.listed_from = GrowableArray(np.empty(0, np.int64))
         self.listed_until = GrowableArray(np.empty(0, np.int64))
+        self.has_record = GrowableArray(np.empty(0, np.bool_))
+        self.event_counts = GrowableArray(np.empty(0, np.int64))
         self.fingerprints = GrowableArray(np.empty(0, np.uint64))
         self._facets: dict[str | None, GrowableArray] = {}
         self._attribute_counts: Counter[str] = Counter()
+        self._is_titled = GrowableArray(np.empty(0, np.bool_))
+        self._is_untitled = GrowableArray(np.empty(0, np.bool_))
+        self._requires_records: bool | None = None
 
     def copy(self) -> Self:
         twin = copy(self)
@@ -49,10 +55,15 @@ class Catalogue:
         twin.keys = self.keys.copy()
         twin.revisions = self.revisions.copy()
         twin.published = self.published.copy()
+        twin.listed_from = self.listed_from.copy()
         twin.listed_until = self.listed_until.copy()
+        twin.has_record = self.has_record.copy()
+        twin.event_counts = self.event_counts.copy()
         twin.fingerprints = self.fingerprints.copy()
         twin._facets = {name: GrowableArray(entries.rows) for name, entries in self._facets.items()}
         twin._attribute_counts = self._attribute_counts.copy()
+        twin._is_titled = self._is_titled.copy()
+        twin._is_untitled = self._is_untitled.copy()
         return twin
 
     def key(self, item_id: str) -> int:
@@ -76,6 +87,19 @@ class Catalogue:
         """Return whether any present item has an attribute."""
         return self._attribute_counts[name] > 0
 
+    @property
+    def requires_records(self) -> bool:
+        """Whether an item needs a record to be listed, as it does once most used items have titles.
+
+        In such a catalogue, an id that only events name is most likely a slip, such as `undefined`.
+        """
+        if self._requires_records is None:
+            has_events = self.event_counts.rows > 0
+            titled_count = np.count_nonzero(has_events & self._is_titled.rows)
+            untitled_count = np.count_nonzero(has_events & self._is_untitled.rows)
+            self._requires_records = bool(titled_count > untitled_count)
+        return self._requires_records
+
     def entries(self, name: str | None, after: int) -> Array:
         """Return a facet's current entries for the items that changed after a revision."""
         if name not in self._facets:
@@ -94,6 +118,18 @@ class Catalogue:
             self._update_records(batch)
             self._update_columns(batch)
             self._update_facets(batch)
+            self._requires_records = None
+
+    def count_events(self, added: Indices, removed: Indices) -> None:
+        """Take note of events that came and went, given the item of each."""
+        counts = self.event_counts.rows
+        has_first_event = not counts[added].all()
+        np.add.at(counts, added, 1)
+        np.subtract.at(counts, removed, 1)
+
+        has_lost_last_event = not counts[removed].all()
+        if has_first_event or has_lost_last_event:
+            self._requires_records = None
 
     def _update_records(self, items: Sequence[StoredItem]) -> None:
         new_keys = range(len(self.items), max(item.key for item in items) + 1)
@@ -115,10 +151,18 @@ class Catalogue:
 
     def _update_columns(self, items: Sequence[StoredItem]) -> None:
         keys = np.array([item.key for item in items])
+        is_present = np.array([item.presence == "present" for item in items])
+        has_title = np.array([bool(item.title) for item in items])
+        self.event_counts.reach(len(self.items), 0)
+
         for column, fill, values in [
             (self.revisions, 0, self.revision),
             (self.published, 0, [item.published for item in items]),
-            (self.listed_until, _ALWAYS_EXPIRED, [_listed_until(item) for item in items]),
+            (self.listed_from, _LONG_AGO, [_listed_from(item) for item in items]),
+            (self.listed_until, _LONG_AGO, [listing_end(item) for item in items]),
+            (self.has_record, False, [item.has_record for item in items]),
+            (self._is_titled, False, is_present & has_title),
+            (self._is_untitled, False, is_present & ~has_title),
             (self.fingerprints, 0, content_fingerprints(items)),
         ]:
             column.reach(len(self.items), fill)
@@ -145,7 +189,12 @@ def content_fingerprints(items: Sequence[StoredItem]) -> Array:
     return np.fromiter(map(zlib.crc32, texts), np.uint64, len(items))
 
 
-def _listed_until(item: StoredItem) -> int:
+def _listed_from(item: StoredItem) -> int:
+    return item.published if item.published_given else _LONG_AGO
+
+
+def listing_end(item: StoredItem) -> int:
+    """Return the time from which an item is not listed. It is long ago for a hidden one."""
     if item.hidden or item.presence != "present":
-        return _ALWAYS_EXPIRED
+        return _LONG_AGO
     return NEVER if item.expires is None else item.expires

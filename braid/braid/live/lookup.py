@@ -1,22 +1,29 @@
-"""Reading the state back: counts, an item, and items or users by what a person types.
+"""Reading the state back: its counts, one item, and pages of items, users and tags.
 
-The searches are linear scans that only read lists, so they may run beside the state's own thread.
+The pages come from scans that only read lists, so they may run beside the state's own thread.
 """
 
-from collections.abc import Callable, Iterable
+import heapq
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
-from typing import TypeVar
+from typing import Annotated
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from braid.changes import Attribute, StoredItem
+from braid.live.search import Page, Place, SearchQuery, search
 from braid.live.state import State
 from braid.records import format_vector
 from braid.times import format_time
 
-_Found = TypeVar("_Found")
-_CONSIDERED = 1_000  # matches, after which the scan stops
-_WORDS = 16
+Total = Annotated[int, Field(description="How many there are in all.", examples=[1])]
+
+
+class Paged(TypedDict):
+    total: Total
+    next: Annotated[str | None, Field(description="The `cursor` of the next page, if any.")]
 
 
 class FoundItem(TypedDict):
@@ -26,10 +33,13 @@ class FoundItem(TypedDict):
     attributes: dict[str, Attribute]
     hidden: bool
     published: str
+    published_given: Annotated[
+        bool, Field(description="False if `published` is only the time when the item arrived.")
+    ]
     expires: str | None
 
 
-class FoundItems(TypedDict):
+class FoundItems(Paged):
     items: list[FoundItem]
 
 
@@ -43,11 +53,22 @@ class FoundUser(TypedDict):
     id: str
 
 
-class FoundUsers(TypedDict):
+class FoundUsers(Paged):
     users: list[FoundUser]
 
 
+class FoundTag(TypedDict):
+    tag: str
+    items: Annotated[int, Field(description="How many items have it.")]
+
+
+class FoundTags(TypedDict):
+    tags: list[FoundTag]
+    total: Total
+
+
 def counts(state: State) -> dict[str, int]:
+    """Return how many records there are of each kind."""
     return {
         "users": len(state.user_keys),
         "items": len(state.catalogue.keys),
@@ -58,31 +79,79 @@ def counts(state: State) -> dict[str, int]:
 
 
 def read_item(state: State, item_id: str) -> ItemRecord:
-    """The item as a record that could be posted again."""
+    """Return an item as a record that could be posted again."""
     item = state.item(state.catalogue.key(item_id))
     links = [state.item(key).id for key in state.links.declared_by(item.key).tolist()]
     vector = None if item.vector is None else format_vector(item.vector)
-    return {**_outline(item), "text": item.text, "links": links, "vector": vector}
+    return {**_summary(item), "text": item.text, "links": links, "vector": vector}
 
 
-def search_items(state: State, query: str | None, n: int) -> FoundItems:
-    """The item with this id, then those whose title (or id, if untitled) has the query's words."""
-    present = (item for item in state.catalogue.items if item.presence == "present")
-    found = _matches(present, lambda item: item.title or item.id, query or "")
-    if (key := state.catalogue.keys.get(query or "")) is not None:
-        found = [state.item(key), *(item for item in found if item.key != key)]
-    return {"items": [_outline(item) for item in found[:n]]}
+def search_items(state: State, text: str | None, n: int, cursor: str | None = None) -> FoundItems:
+    """Return a page of the items whose id or title matches a text, or else of all the items."""
+    items = state.catalogue.items
+
+    def names(first_key: int) -> Iterator[tuple[int, str]]:
+        for key in range(first_key, len(items)):
+            item = items[key]
+            if item.presence == "present":
+                yield key, item.title or item.id
+
+    page = _page(names, state.catalogue.keys, text, n, cursor)
+    found = [_summary(items[key]) for key in page.keys]
+    return {"items": found, "total": page.total, "next": page.next}
 
 
-def search_users(state: State, query: str | None, n: int) -> FoundUsers:
-    """The user with this id, then those whose id has the query's words."""
-    found = _matches((user for user in state.users if user), str, query or "")
-    if query and query in state.user_keys:
-        found = [query, *(user for user in found if user != query)]
-    return {"users": [{"id": user} for user in found[:n]]}
+def search_users(state: State, text: str | None, n: int, cursor: str | None = None) -> FoundUsers:
+    """Return a page of the users whose id matches a text, or else of all the users."""
+    users = state.users
+
+    def names(first_key: int) -> Iterator[tuple[int, str]]:
+        for key in range(first_key, len(users)):
+            if user_id := users[key]:
+                yield key, user_id
+
+    page = _page(names, state.user_keys, text, n, cursor)
+    found: list[FoundUser] = [{"id": user_id} for key in page.keys if (user_id := users[key])]
+    return {"users": found, "total": page.total, "next": page.next}
 
 
-def _outline(item: StoredItem) -> FoundItem:
+def search_tags(state: State, text: str | None, n: int) -> FoundTags:
+    """Return the tags that match a text, or any tags: the best matches, and then the most used."""
+    items = (item for item in state.catalogue.items if item.presence == "present")
+    item_counts = Counter(tag for item in items for tag in item.tags)
+
+    query = SearchQuery(text) if text and text.strip() else None
+    matches = []
+    for tag, item_count in item_counts.items():
+        match = query.match(tag) if query else 0
+        if match is not None:
+            matches.append((match, -item_count, tag))
+
+    best = [tag for _, _, tag in heapq.nsmallest(n, matches)]
+    found: list[FoundTag] = [{"tag": tag, "items": item_counts[tag]} for tag in best]
+    return {"tags": found, "total": len(matches)}
+
+
+def _page(
+    names: Callable[[int], Iterator[tuple[int, str]]],
+    keys: Mapping[str, int],
+    text: str | None,
+    n: int,
+    cursor: str | None,
+) -> Page:
+    """Return a page of a search, or without a text, of all the keys in their order.
+
+    `names` yields each key, from the one that it is given, with its name. `keys` has them by id.
+    """
+    after = Place.of_cursor(cursor)
+    if text and text.strip():
+        return search(names(0), text, keys.get(text), n, after)
+
+    places = [Place(0, 0, key) for key, _ in islice(names(after.key + 1), n + 1)]
+    return Page.of(places, n, len(keys))
+
+
+def _summary(item: StoredItem) -> FoundItem:
     return {
         "id": item.id,
         "title": item.title,
@@ -90,20 +159,6 @@ def _outline(item: StoredItem) -> FoundItem:
         "attributes": dict(item.attributes),
         "hidden": item.hidden,
         "published": format_time(item.published),
+        "published_given": item.published_given,
         "expires": None if item.expires is None else format_time(item.expires),
     }
-
-
-def _matches(pool: Iterable[_Found], name: Callable[[_Found], str], query: str) -> list[_Found]:
-    """Names that start with the query come first, then the shortest."""
-    query = query.casefold().strip()
-    for word in query.split()[:_WORDS]:
-        pool = _having(pool, name, word)
-    found = list(islice(pool, _CONSIDERED))
-    if query:
-        found.sort(key=lambda one: (not name(one).casefold().startswith(query), len(name(one))))
-    return found
-
-
-def _having(pool: Iterable[_Found], name: Callable[[_Found], str], word: str) -> Iterable[_Found]:
-    return (one for one in pool if word in name(one).casefold())

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import Array, CSRMatrix, Indices, Mask
+from braid.arrays import NO_INDICES, Array, CSRMatrix, Indices, Mask
 from braid.changes import EVENT, Changes, Events, StoredItem, strengths_by_key
 from braid.feedback import Pairs, pairs
 from braid.growable import GrowableArray
@@ -38,6 +38,7 @@ class State:
         self.strengths = strengths_by_key(changes.event_types)
         self.catalogue = Catalogue()
         self.catalogue.apply(changes.items)
+        self.catalogue.count_events(changes.events["item"], NO_INDICES)
         self.events = EventLog(changes.events)
         self.links = Graph(changes.links)
         self.trust = Graph(changes.trust)
@@ -68,6 +69,7 @@ class State:
         self.catalogue.apply(changes.items)
 
         removed, added = self.events.apply(changes.events, changes.reloaded)
+        self.catalogue.count_events(added["item"], removed["item"])
         users = [removed["user"], added["user"]]
         items = [removed["item"], added["item"]]
         if len(changes.reloaded) or len(changes.trust):

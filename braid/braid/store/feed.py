@@ -65,7 +65,10 @@ _ACTIVE = sa.select(*snapshots.c[ActiveSnapshot._fields]).where(snapshots.c.acti
 _USERS = sa.select(*users.c["key", "id", "last_reload", "attributes"]).where(
     users.c.change > _SINCE
 )
-_ITEMS = sa.select(items.c.arrived, *items.c[StoredItem._fields]).where(items.c.change > _SINCE)
+_ITEM_COLUMNS = dict(items.c.items(), published_given=items.c.published != items.c.arrived)
+_ITEMS = sa.select(items.c.arrived, *(_ITEM_COLUMNS[name] for name in StoredItem._fields)).where(
+    items.c.change > _SINCE
+)
 _EVENTS = _as_lists(
     user=events.c.user_key,
     item=events.c.item_key,

@@ -43,6 +43,10 @@ class Search(Strict):
     n: Length = 20
 
 
+class PagedSearch(Search):
+    cursor: Label | None = Field(None, description="A former answer's `next`, with the same `q`.")
+
+
 class LatestEvents(Strict):
     n: int = Field(
         1_000, ge=1, le=limits.MAX_BATCH_SIZE, description="How many of the latest events."
@@ -121,11 +125,11 @@ async def store_items(
 
 @router.get("/items")
 async def find_items(
-    service: CurrentService, query: Annotated[Search, Query()]
+    service: CurrentService, query: Annotated[PagedSearch, Query()]
 ) -> lookup.FoundItems:
-    """Search by id or title, hidden items included."""
+    """Search by id or title, or page through all the items. Unlisted ones are included."""
     state = (await service.follower.current()).state
-    return await asyncio.to_thread(lookup.search_items, state, query.q, query.n)
+    return await asyncio.to_thread(lookup.search_items, state, query.q, query.n, query.cursor)
 
 
 @router.get("/items/{id:id}")
@@ -140,6 +144,13 @@ async def delete_item(service: CurrentService, id: Id) -> Deleted:
     return {"deleted": await service.writer.write(writes.DeleteItem(id))}
 
 
+@router.get("/tags")
+async def find_tags(service: CurrentService, query: Annotated[Search, Query()]) -> lookup.FoundTags:
+    """Suggest the items' tags: the best matches first, and then the most used."""
+    state = (await service.follower.current()).state
+    return await asyncio.to_thread(lookup.search_tags, state, query.q, query.n)
+
+
 @router.post("/users")
 async def store_users(
     service: CurrentService, body: Annotated[OneOrMany[User], Body(examples=[_USER])]
@@ -150,11 +161,11 @@ async def store_users(
 
 @router.get("/users")
 async def find_users(
-    service: CurrentService, query: Annotated[Search, Query()]
+    service: CurrentService, query: Annotated[PagedSearch, Query()]
 ) -> lookup.FoundUsers:
-    """Search by id."""
+    """Search by id, or page through all the users."""
     state = (await service.follower.current()).state
-    return await asyncio.to_thread(lookup.search_users, state, query.q, query.n)
+    return await asyncio.to_thread(lookup.search_users, state, query.q, query.n, query.cursor)
 
 
 @router.get("/users/{id:id}")

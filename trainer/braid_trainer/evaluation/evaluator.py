@@ -137,9 +137,9 @@ def _by_user(pairs: Pairs, max_users: int) -> list[Pairs]:
 
 
 def _all_listed(records: Changes) -> Changes:
-    """Return the records with no item hidden or expired, as when the held-out events took place."""
+    """Return the records with every item on offer, as it was when its events took place."""
     items = [
-        item._replace(hidden=False, expires=None) if item.hidden or item.expires else item
+        item._replace(hidden=False, expires=None, has_record=True, published_given=False)
         for item in records.items
     ]
     return replace(records, items=items)
