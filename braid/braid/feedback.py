@@ -1,4 +1,4 @@
-"""What events say of each user and item: how much interest, what rating, and when."""
+"""What events say of each pair of a user and an item: how much interest, what rating, and when."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,43 +7,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from braid.arrays import Array, Vector
-from braid.changes import UNDATED, Events
+from braid.changes import Events
 from braid.kernels.pairs import combine
 
 PAIR = np.dtype(
     [
         ("user", np.int32),
         ("item", np.int32),
-        ("time", np.int64),  # of the latest event that counts
+        ("time", np.int64),  # of the latest event that is not neutral
         ("amount", np.float32),  # log2(1 + sum of strength * weight), or a negative strength
         ("rating", np.float32),  # the latest, or NaN
     ]
 )
 Pairs = NDArray[np.void]  # of PAIR, sorted by user and item
 
-_FEW_USERS = 5  # below this, nobody is an outlier
-_MOST_UNITS = 3  # the most, and the inverse the least, that one pair's amount can count
+_MIN_USERS_FOR_OUTLIERS = 5
+_OUTLYING_USER_SHARE = 0.005
+_MAX_INTEREST = 3  # One pair's amount counts at most so many usual ones, and at least the inverse.
+_LOWEST_RATING_FACTOR = -0.2
 
 
 def pairs(events: Events, strengths: Vector) -> Pairs:
-    """One row for each user and item, leaving out those that have only neutral events."""
+    """Return one row for each user and item, leaving out those that have only neutral events."""
     out = np.empty(len(events), PAIR)
     return out[: combine(events, strengths, out)]
 
 
-def _common_top(users: Array, values: Array, outliers: float) -> float:
-    """The highest value once the few users with the very highest are set aside."""
-    tops = np.sort(np.maximum.reduceat(values, np.flatnonzero(np.diff(users, prepend=-1))))
-    aside = 0 if len(tops) < _FEW_USERS else max(1, int(outliers * len(tops)))
-    return float(tops[-1 - aside])
-
-
-def latest_time(rows: Pairs) -> int:
-    """The data's own present, which a few wrong clocks cannot move; UNDATED if it has none."""
-    dated = rows["time"] != UNDATED
-    if not dated.any():
-        return UNDATED
-    return int(_common_top(rows["user"][dated], rows["time"][dated], 0.01))
+def _common_maximum(users: Array, values: Array) -> float:
+    """Return the highest value once the few users with the very highest are set aside."""
+    user_starts = np.flatnonzero(np.diff(users, prepend=-1))
+    maxima = np.sort(np.maximum.reduceat(values, user_starts))
+    outlier_count = 0
+    if len(maxima) >= _MIN_USERS_FOR_OUTLIERS:
+        outlier_count = max(1, int(_OUTLYING_USER_SHARE * len(maxima)))
+    return float(maxima[-1 - outlier_count])
 
 
 @dataclass(frozen=True)
@@ -55,49 +52,72 @@ class Scale:
     mean: float
 
     @classmethod
-    def learn(cls, rows: Pairs) -> Self | None:
-        rated = ~np.isnan(rows["rating"])
-        if not rated.any():
+    def learn(cls, all_pairs: Pairs) -> Self | None:
+        """Return the scale of these pairs' ratings, or None if they have none."""
+        is_rated = ~np.isnan(all_pairs["rating"])
+        if not is_rated.any():
             return None
-        users, ratings = rows["user"][rated], rows["rating"][rated].astype(np.float64)
-        low, high = -_common_top(users, -ratings, 0.005), _common_top(users, ratings, 0.005)
+
+        users = all_pairs["user"][is_rated]
+        ratings = all_pairs["rating"][is_rated].astype(np.float64)
+        common_low = -_common_maximum(users, -ratings)
+        common_high = _common_maximum(users, ratings)
+
         # A rare value is believed if it lies near the common ones, or between them and zero.
-        margin = max(high - low, abs(high) / 2) / 2
-        believed = ratings[(ratings >= min(low - margin, 0)) & (ratings <= high + margin)]
-        low, high = float(believed.min()), float(believed.max())
+        margin = max(common_high - common_low, abs(common_high) / 2) / 2
+        is_believed = (ratings >= min(common_low - margin, 0)) & (ratings <= common_high + margin)
+        low = float(ratings[is_believed].min())
+        high = float(ratings[is_believed].max())
         return cls(low, high, float(ratings.clip(low, high).mean()))
 
 
 @dataclass(frozen=True)
 class Interest:
-    """Turns a pair into one signed number: about 1 for a usual liking, negative for a dislike."""
+    """Turns a pair into one number: about 1 for a usual liking, and negative for a dislike."""
 
     unit: float
     """The usual amount."""
     ratings: Array
     factors: Array
-    """The knots of the curve by which a rating multiplies interest."""
+    """With `ratings`, the knots of the curve by which a rating multiplies interest."""
     contrast: float = 1
-    """How much of that curve applies. At 0, to rate an item is simply to choose it."""
+    """How much a good rating counts for more than a fair one. A poor one is never a liking."""
+    ignores_dislikes: bool = False
+    """Whether a dislike has an interest of 0, for a model that deals with dislikes separately."""
 
     @classmethod
-    def learn(cls, rows: Pairs, scale: Scale | None) -> Self:
-        amounts = rows["amount"][rows["amount"] > 0]
+    def learn(cls, all_pairs: Pairs, scale: Scale | None) -> Self:
+        amounts = all_pairs["amount"][all_pairs["amount"] > 0]
         unit = float(np.median(amounts)) if len(amounts) else 1.0
         if scale is None or scale.low == scale.high:
             return cls(unit, np.zeros(1), np.ones(1))
+
         # Where everyone gives four or five stars, four is still no dislike.
         low = min(scale.low, scale.high / 5)
         span = scale.high - low
         usual = min(max(scale.mean, low + 0.5 * span), low + 0.9 * span)
-        knots = np.array([low, low + 0.35 * span, usual, scale.high])
-        return cls(unit, knots, np.array([-0.2, 0, 0.9, 2]))
+        ratings = np.array([low, low + 0.35 * span, usual, scale.high])
+        return cls(unit, ratings, np.array([_LOWEST_RATING_FACTOR, 0, 0.9, 2]))
 
-    def of(self, rows: Pairs) -> Vector:
-        amount, rating = rows["amount"], rows["rating"]
-        size = np.minimum(np.maximum(amount / self.unit, 1 / _MOST_UNITS), _MOST_UNITS)
-        rated = ~np.isnan(rating)
-        factors = 1 + self.contrast * (self.factors - 1)
-        size[rated] *= np.interp(rating[rated], self.ratings, factors)
-        interest: Vector = np.where(amount < 0, np.maximum(amount, -_MOST_UNITS), size)
-        return interest
+    def of(self, some_pairs: Pairs) -> Vector:
+        """Return each pair's interest."""
+        amounts = some_pairs["amount"]
+        interest: Vector = np.minimum(
+            np.maximum(amounts / self.unit, 1 / _MAX_INTEREST), _MAX_INTEREST
+        )
+        if len(self.ratings) > 1:
+            factors = self._rating_factors(some_pairs)
+            interest *= np.where(factors > 0, 1 + self.contrast * (factors - 1), factors)
+
+        interest = np.where(amounts < 0, np.maximum(amounts, -_MAX_INTEREST), interest)
+        return np.maximum(interest, 0) if self.ignores_dislikes else interest
+
+    def aversion(self, some_pairs: Pairs) -> Vector:
+        """Return how much each pair is a dislike: 1 for a negative event or the lowest rating."""
+        of_ratings = np.maximum(self._rating_factors(some_pairs) / _LOWEST_RATING_FACTOR, 0)
+        return np.where(some_pairs["amount"] < 0, 1, of_ratings).astype(np.float32)
+
+    def _rating_factors(self, some_pairs: Pairs) -> Array:
+        factors: Array = np.interp(some_pairs["rating"], self.ratings, self.factors)
+        factors[np.isnan(factors)] = 1
+        return factors

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from braid.feedback import Interest, Scale, latest_time, pairs
+from braid.feedback import Interest, Scale, pairs
+from braid.present import latest_time
 from tests.ledger import STRENGTHS, Ledger
 
 
@@ -24,7 +27,7 @@ def test_a_pair_has_the_summed_interest_and_the_latest_rating():
     ledger.event(0, 0, "impression", time=9)
     ledger.event(0, 1, "impression")
     ledger.event(0, 2, "dislike", time=1)
-    ledger.event(0, 2, "purchase", time=2)
+    ledger.event(0, 2, "click", time=2)
     rows = reduced(ledger)
     assert rows[["item", "time", "amount"]].tolist() == [(0, 5, 3), (2, 2, -1)]
     np.testing.assert_array_equal(rows["rating"], [0, np.nan])
@@ -54,6 +57,24 @@ def test_only_a_low_rating_is_no_liking(ratings, signs):
     assert np.sign(Interest.learn(rows, Scale.learn(rows)).of(rows)).tolist() == signs
 
 
+@pytest.mark.parametrize(
+    ("later_type", "time", "is_liked"),
+    [("purchase", 2, True), ("click", 2, False), ("purchase", 1, False), ("purchase", 0, False)],
+)
+def test_only_a_later_and_stronger_event_outweighs_a_dislike(later_type, time, is_liked):
+    ledger = Ledger()
+    ledger.event(0, 0, "dislike", time=1)
+    ledger.event(0, 0, later_type, time=time)
+    assert (reduced(ledger)["amount"] > 0).tolist() == [is_liked]
+
+
+@pytest.mark.parametrize("contrast", [0, 0.5, 1])
+def test_a_poor_rating_is_never_a_liking(contrast):
+    rows = rated([1, 2, 3, 4, 5] * 4)
+    interest = replace(Interest.learn(rows, Scale.learn(rows)), contrast=contrast)
+    assert (interest.of(rows)[:5] > 0).tolist() == [False, False, True, True, True]
+
+
 def test_a_wild_weight_counts_as_a_few_usual_ones():
     ledger = Ledger()
     for user, weight in enumerate([1, 1, 1, 1e30]):
@@ -65,4 +86,4 @@ def test_a_wild_weight_counts_as_a_few_usual_ones():
 def test_one_clock_in_the_future_does_not_move_the_present():
     rows = rated([3] * 20)
     rows["time"][4] = 10**17
-    assert latest_time(rows) == 19
+    assert latest_time(rows["user"], rows["time"], now=10**15) == 19

@@ -6,6 +6,7 @@ A result never depends on the executor, because the blocks are fixed and come ba
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from itertools import pairwise
 from typing import Any, Protocol, TypeVar
 
@@ -31,6 +32,9 @@ class Executor(Protocol):
         it must use `SERIAL`.
         """
 
+    def start(self, function: Callable[[], Result]) -> Callable[[], Result]:
+        """Begin a long, serial piece of work on this machine, and return what awaits its result."""
+
 
 class Serial:
     """An executor that runs the blocks in the calling thread."""
@@ -39,6 +43,9 @@ class Serial:
         self, function: Callable[..., Result], blocks: Sequence[Any], *shared: Any
     ) -> list[Result]:
         return [function(block, *shared) for block in blocks]
+
+    def start(self, function: Callable[[], Result]) -> Callable[[], Result]:
+        return cache(function)
 
 
 SERIAL = Serial()
@@ -56,6 +63,9 @@ class Threads:
         if len(blocks) == 1:
             return SERIAL.map(function, blocks, *shared)
         return list(self._pool.map(lambda block: function(block, *shared), blocks))
+
+    def start(self, function: Callable[[], Result]) -> Callable[[], Result]:
+        return self._pool.submit(function).result
 
 
 @contextmanager

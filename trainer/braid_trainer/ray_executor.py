@@ -41,6 +41,9 @@ class Cluster:
         # Arrays arrive read-only, and callers may write to them.
         return copy.deepcopy(ray.get(tasks))
 
+    def start(self, function: Callable[[], Result]) -> Callable[[], Result]:
+        return SERIAL.start(function)
+
 
 @contextmanager
 def cluster(address: str) -> Iterator[Executor]:

@@ -58,10 +58,13 @@ class TrainingSet:
         encoding = _encode(self.content, kept_pairs, self.encoding.user_keys)
         encoding = replace(encoding, parameters=self.encoding.parameters)
         smaller = replace(self, records=records, encoding=encoding, pairs=kept_pairs)
-        return smaller.with_contrast(self.encoding.interest.contrast)
+        return smaller.with_interest(self.encoding.interest)
 
-    def with_contrast(self, contrast: float) -> Self:
-        interest = replace(self.encoding.interest, contrast=contrast)
+    def with_interest(self, other: Interest) -> Self:
+        """Return the set whose interest keeps its own scale, and takes the settings of `other`."""
+        interest = replace(
+            self.encoding.interest, contrast=other.contrast, ignores_dislikes=other.ignores_dislikes
+        )
         return replace(self, encoding=replace(self.encoding, interest=interest))
 
     @property

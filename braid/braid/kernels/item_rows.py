@@ -49,3 +49,43 @@ def products_and_cosines(
             square += table[row, column] * table[row, column]
         out[0, position] = np.copysign(np.sqrt(abs(product)), product)
         out[1, position] = product / np.sqrt(query_square * square + np.float32(1e-30))
+
+
+@kernel
+def biased_products(
+    trained: Matrix,
+    live: Matrix,
+    slots: Indices,
+    items: Indices,
+    query: Vector,
+    biases: Vector,
+    new_item_bias: float,
+    out: Matrix,
+) -> None:
+    """Fill two rows of `out`: each item's product with `query` plus its bias, and the product."""
+    _prefetch_rows(trained, slots, items)
+    for position, item in enumerate(items):
+        table = trained if slots[item] < 0 else live
+        row = item if slots[item] < 0 else slots[item]
+        product = np.float32(0)
+        for column in range(len(query)):
+            product += query[column] * table[row, column]
+        out[0, position] = product + (biases[item] if item < len(biases) else new_item_bias)
+        out[1, position] = product
+
+
+@kernel
+def weighted_direction(
+    trained: Matrix, live: Matrix, slots: Indices, items: Indices, weights: Vector
+) -> Vector:
+    """Return the weighted sum of the items' rows, each of which is first scaled to length 1."""
+    total = np.zeros(trained.shape[1], np.float32)
+    for position, item in enumerate(items):
+        row = trained[item] if slots[item] < 0 else live[slots[item]]
+        square = np.float32(1e-30)
+        for value in row:
+            square += value * value
+        weight = weights[position] / np.sqrt(square)
+        for column in range(len(row)):
+            total[column] += weight * row[column]
+    return total

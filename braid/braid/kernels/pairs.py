@@ -5,30 +5,55 @@ import numpy as np
 from braid.arrays import Array, Vector
 from braid.kernels.compile import kernel
 
+_MAX_AMOUNT = 1e12
+
 
 @kernel
 def combine(events: Array, strengths: Vector, out: Array) -> int:
-    """Fill `out` with the pairs of sorted events (see `braid.feedback.PAIR`); return how many."""
-    count = at = 0
-    while at < len(events):
-        user, item, time = events[at]["user"], events[at]["item"], events[at]["time"]
-        interest, aversion, rating = 0.0, 0.0, np.nan
-        while at < len(events) and events[at]["user"] == user and events[at]["item"] == item:
-            event = events[at]
-            at += 1
-            strength, rated = strengths[event["type"]], not np.isnan(event["rating"])
-            if strength != 0 or rated:
+    """Fill `out` with the pairs of sorted events, and return how many there are.
+
+    A negative event decides a pair, until a later event is stronger: so a purchase outweighs an
+    earlier return, but a view does not.
+    """
+    pair_count = 0
+    position = 0
+    while position < len(events):
+        first = events[position]
+        time = first["time"]
+        amount = 0.0
+        rating = np.nan
+        aversion = 0.0
+        aversion_time = time
+
+        while position < len(events):
+            event = events[position]
+            if event["user"] != first["user"] or event["item"] != first["item"]:
+                break
+            position += 1
+
+            strength = strengths[event["type"]]
+            is_rated = not np.isnan(event["rating"])
+            if strength != 0 or is_rated:
                 time = event["time"]
-            if rated:
+            if is_rated:
                 rating = event["rating"]
-            interest += max(strength, 0.0) * np.float64(event["weight"])
-            aversion = min(aversion, strength)
-        if interest > 0 or aversion < 0 or not np.isnan(rating):
-            pair = out[count]
-            pair["user"], pair["item"], pair["time"], pair["rating"] = user, item, time, rating
-            pair["amount"] = aversion if aversion < 0 else np.log2(1 + min(interest, 1e12))
-            count += 1
-    return count
+
+            amount += max(strength, 0.0) * np.float64(event["weight"])
+            if strength < 0:
+                aversion = min(aversion, strength)
+                aversion_time = event["time"]
+            elif strength > -aversion and event["time"] > aversion_time:
+                aversion = 0.0
+
+        if amount > 0 or aversion < 0 or not np.isnan(rating):
+            pair = out[pair_count]
+            pair["user"] = first["user"]
+            pair["item"] = first["item"]
+            pair["time"] = time
+            pair["rating"] = rating
+            pair["amount"] = aversion if aversion < 0 else np.log2(1 + min(amount, _MAX_AMOUNT))
+            pair_count += 1
+    return pair_count
 
 
 @kernel
@@ -39,10 +64,10 @@ def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 @kernel
 def add_fingerprints(pairs: Array, rows: Array, out: Array) -> None:
-    """Add a hash of each pair to `out` at its row. A sum does not depend on the order."""
-    for at in range(len(pairs)):
-        pair = pairs[at]
+    """Add a hash of each pair to its row of `out`. Being a sum, it does not depend on the order."""
+    for position in range(len(pairs)):
+        pair = pairs[position]
         state = _mix(np.uint64(pair["user"] + 1) << np.uint64(32), np.uint64(pair["item"]))
         state = _mix(state, np.uint64(np.float32(pair["amount"]).view(np.uint32)))
         state = _mix(state, np.uint64(np.float32(pair["rating"]).view(np.uint32)))
-        out[rows[at]] += _mix(state, np.uint64(pair["time"]))
+        out[rows[position]] += _mix(state, np.uint64(pair["time"]))

@@ -1,82 +1,138 @@
-"""Loops that count users' votes for items. Events come sorted by user, item and time."""
+"""Counting users' votes for items, with exponential decay at several half-lives.
+
+A row of counts has a column for each half-life, and then two without decay: one for all votes, and
+one for the votes that are later than the horizon but were cast just now by the clock.
+"""
 
 import heapq
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from braid.arrays import Indices, Mask, Vector
-from braid.changes import UNDATED, Events
-from braid.kernels.compile import kernel
+from braid.arrays import Array, Indices, Mask, Matrix, Vector
+from braid.changes import UNDATED
+from braid.kernels.compile import kernel, step
 
-Integers = NDArray[np.int64]
+Counts = NDArray[np.float64]
+Times = NDArray[np.int64]
 
-WHOLE_VOTE = 2**20  # votes are integers, so that their sum does not depend on the order of writes
-_WEEK = 7 * 86_400 * 10**6
-_UNDATED_AGE = 52 * _WEEK
-
-
-@kernel
-def _counts(event: Any, strengths: Vector) -> bool:
-    return bool(strengths[event["type"]] != 0 or not np.isnan(event["rating"]))
+ALL_TIME = -2
+JUST_NOW = -1
+_PRECISION = 2.0**20  # Scores are rounded, so that the order of writes leaves no trace in them.
 
 
 @kernel
-def note_extremes(events: Events, strengths: Vector, extremes: NDArray[np.float64]) -> None:
-    """Raise each user's row to their latest time, highest rating and negated lowest rating."""
-    for event in events:
-        if _counts(event, strengths):
-            user, rating = event["user"], event["rating"]
-            if event["time"] != UNDATED:
-                extremes[user, 0] = max(extremes[user, 0], event["time"])
-            if not np.isnan(rating):
-                extremes[user, 1] = max(extremes[user, 1], rating)
-                extremes[user, 2] = max(extremes[user, 2], -rating)
+def note_users(pairs: Array, horizon: int, times: Times, ratings: Counts) -> None:
+    """Raise each user's rows to what their pairs show.
+
+    A row of `times` is the latest time and the latest credible one. A row of `ratings` is the
+    highest rating and the negated lowest one.
+    """
+    for pair in pairs:
+        user = pair["user"]
+        times[user, 0] = max(times[user, 0], pair["time"])
+        if pair["time"] <= horizon:
+            times[user, 1] = max(times[user, 1], pair["time"])
+        if not np.isnan(pair["rating"]):
+            ratings[user, 0] = max(ratings[user, 0], pair["rating"])
+            ratings[user, 1] = max(ratings[user, 1], -pair["rating"])
 
 
 @kernel
 def cast_votes(
-    events: Events, strengths: Vector, recent: int, passing: float, sign: int, votes: Integers
+    pairs: Array,
+    sign: float,
+    passing_rating: float,
+    bounds: tuple[int, int, int],
+    origins: Times,
+    half_lives: Counts,
+    counts: Counts,
+    totals: Counts,
 ) -> None:
-    """Add (or, with `sign` -1, take back) one vote for each user and item.
+    """Add one vote for each pair to `counts` and `totals`, or take it back if `sign` is -1.
 
-    It is against the item if the user disliked it or last rated it below `passing`. A vote from
-    `recent` or later is whole; one from w weeks before counts 1 / (1 + w).
+    The vote is against the item if the user disliked it or rated it below `passing_rating`.
+    `bounds` are the horizon, and the start and the end of "just now". A decayed column holds the
+    votes' worth at its origin, so that the passing of time changes nothing in it.
     """
-    voted = disliked = failed = False
-    time = UNDATED
-    for at in range(len(events)):
-        event = events[at]
-        if _counts(event, strengths):
-            voted, time = True, event["time"]
-            disliked |= strengths[event["type"]] < 0
-            if not np.isnan(event["rating"]):
-                failed = event["rating"] < passing
-        following = events[min(at + 1, len(events) - 1)]
-        same_pair = following["user"] == event["user"] and following["item"] == event["item"]
-        if voted and (at + 1 == len(events) or not same_pair):
-            age = _UNDATED_AGE if time == UNDATED else max(recent - time, 0)
-            vote = np.int64(WHOLE_VOTE / (1 + age / _WEEK))
-            votes[event["item"]] += sign * (-vote if disliked or failed else vote)
-            voted = disliked = failed = False
+    horizon, just_now_start, just_now_end = bounds
+    for pair in pairs:
+        item = pair["item"]
+        time = pair["time"]
+        is_against = pair["amount"] < 0 or pair["rating"] < passing_rating
+        vote = -sign if is_against else sign
+
+        counts[item, ALL_TIME] += vote
+        totals[ALL_TIME] += sign
+        if time == UNDATED:
+            continue
+        if time <= horizon:
+            for column in range(len(half_lives)):
+                worth = np.exp2(max((time - origins[column]) / half_lives[column], -900))
+                counts[item, column] += vote * worth
+                totals[column] += sign * worth
+        elif just_now_start <= time <= just_now_end:
+            counts[item, JUST_NOW] += vote
+            totals[JUST_NOW] += sign
+
+
+@step
+def _count(counts: Counts, item: int, column: int, decay: Counts) -> float:
+    """Return an item's votes at one half-life, as of the present."""
+    return float(counts[item, column] * decay[column] + counts[item, JUST_NOW])
+
+
+@step
+def _score(counts: Counts, item: int, decay: Counts, weights: Counts) -> float:
+    score = weights[0, ALL_TIME] * counts[item, ALL_TIME]
+    for column in range(len(decay)):
+        count = _count(counts, item, column, decay)
+        score += weights[0, column] * count + weights[1, column] * max(count - 1, 0)
+    return float(np.rint(score * _PRECISION) / _PRECISION)
 
 
 @kernel
-def most_voted(votes: Integers, published: Integers, allowed: Mask, count: int) -> Indices:
-    """The allowed items with the most votes, best first, and the newest first among equals."""
-    heap = [(votes[key], published[key], key) for key in range(0)]
-    bar = np.iinfo(np.int64).min
-    for key in range(len(allowed) - 1, -1, -1):
-        if votes[key] >= bar and allowed[key]:
-            entry = (votes[key], published[key], key)
-            if len(heap) < count:
+def weighted_votes(counts: Counts, decay: Counts, weights: Counts, items: Indices) -> Vector:
+    """Return each item's score: a weighted sum of its counts.
+
+    The first row of `weights` is for the counts, and the second for what they have beyond one vote.
+    """
+    scores = np.empty(len(items), np.float32)
+    for position, item in enumerate(items):
+        scores[position] = _score(counts, item, decay, weights)
+    return scores
+
+
+@kernel
+def most_voted(
+    counts: Counts, decay: Counts, weights: Counts, published: Times, eligible: Mask, n: int
+) -> Indices:
+    """Return the eligible items with the most `weighted_votes`, and the newest among equals."""
+    heap = [(0.0, published[item], item) for item in range(0)]
+    for item in range(len(eligible) - 1, -1, -1):
+        if eligible[item]:
+            entry = (_score(counts, item, decay, weights), published[item], item)
+            if len(heap) < n:
                 heapq.heappush(heap, entry)
             elif entry > heap[0]:
                 heapq.heapreplace(heap, entry)
-            if len(heap) == count:
-                bar = heap[0][0]
+
     best = np.empty(len(heap), np.int32)
-    for at in range(len(best) - 1, -1, -1):
-        best[at] = heapq.heappop(heap)[2]
+    for position in range(len(best) - 1, -1, -1):
+        best[position] = heapq.heappop(heap)[2]
     return best
+
+
+@kernel
+def log_votes(counts: Counts, decay: Counts, items: Indices, out: Matrix) -> None:
+    """Fill `out` with a row for each half-life and one for all time, of log(1 + 10 votes)."""
+    for position, item in enumerate(items):
+        for column in range(len(decay)):
+            out[column, position] = _count(counts, item, column, decay)
+        out[len(decay), position] = counts[item, ALL_TIME]
+
+    for row in range(len(out)):
+        for position in range(len(items)):
+            count = out[row, position]
+            is_worth_a_logarithm = count > 1e-3
+            out[row, position] = np.log(np.float32(1 + 10 * count)) if is_worth_a_logarithm else 0

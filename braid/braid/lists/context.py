@@ -5,8 +5,8 @@ from typing import NamedTuple
 from braid.changes import Events
 from braid.lists.masks import ConditionMasks
 from braid.lists.query import Query
-from braid.live.popularity import Popularity
 from braid.live.state import State
+from braid.live.trends import Trends
 from braid.model.scoring import Scorer
 from braid.model.user_state import UserState
 
@@ -14,7 +14,7 @@ from braid.model.user_state import UserState
 class Context(NamedTuple):
     state: State
     masks: ConditionMasks
-    popularity: Popularity
+    trends: Trends
     scorer: Scorer | None
     """None until the model has been trained."""
     user: UserState | None

@@ -22,8 +22,8 @@ from braid.lists.masks import ConditionMasks
 from braid.lists.options import HistoryEvent, Kind, ListOptions, ListQuery, RecommendRequest
 from braid.lists.pipeline import ranked_list
 from braid.lists.query import Query
-from braid.live.popularity import Popularity
 from braid.live.state import State
+from braid.live.trends import Trends
 from braid.model.loaded_model import LoadedModel
 from braid.model.papers import topic_shares
 from braid.model.scoring import Scorer
@@ -35,7 +35,7 @@ class Recommender:
         self.state = state
         self.default_model = default_model
         self._masks = ConditionMasks(state.catalogue)
-        self._popularity = Popularity(state)
+        self._trends = Trends(state)
         self._scorers: dict[str, Scorer] = {}
 
     # Following the database
@@ -48,14 +48,14 @@ class Recommender:
     def activate(self, model: str, snapshot_id: int, snapshot: Snapshot) -> None:
         """Answer for a model from this snapshot. It is slow, as it solves all changed items."""
         self.state.compact()  # It is done here because this is slow anyway, and comes regularly.
-        self._scorers[model] = Scorer(LoadedModel(snapshot, self.state, snapshot_id))
+        self._scorers[model] = Scorer(LoadedModel(snapshot, self.state, self._trends, snapshot_id))
 
     def deactivate(self, model: str) -> None:
         self._scorers.pop(model, None)
 
     def apply(self, changes: Changes) -> None:
         """Follow what was written to the database."""
-        with self._popularity.following(changes):
+        with self._trends.applying(changes):
             touched = self.state.apply(changes)
         for scorer in self._scorers.values():
             scorer.model.update(touched)
@@ -65,9 +65,9 @@ class Recommender:
         twin = copy(self)
         twin.state = self.state.copy()
         twin._masks = ConditionMasks(twin.state.catalogue)
-        twin._popularity = self._popularity.rebind(twin.state)
+        twin._trends = self._trends.following(twin.state)
         twin._scorers = {
-            name: Scorer(scorer.model.following(twin.state))
+            name: Scorer(scorer.model.following(twin.state, twin._trends))
             for name, scorer in self._scorers.items()
         }
         return twin
@@ -156,8 +156,8 @@ class Recommender:
         elif query.events is None:
             user = scorer.model.user(query.user)
         else:
-            user = scorer.model.user_with(query.user, query.events)
-        return Context(self.state, self._masks, self._popularity, scorer, user)
+            user = scorer.model.user_with(query.user, query.events, is_active=True)
+        return Context(self.state, self._masks, self._trends, scorer, user)
 
     # Predictions
 

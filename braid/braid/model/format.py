@@ -29,7 +29,9 @@ from braid.model.papers.network import Layer, Network
 from braid.model.papers.topics import Topics
 from braid.model.priors.linear import Linear, Reading
 from braid.model.ranker import Ranker
+from braid.model.sequence import Encoder, SequenceModel
 from braid.model.snapshot import Fingerprints, Reranking, Snapshot
+from braid.model.temporal import Temporal
 from braid.text import Vocabulary
 
 VERSION = 2
@@ -53,8 +55,11 @@ PARTS: dict[str, type] = {
     "ranker": Ranker,
     "rating scale": Scale,
     "reranking": Reranking,
+    "sequence encoder": Encoder,
+    "sequence model": SequenceModel,
     "side": Side,
     "snapshot": Snapshot,
+    "temporal": Temporal,
     "term": Term,
     "topic prior": Topics,
     "vocabulary": Vocabulary,

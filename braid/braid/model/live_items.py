@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import NO_INDICES, CSRMatrix, Indices, Mask, Matrix
+from braid.arrays import NO_INDICES, CSRMatrix, Indices, Mask, Matrix, take_or_zero
 from braid.growable import GrowableArray
 from braid.kernels.item_rows import gather_rows
 from braid.kernels.pairs import add_fingerprints
@@ -16,10 +16,12 @@ from braid.model.encoding import FEEDBACK
 from braid.model.fold_in import Solver
 from braid.model.head import Head
 from braid.model.item_statistics import ItemStatistics, compute_statistics
+from braid.model.sequence import SequenceModel
 from braid.model.snapshot import Snapshot
 from braid.model.sources import SourceName
 from braid.model.sources.registry import ITEM_SOURCES
 from braid.model.sources.source import ItemBatch
+from braid.model.temporal import sequence_content
 
 SETTLED_USER_COUNT = 10
 """Events do not move an item that had so many users in training, until the next training."""
@@ -78,7 +80,8 @@ def _last_entries(matrix: CSRMatrix) -> CSRMatrix:
 class LiveItems:
     """Each item's present rows: the snapshot's own, or rows that were solved since.
 
-    Each head's item vectors are a table under the head's name, and so are the "statistics".
+    Each head's item vectors are a table under the head's name, and so are the "statistics" and
+    the "sequence" model's vectors.
     """
 
     def __init__(self, snapshot: Snapshot, state: State) -> None:
@@ -88,6 +91,9 @@ class LiveItems:
         self._trained = {name: head.items.vectors for name, head in snapshot.heads.items()}
         if snapshot.reranking:
             self._trained["statistics"] = snapshot.reranking.statistics.table
+            temporal = snapshot.reranking.temporal
+            if temporal and temporal.sequence:
+                self._trained["sequence"] = temporal.sequence.item_vectors
         self._live = {name: GrowableArray(rows[:0].copy()) for name, rows in self._trained.items()}
         self._slots = GrowableArray(NO_INDICES)
         self._keys = GrowableArray(NO_INDICES)
@@ -173,6 +179,8 @@ class LiveItems:
         if reranking := self._snapshot.reranking:
             rows["statistics"] = _statistics(batch, reranking.statistics, rows["ranking"])
             self._describe(batch, reranking.content)
+            if reranking.temporal and reranking.temporal.sequence:
+                rows["sequence"] = _sequence_vectors(batch, reranking.temporal.sequence)
 
         slots = self._slots.rows
         without_slot = batch.keys[slots[batch.keys] < 0]
@@ -209,6 +217,15 @@ def _statistics(batch: ItemBatch, trained: ItemStatistics, vectors: Matrix) -> M
     interest = batch.encoding.interest.of(batch.pairs)
     appeal = vectors @ trained.average_user
     return compute_statistics(batch.pairs, batch.owners, interest, appeal, is_new, trained.clock)
+
+
+def _sequence_vectors(batch: ItemBatch, model: SequenceModel) -> Matrix:
+    """Return the trained vector of each item that has one, and one from content for the others."""
+    vectors = model.item_vectors.take(batch.keys, axis=0, mode="clip")
+    is_new = ~take_or_zero(model.trained_items, batch.keys)
+    if is_new.any():
+        vectors[is_new] = model.embed(sequence_content(batch, len(batch.encoding.words)))[is_new]
+    return vectors
 
 
 class LiveContent:

@@ -12,10 +12,14 @@ import numpy as np
 from braid.arrays import Indices, Mask, Matrix, Vector, take_or_zero, top_n
 from braid.changes import Events
 from braid.live.state import State, Touched
+from braid.live.trends import Trends
 from braid.model.fold_in import Solver
 from braid.model.live_items import LiveItems
+from braid.model.sequence import SequenceModel
 from braid.model.similarities import Similarities
 from braid.model.snapshot import Reranking, Snapshot
+from braid.model.temporal import Temporal
+from braid.model.timeline import Successors, Timeline
 from braid.model.user_state import UserCache, UserState
 
 _MAX_ITEMS_TO_TRACE = 1_000
@@ -25,27 +29,37 @@ _MAX_ITEMS_TO_TRACE = 1_000
 class LoadedModel:
     """Gives the present vectors of users and items, and the scores of the factor models."""
 
-    def __init__(self, snapshot: Snapshot, state: State, snapshot_id: int = 0) -> None:
+    def __init__(
+        self, snapshot: Snapshot, state: State, trends: Trends, snapshot_id: int = 0
+    ) -> None:
         self.snapshot = snapshot
         self.snapshot_id = snapshot_id
         self.user_solvers = {
             name: Solver(head.users, head.ordinal) for name, head in snapshot.heads.items()
         }
-        self._attach(state, LiveItems(snapshot, state))
+        self._attach(state, trends, LiveItems(snapshot, state))
 
-    def following(self, state: State) -> Self:
+    def following(self, state: State, trends: Trends) -> Self:
         """Return an independent copy that follows a copy of this one's state."""
         twin = copy(self)
-        twin._attach(state, self.items.copy())
+        twin._attach(state, trends, self.items.copy())
         return twin
 
-    def _attach(self, state: State, items: LiveItems) -> None:
+    def _attach(self, state: State, trends: Trends, items: LiveItems) -> None:
         self.state = state
+        self.trends = trends
         self.items = items
         self._users = UserCache()
-        if self.snapshot.reranking:
-            self.reranking: Reranking = self.snapshot.reranking
-            self.similarities = Similarities(self.reranking, items.content)
+
+        # Each of these is set only if the snapshot has it, and only then do features ask for it.
+        if reranking := self.snapshot.reranking:
+            self.reranking: Reranking = reranking
+            self.similarities = Similarities(reranking, items.content)
+            if temporal := reranking.temporal:
+                self.temporal: Temporal = temporal
+                self.successors = Successors(temporal)
+                if temporal.sequence:
+                    self.sequence: SequenceModel = temporal.sequence
 
     def update(self, touched: Touched) -> None:
         """Follow a change that has been applied to the state."""
@@ -71,9 +85,17 @@ class LoadedModel:
             self._users.put(key, user)
         return user
 
-    def user_with(self, key: int | None, events: Events) -> UserState:
+    def user_with(self, key: int | None, events: Events, is_active: bool = False) -> UserState:
         """Return the state that a user would have with these events in place of the stored ones."""
-        return UserState(self.snapshot, self.state, key, events)
+        return UserState(self.snapshot, self.state, key, events, is_active)
+
+    def timeline(self, user: UserState) -> Timeline:
+        """Return the user's positive events in the order of time."""
+        return user.derived(LoadedModel._timeline, self)
+
+    def moment(self, user: UserState) -> int:
+        """Return the time of the user's request, by the data's own clock."""
+        return user.last_time if user.is_active else max(self.trends.present, user.last_time)
 
     def user_vector(self, user: UserState) -> Vector:
         """Return the user's vector in the main head."""
@@ -137,6 +159,9 @@ class LoadedModel:
             variances += head.users.score_variance(len(user.pairs))
             ratings = head.ordinal.expected(ratings, variances.astype(np.float32))
         return ratings.clip(scale.low, scale.high)
+
+    def _timeline(self, user: UserState) -> Timeline:
+        return Timeline.of(user.events, self.state.strengths, user.liked)
 
     def _main_vector(self, user: UserState) -> Vector:
         return self._vector(user, self.snapshot.main_head_name)

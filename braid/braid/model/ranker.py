@@ -32,6 +32,11 @@ class Ranker:
         """Return a score for each item, given a row for each feature and a column for each item."""
         return network_scores(features, self.linear, self.hidden, self.bias, self.output)
 
+    def restricted_to(self, features: Sequence[str]) -> "Ranker":
+        """Return the ranker that reads only these of its features, as if the others were 0."""
+        rows = [self.features.index(name) for name in features]
+        return Ranker(tuple(features), self.linear[rows], self.hidden[rows], self.bias, self.output)
+
     def reading(self, features: Sequence[str]) -> "Ranker":
         """Return the same ranker for a longer list of features, of which it ignores the others."""
         positions = [features.index(name) for name in self.features]

@@ -29,6 +29,9 @@ class Scorer:
         self.model = model
         reranking = model.snapshot.reranking
         self.ranker = LoadedRanker(reranking.ranker, model) if reranking else None
+        self.together_ranker = self.ranker
+        if reranking and reranking.temporal:
+            self.together_ranker = LoadedRanker(reranking.temporal.together_ranker, model)
 
     def scores(self, user: UserState, items: Indices) -> Vector:
         """Return the scores by which the user's list is ordered."""

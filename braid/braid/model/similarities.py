@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Array, Indices, Mask, Matrix
+from braid.arrays import Array, Indices, Mask, Matrix, Vector
 from braid.kernels import similarities as kernels
-from braid.kernels.similarities import Accumulator, Profile, Tables
+from braid.kernels.accumulator import CHANNELS, new_accumulator, top_columns
+from braid.kernels.dislikes import dislike_penalties
+from braid.kernels.similarities import Profile, Tables
 from braid.model.live_items import LiveContent
 from braid.model.snapshot import Reranking
 
@@ -31,18 +33,9 @@ class History(NamedTuple):
     @classmethod
     def of_items(cls, items: Indices) -> "History":
         """Return the history in which all the items weigh the same."""
-        weights = np.zeros((len(items), kernels.CHANNELS), np.float32)
+        weights = np.zeros((len(items), CHANNELS), np.float32)
         weights[:, 0] = max(len(items), 1) ** -0.5
         return cls(items, weights)
-
-
-def _accumulator(width: int, kinds: int) -> Accumulator:
-    return Accumulator(
-        entries=np.zeros(width, np.int32),
-        columns=np.zeros(width + 2, np.int32),
-        sums=np.zeros((width + 2, kinds, kernels.CHANNELS), np.float32),
-        size=np.ones(1, np.int32),
-    )
 
 
 class Similarities:
@@ -55,9 +48,9 @@ class Similarities:
     def __init__(self, reranking: Reranking, live_content: LiveContent) -> None:
         self._reranking = reranking
         self._profile = Profile(
-            terms=_accumulator(reranking.content.offsets[-1], 1),
-            items=_accumulator(len(reranking.statistics.table), kernels.ITEM_SUMS),
-            norms=np.ones((kernels.CONTENT_SPACES, kernels.CHANNELS), np.float32),
+            terms=new_accumulator(reranking.content.offsets[-1], 1),
+            items=new_accumulator(len(reranking.statistics.table), kernels.ITEM_SUMS),
+            norms=np.ones((kernels.CONTENT_SPACES, CHANNELS), np.float32),
         )
         self.follow(live_content)
 
@@ -73,7 +66,9 @@ class Similarities:
 
     def neighbours(self, history: History, eligible: Mask, count: int) -> Indices:
         """Return the `count` best eligible items from each of the three tables of neighbours."""
-        return kernels.top_neighbours(self._sum(history).items, eligible, count)
+        return top_columns(
+            self._sum(history).items, eligible, count, kernels.COLLABORATIVE_ROWS + 1
+        )
 
     def fill_roots(self, history: History, items: Indices, out: Matrix) -> None:
         """Fill `out` with the signed roots of the `SIMILARITIES`, and then of the recent ones."""
@@ -81,7 +76,7 @@ class Similarities:
 
     def to_history(self, history: History, items: Indices) -> Matrix:
         """Return a row for each of the `SIMILARITIES`, with a column for each item."""
-        out = np.empty((kernels.CHANNELS * len(SIMILARITIES), len(items)), np.float32)
+        out = np.empty((CHANNELS * len(SIMILARITIES), len(items)), np.float32)
         kernels.compare(self._tables, self._sum(history), items, False, out)
         return out[: len(SIMILARITIES)]
 
@@ -89,6 +84,16 @@ class Similarities:
         """Return the items' similarities to each of `others`: (others, similarities, items)."""
         self._summed = None
         return kernels.compare_each(self._tables, self._profile, others, items)
+
+    def dislike_penalties(
+        self, disliked: Indices, aversion: Vector, liked: Indices
+    ) -> tuple[Indices, Vector]:
+        """Return the items that are closer to a disliked item than to any liked one.
+
+        Each comes with a penalty from 0 to 1.
+        """
+        self._summed = None
+        return dislike_penalties(self._tables, disliked, aversion, liked, self._profile.items)
 
     def _sum(self, history: History) -> Profile:
         if history is not self._summed:

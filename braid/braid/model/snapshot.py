@@ -11,6 +11,7 @@ from braid.model.head import Head
 from braid.model.index import Index
 from braid.model.item_statistics import ItemStatistics
 from braid.model.ranker import Ranker
+from braid.model.temporal import Temporal
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Reranking:
     statistics: ItemStatistics
     similarity_weights: Mapping[str, float]
     """What each named similarity counts for in a list of similar items."""
+    temporal: Temporal | None = None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from braid.arrays import NO_INDICES, CSRMatrix, Indices
-from braid.changes import Events
+from braid.changes import UNDATED, Events
 from braid.feedback import Pairs, pairs
 from braid.kernels.pairs import add_fingerprints
 from braid.live.state import State
@@ -26,9 +26,13 @@ _NO_TRUST = CSRMatrix.ones([NO_INDICES])
 class UserState:
     """One user's events, and whatever has been derived from them so far."""
 
-    def __init__(self, snapshot: Snapshot, state: State, key: int | None, events: Events) -> None:
+    def __init__(
+        self, snapshot: Snapshot, state: State, key: int | None, events: Events, is_active: bool
+    ) -> None:
         """`key` is None for an anonymous visitor. `events` need not be the stored ones."""
         self.events = events
+        self.is_active = is_active
+        """Whether the latest event came with the request, which shows that it has just happened."""
         self.row = -1 if key is None else snapshot.encoding.user_row(key)
         """Their row in the snapshot, or -1 if training did not see them."""
 
@@ -43,7 +47,13 @@ class UserState:
             _trust(snapshot, state, key),
         )
 
-        self.is_known = len(all_pairs) > 0 or len(self.batch.trust.indices) > 0
+        interest = self.batch("interest")
+        self.liked = interest.indices[interest.values > 0]
+        """The items in which they have shown interest, sorted."""
+        self.last_time = int(self.pairs["time"].max(initial=UNDATED))
+        self.first_time = int(self.pairs["time"].min(initial=self.last_time))
+        self.is_known = len(self.liked) > 0 or len(self.batch.trust.indices) > 0
+        """Whether anything is known of what they want. A dislike alone does not tell."""
         self.is_as_trained = False
         """Whether their inputs are still those of training, so that they keep their vectors."""
         if self.row >= 0:

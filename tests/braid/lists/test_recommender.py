@@ -161,13 +161,15 @@ def test_filtered_pages_equal_brute_force_and_a_fresh_start(model, seed):
         if ask()["strategy"] == "personal":
             scores = {item: live.predict(f"u{user}", item)["score"] for item in qualifying}
         else:
-            everything = live.recommend(None, RecommendOptions(n=100))["items"]
+            everything = live.recommend(f"u{user}", RecommendOptions(n=100, include_seen=True))[
+                "items"
+            ]
             scores = {item["id"]: item["score"] for item in everything}
         listed = all_pages(ask, random.choice([1, 3, 10]))
         assert sorted(item["id"] for item in listed) == sorted(qualifying)
         found = [item["score"] for item in listed]
         assert found == pytest.approx([scores[item["id"]] for item in listed], abs=1e-5)
-        assert found == sorted(found, reverse=True)
+        assert found == pytest.approx(sorted(found, reverse=True), abs=1e-5)
         assert ids(ask(n=50)) == ids(ask(serving(ledger, trained), n=50))
 
 

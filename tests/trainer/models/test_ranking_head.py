@@ -24,7 +24,7 @@ from braid_trainer.models.default.ranker_fit import (
 from braid_trainer.training_set import TrainingSet
 from tests.ledger import Ledger
 from tests.trainer.library import SUBJECTS, library, subject, words
-from tests.trainer.models.numerical import slope
+from tests.trainer.models.numerical import numerical_gradient
 from tests.trainer.models.planted import catalogue, separation, serve, shelf, train
 
 SIZE = 40
@@ -83,7 +83,7 @@ def test_with_one_event_a_user_the_few_items_that_draw_everyone_come_first():
     assert len(set(listed) & set(range(5))) >= 4
 
 
-def test_poor_ratings_attract_only_on_a_site_where_they_foretell_likings(tuned):
+def test_a_poor_rating_never_attracts_even_on_a_site_where_it_foretells_likings():
     ledger, chance = catalogue(200, text=True), random.Random(0)
     for user in range(1200):
         for item in chance.sample(shelf(user, 200), 2):
@@ -91,13 +91,16 @@ def test_poor_ratings_attract_only_on_a_site_where_they_foretell_likings(tuned):
     data = TrainingSet.of(ledger.training_data())
     settings = models.parse_settings("braid", {"factors": 8})
     fitted = models.fit("braid", data, settings, Run(SERIAL, hold_out(data, 0)))
-    assert (fitted.settings["contrast"], tuned.settings["contrast"]) == (0.5, 1)
     ledger.event(2000, 1, "rating", rating=1)
     ledger.event(2001, 1, "dislike")
+    ledger.event(2002, 1, "rating", rating=5)
     recommender = serve(ledger, fitted)
-    for user, wanted in (("u2000", True), ("u2001", False)):
-        listed = keys(recommender.recommend(user, RecommendOptions(n=5)))
-        assert {subject(item) == 1 for item in listed} == {wanted}
+    for user, is_liked in (("u2000", False), ("u2001", False), ("u2002", True)):
+        answer = recommender.recommend(user, RecommendOptions(n=5, explain=True))
+        assert {subject(item) == 1 for item in keys(answer)} == {is_liked}
+        assert answer["strategy"] == ("personal" if is_liked else "popular")
+        named = {reason["item"] for item in answer["items"] for reason in item["because"]}
+        assert ("i1" in named) == is_liked
 
 
 def test_a_site_whose_ratings_are_mostly_poor_is_tuned_and_shows_the_subject():
@@ -202,19 +205,19 @@ def network(inputs, linear, hidden, bias, output):
 def test_the_rankers_gradients_equal_finite_differences():
     chance = np.random.default_rng(0)
     examples = [Example(chance.normal(size=(n, 4)), chance.random(n), n < 6) for n in (3, 5, 6)]
-    masses = [example.wanted.sum() for example in examples[:2]]
+    masses = [example.targets.sum() for example in examples[:2]]
     values = [chance.normal(size=shape) for shape in (4, (4, 3), 3, 3)]
     for at, gradient in enumerate(gradients(Weights(*values), examples)):
 
         def loss(value, at=at):
             changed = *values[:at], value, *values[at + 1 :]
-            scores = [network(example.inputs, *changed) for example in examples]
+            scores = [network(example.features, *changed) for example in examples]
             levels = np.array([logsumexp(each) for each in scores[:2]])
             uneven = masses @ (levels - np.average(levels, weights=masses)) ** 2
-            fit = sum(e.wanted @ log_softmax(s) for e, s in zip(examples, scores, strict=True))
+            fit = sum(e.targets @ log_softmax(s) for e, s in zip(examples, scores, strict=True))
             return LEVELLING_WEIGHT * uneven / 2 - fit
 
-        np.testing.assert_allclose(gradient, slope(loss, values[at]), atol=1e-5)
+        np.testing.assert_allclose(gradient, numerical_gradient(loss, values[at]), atol=1e-5)
 
 
 def test_the_ranker_learns_what_decides_and_no_similarity_ever_lowers_a_score():

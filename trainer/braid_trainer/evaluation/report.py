@@ -23,6 +23,7 @@ class Judged(NamedTuple):
 
 def judge(data: TrainingSet, validation: Validation | None, fitted: Fitted) -> Judged:
     notes = list(fitted.notes)
+    validation = fitted.validation or validation
     if validation and fitted.trial:
         scores, against = _validate(validation, fitted.trial)
     else:

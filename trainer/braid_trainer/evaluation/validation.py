@@ -1,21 +1,28 @@
-"""The part of the records that is held out to choose settings and to judge a model."""
+"""The part of the records that is held out in order to choose settings and to judge a model."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
-from braid.arrays import Mask
-from braid.changes import UNDATED
-from braid.feedback import Pairs, latest_time
+from braid import present, times
+from braid.arrays import Mask, isin_sorted, packed
+from braid.changes import UNDATED, Events, strengths_by_key
+from braid.feedback import Interest, Pairs, pairs
 from braid_trainer.training_set import TrainingSet
 
 SHARE = 0.15
 _NEW_ITEM_SHARE = 0.08
-_FEWEST_PAIRS = 200
-_FEWEST_RETURNING_USERS = 300
+_MIN_HELD_PAIRS = 200
+_MIN_RETURNING_USERS = 300
 _REPORT_EVERY = 5
-_ENOUGH_PAIRS, _MOST_PARTS = 40_000, 4
+_ENOUGH_PAIRS = 40_000
+_MAX_FOLDS = 4
+
+_FUTURE_SHARE = 0.1
+_MAX_FUTURE_SHARE = 0.4
+_MAX_FUTURE_EVENTS = 30_000
+_FUTURE_NEW_ITEM_SHARE = 0.02
 
 Split = Literal["time", "latest", "random"]
 
@@ -24,65 +31,123 @@ Split = Literal["time", "latest", "random"]
 class Validation:
     train: TrainingSet
     held: Pairs
-    """Users by key. Each has at least one pair left in `train`."""
+    """The held-out pairs, none of which is in `train`."""
     new_items: Mask
-    """Items whose pairs were all held out, to stand for those that have just arrived."""
+    """The items whose pairs were all held out, to stand for items that have just arrived."""
     split: Split
+    future: Events | None = None
+    """The held-out events in the order of time, if they are to be replayed one after another."""
 
     @property
     def for_report(self) -> Mask:
         """The held pairs on which no weights may be fitted, so that the report stays fair."""
-        reserved: Mask = self.held["user"] % _REPORT_EVERY == 0
-        return reserved
+        return is_for_report(self.held["user"])
 
-    def with_contrast(self, contrast: float) -> Self:
-        return replace(self, train=self.train.with_contrast(contrast))
-
-
-def _has_history(rows: Pairs, held: Mask) -> Mask:
-    kept = np.bincount(rows["user"][~held], minlength=rows["user"][-1] + 1)
-    found: Mask = kept[rows["user"]] > 0
-    return found
+    def with_interest(self, interest: Interest) -> Self:
+        return replace(self, train=self.train.with_interest(interest))
 
 
-def _latest_of_each_user(rows: Pairs, random: np.random.Generator) -> Mask:
-    order = np.lexsort((random.random(len(rows)), -rows["time"], rows["user"]))
-    position = np.empty(len(rows), np.int64)
-    position[order] = np.arange(len(rows)) - rows["user"].searchsorted(rows["user"])
-    counts = np.bincount(rows["user"])
-    held: Mask = position < (SHARE * counts + random.random(len(counts))).astype(int)[rows["user"]]
-    return held
-
-
-def _choose(rows: Pairs, random: np.random.Generator) -> tuple[Mask, Split]:
-    """The latest pairs of all if enough users come back, else each user's, else a random part."""
-    times = np.minimum(rows["time"], latest_time(rows))
-    dated = times[times != UNDATED]
-    if len(dated) > len(rows) / 2:
-        late = times > np.quantile(dated, 1 - SHARE, method="lower")
-        returning = np.unique(rows["user"][late & _has_history(rows, late)])
-        if len(returning) >= _FEWEST_RETURNING_USERS:
-            return late, "time"
-        return _latest_of_each_user(rows, random), "latest"
-    return random.random(len(rows)) < SHARE, "random"
+def is_for_report(users: np.ndarray) -> Mask:
+    """Return which users' held-out data is kept for the report."""
+    is_reserved: Mask = users % _REPORT_EVERY == 0
+    return is_reserved
 
 
 def hold_out(data: TrainingSet, seed: int) -> Validation | None:
-    """None where too little can be held out to tell anything."""
-    rows, content, random = data.pairs, data.content, np.random.default_rng(seed)
-    if len(rows) < _FEWEST_PAIRS:
+    """Hold out pairs of users who keep some others, or return None if there are too few."""
+    if len(data.pairs) < _MIN_HELD_PAIRS:
         return None
-    held, split = _choose(rows, random)
-    described = content.word_counts.lengths + content.tag_counts.lengths + content.links.lengths > 0
-    new_items = described & (random.random(data.item_count) < _NEW_ITEM_SHARE)
-    held |= new_items[rows["item"]]
-    judged = held & _has_history(rows, held)
-    if judged.sum() < _FEWEST_PAIRS:
+
+    random = np.random.default_rng(seed)
+    is_held, split = _choose_pairs(data.pairs, random)
+    new_items = _choose_new_items(data, _NEW_ITEM_SHARE, random)
+    is_held |= new_items[data.pairs["item"]]
+
+    is_judged = is_held & _user_keeps_history(data.pairs, is_held)
+    if is_judged.sum() < _MIN_HELD_PAIRS:
         return None
-    return Validation(data.without(held), rows[judged], new_items, split)
+    return Validation(data.without(is_held), data.pairs[is_judged], new_items, split)
 
 
 def with_others(first: Validation, data: TrainingSet, seed: int) -> list[Validation]:
-    """A small part tells little, and mostly of its own few new items: hold out others too."""
-    count = int(np.clip(_ENOUGH_PAIRS // len(first.held), 1, _MOST_PARTS))
-    return [first, *filter(None, (hold_out(data, seed + at) for at in range(1, count)))]
+    """Return `first` and, if it is small and so tells little, some other validation parts."""
+    count = int(np.clip(_ENOUGH_PAIRS // len(first.held), 1, _MAX_FOLDS))
+    others = (hold_out(data, seed + number) for number in range(1, count))
+    return [first, *filter(None, others)]
+
+
+def is_dated(data: TrainingSet) -> bool:
+    """Return whether most events have a time, and not all the same one."""
+    event_times = data.records.events["time"]
+    dated = event_times[event_times != UNDATED]
+    return len(dated) > len(event_times) / 2 and bool(dated.min() < dated.max())
+
+
+def hold_out_future(data: TrainingSet, seed: int) -> Validation | None:
+    """Hold out the latest events of dated data, or return None if there are too few."""
+    events = data.records.events
+    strengths = strengths_by_key(data.records.event_types)
+    latest = present.latest_time(events["user"], events["time"], times.now())
+    is_credible = events["time"] <= latest
+    action_times = events["time"][is_credible & (strengths[events["type"]] > 0)]
+    wanted_count = min(int(_FUTURE_SHARE * len(action_times)), _MAX_FUTURE_EVENTS)
+    if wanted_count < _MIN_HELD_PAIRS // 2:
+        return None
+
+    start = np.partition(action_times, -wanted_count)[-wanted_count]
+    if (action_times >= start).mean() > _MAX_FUTURE_SHARE:  # Very many events share that time.
+        start += 1
+    if (action_times >= start).sum() < _MIN_HELD_PAIRS // 2:
+        return None
+
+    new_items = _choose_new_items(data, _FUTURE_NEW_ITEM_SHARE, np.random.default_rng(seed))
+    train = data.with_events((events["time"] < start) & ~new_items[events["item"]])
+    future = events[is_credible & (events["time"] >= start)]
+
+    held = pairs(future, strengths)
+    known = packed(train.pairs["user"], train.pairs["item"])
+    held = held[~isin_sorted(packed(held["user"], held["item"]), known)]
+    return Validation(train, held, new_items, "time", future[future["time"].argsort(kind="stable")])
+
+
+def _choose_new_items(data: TrainingSet, share: float, random: np.random.Generator) -> Mask:
+    """Return a random share of the items that have any content."""
+    content = data.content
+    term_counts = content.word_counts.lengths + content.tag_counts.lengths + content.links.lengths
+    is_new: Mask = (term_counts > 0) & (random.random(data.item_count) < share)
+    return is_new
+
+
+def _choose_pairs(all_pairs: Pairs, random: np.random.Generator) -> tuple[Mask, Split]:
+    """Return the latest pairs if enough users come back, else each user's, else a random part."""
+    latest = present.latest_time(all_pairs["user"], all_pairs["time"], times.now())
+    pair_times = np.minimum(all_pairs["time"], latest)
+    dated = pair_times[pair_times != UNDATED]
+    if len(dated) <= len(all_pairs) / 2:
+        return random.random(len(all_pairs)) < SHARE, "random"
+
+    is_late = pair_times > np.quantile(dated, 1 - SHARE, method="lower")
+    returning = np.unique(all_pairs["user"][is_late & _user_keeps_history(all_pairs, is_late)])
+    if len(returning) >= _MIN_RETURNING_USERS:
+        return is_late, "time"
+    return _latest_of_each_user(all_pairs, random), "latest"
+
+
+def _user_keeps_history(all_pairs: Pairs, is_held: Mask) -> Mask:
+    """Return which pairs belong to a user who has any pair that is not held out."""
+    users = all_pairs["user"]
+    kept_counts = np.bincount(users[~is_held], minlength=users[-1] + 1)
+    keeps_history: Mask = kept_counts[users] > 0
+    return keeps_history
+
+
+def _latest_of_each_user(all_pairs: Pairs, random: np.random.Generator) -> Mask:
+    users = all_pairs["user"]
+    order = np.lexsort((random.random(len(users)), -all_pairs["time"], users))
+    later_pairs = np.empty(len(users), np.int64)
+    later_pairs[order] = np.arange(len(users)) - users.searchsorted(users)
+
+    counts = np.bincount(users)
+    held_counts = (SHARE * counts + random.random(len(counts))).astype(int)
+    is_held: Mask = later_pairs < held_counts[users]
+    return is_held

@@ -48,3 +48,5 @@ class Fitted:
     """Sentences for the report, such as that a source was missing."""
     memory: Mapping[str, Any] = field(default_factory=dict)
     """JSON that lets the next training skip the search."""
+    validation: Validation | None = None
+    """The split that `trial` was fitted on, if the model chose another than the run's."""

@@ -3,16 +3,32 @@
 from braid.lists.context import Context
 from braid.lists.query import Query
 from braid.lists.strategies import Strategy
-from braid.lists.strategies.personal import Personal
-from braid.lists.strategies.popular import Popular
+from braid.lists.strategies.personal import FirstVisit, Personal, Together
+from braid.lists.strategies.popular import Popular, Trending
 from braid.lists.strategies.similar import Similar
+from braid.model.features.dislikes import NO_PENALTIES, penalties_of
 
 
 def choose_strategy(query: Query, context: Context) -> Strategy:
     """Return the strategy of the query's kind, or popularity if too little is known for it."""
+    trends = context.trends
     scorer = context.scorer
-    if scorer and query.kind == "similar":
+    user = context.user
+    if query.kind == "trending":
+        tally = trends.trending() if query.window is None else trends.within(query.window)
+        return Trending(tally, NO_PENALTIES)
+    if scorer is None or user is None:
+        return Popular(trends.popular(), NO_PENALTIES)
+
+    if query.kind == "similar":
         return Similar(scorer.model, query.items)
-    if scorer and context.user and context.user.is_known:
-        return Personal(scorer, context.user)
-    return Popular(context.popularity)
+    if query.kind == "together" and len(query.items):
+        return Together.of_cart(scorer, query.items)
+    if user.is_known:
+        return Personal(scorer, user)
+
+    reranking = scorer.model.snapshot.reranking
+    if reranking and reranking.temporal and reranking.temporal.ranks_first_visits:
+        return FirstVisit(scorer, user)
+    penalties = penalties_of(scorer.model, user) if reranking else NO_PENALTIES
+    return Popular(trends.popular(), penalties)

@@ -1,19 +1,28 @@
-"""The list for one user, from what the model knows of them."""
+"""Lists that the ranker orders: for one user, for a first visit, and for a cart."""
 
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
-from braid.arrays import Indices, Vector
+import numpy as np
+
+from braid.arrays import Indices, Mask, Vector, top_n
+from braid.changes import EVENT, UNDATED
 from braid.lists.retrievers import first_eligible
 from braid.lists.strategies import Retriever
+from braid.model.features.dislikes import penalties_of
 from braid.model.features.history import history_of
+from braid.model.features.recent_factors import has_order, recent_direction
+from braid.model.features.repeats import repeats_of
+from braid.model.features.sequence import sequence_query
+from braid.model.loaded_model import LoadedModel
 from braid.model.scoring import Scorer
 from braid.model.user_state import UserState
 
 # How many candidates each retriever finds, besides a number that grows with the list's length.
-_FACTOR_CANDIDATES = 30
-_NEIGHBOUR_CANDIDATES = 9
+_VECTOR_CANDIDATES = 30
+_TABLE_CANDIDATES = 9
+_OWN_CANDIDATES = 40
 
 # The more items there are, the more of them come close to the best, so retrievers look wider.
 _ITEMS_PER_BREADTH = 50_000
@@ -30,17 +39,97 @@ class Personal:
 
     def retrievers(self, length: int) -> list[Retriever]:
         model = self.scorer.model
-        by_factors = partial(model.nearest, model.user_vector(self.user))
+        user = self.user
+        by_factors = partial(model.nearest, model.user_vector(user))
         if not self.scorer.ranker:
-            return [partial(by_factors, count=length + _FACTOR_CANDIDATES + length // 4)]
+            return [partial(by_factors, count=length + _VECTOR_CANDIDATES + length // 4)]
 
         breadth = min(max(model.state.item_count // _ITEMS_PER_BREADTH, 1), _MAX_BREADTH)
-        count = int(breadth**1.5) * _NEIGHBOUR_CANDIDATES + length // 3
+        by_vectors = length + breadth * _VECTOR_CANDIDATES
+        by_tables = int(breadth**1.5) * _TABLE_CANDIDATES + length // 3
+        by_history: list[Retriever] = [
+            partial(first_eligible, model.reranking.statistics.popular, by_tables),
+            partial(model.similarities.neighbours, history_of(model, user), count=by_tables),
+        ]
+
+        temporal = model.reranking.temporal
+        retrievers: list[Retriever] = []
+        if temporal is None:
+            retrievers = [partial(by_factors, count=by_vectors), *by_history]
+            if has_order(user):
+                direction = recent_direction(model, user)
+                retrievers.append(partial(model.nearest, direction, count=by_tables))
+            return retrievers
+
+        if temporal.has_repeats:
+            own_items = repeats_of(model, user).most_frequent
+            retrievers.append(partial(first_eligible, own_items, length + _OWN_CANDIDATES))
+        if temporal.sequence:
+            query = sequence_query(model, user)
+            retrievers.append(partial(_most_likely_next, model, query, by_vectors))
+            by_vectors //= 3
         return [
-            partial(by_factors, count=length + breadth * _FACTOR_CANDIDATES),
-            partial(first_eligible, model.reranking.statistics.popular, count),
-            partial(model.similarities.neighbours, history_of(model, self.user), count=count),
+            *retrievers,
+            partial(model.successors.best, model.timeline(user), count=by_tables),
+            partial(first_eligible, model.trends.leaders(), 2 * by_tables),
+            partial(by_factors, count=by_vectors),
+            *by_history,
         ]
 
     def scores(self, items: Indices) -> Vector:
         return self.scorer.scores(self.user, items)
+
+
+class FirstVisit(Personal):
+    """The popular list, where the ranker has learned which time scales matter to a new visitor."""
+
+    name: ClassVar[str] = "popular"
+
+    def retrievers(self, length: int) -> list[Retriever]:
+        model = self.scorer.model
+        count = length + _VECTOR_CANDIDATES + len(penalties_of(model, self.user).items)
+        return [
+            partial(first_eligible, model.trends.leaders(), count),
+            partial(model.trends.popular().top, n=count),
+        ]
+
+
+class Together(Personal):
+    """What goes with a cart. The cart is the whole history of a visitor who is ordering it now."""
+
+    name: ClassVar[str] = "together"
+
+    @classmethod
+    def of_cart(cls, scorer: Scorer, cart: Indices) -> Self:
+        model = scorer.model
+        reranking = model.snapshot.reranking
+        items = np.unique(cart)
+
+        events = np.zeros(len(items), EVENT)
+        events["item"] = items
+        events["rating"] = np.nan
+        events["weight"] = 1
+        if reranking and reranking.temporal:
+            events["time"] = model.trends.present
+            events["type"] = reranking.temporal.order_type
+        else:
+            events["time"] = UNDATED
+            events["type"] = model.state.strengths.argmax()
+        return cls(scorer, model.user_with(None, events, is_active=True))
+
+    def scores(self, items: Indices) -> Vector:
+        ranker = self.scorer.together_ranker
+        return ranker.scores(self.user, items) if ranker else self.scorer.scores(self.user, items)
+
+
+def _most_likely_next(model: LoadedModel, query: Vector, count: int, eligible: Mask) -> Indices:
+    """Retrieve the items with the sequence model's highest logits."""
+    index = model.temporal.sequence_index
+    assert index
+    found = index.top(np.append(query, np.float32(1)), eligible, count)
+
+    new_items = np.flatnonzero(eligible[index.height :]).astype(np.int32) + np.int32(index.height)
+    if not len(new_items):
+        return found
+    products = model.items.tables["sequence"].take(new_items) @ query
+    return np.concatenate([found, top_n(new_items, products, count // 4)[0]])

@@ -1,22 +1,37 @@
-"""The list for a user of whom nothing is known: what other users have chosen lately."""
+"""Lists by users' votes alone: what is trending, and what is popular."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from braid.arrays import Indices, Vector
 from braid.lists.strategies import Retriever
-from braid.live.popularity import Popularity
+from braid.live.trends import Tally
+from braid.model.features.dislikes import PENALTY_WEIGHT, Penalties
 
 
 @dataclass(slots=True)
 class Popular:
+    """The list for a user who has yet to show what they want."""
+
     name: ClassVar[str] = "popular"
     retrieves_in_order: ClassVar[bool] = True
 
-    popularity: Popularity
+    tally: Tally
+    penalties: Penalties
+    """For the neighbours of what the user has disliked."""
 
     def retrievers(self, length: int) -> list[Retriever]:
-        return [lambda eligible: self.popularity.top(eligible, length)]
+        return [lambda eligible: self.tally.top(eligible, length + len(self.penalties.items))]
 
     def scores(self, items: Indices) -> Vector:
-        return self.popularity.votes(items)
+        scores = self.tally.scores(items)
+        if len(self.penalties.items):
+            kept_share = np.exp(np.float32(PENALTY_WEIGHT) * self.penalties.of(items))
+            scores = np.minimum(scores, scores * kept_share)
+        return scores
+
+
+class Trending(Popular):
+    name: ClassVar[str] = "trending"

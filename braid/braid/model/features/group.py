@@ -12,6 +12,7 @@ from braid.arrays import Indices, Matrix
 from braid.errors import BraidError
 from braid.model import features as features_package
 from braid.model.loaded_model import LoadedModel
+from braid.model.snapshot import Reranking
 from braid.model.user_state import UserState
 
 
@@ -29,6 +30,15 @@ class FeatureGroup:
     """The features that may never lower a score, such as similarities."""
     default_weights: Mapping[str, float] = field(default_factory=dict)
     """Linear weights that training starts from, and that serve where it has too little data."""
+    is_fixed: bool = False
+    """Whether the default weights are a promise to users, which training must not change."""
+    is_learnable: Callable[[Reranking], bool] = lambda reranking: True
+    """Whether a training that has produced these tables should use the group."""
+
+
+def is_dated(reranking: Reranking) -> bool:
+    """Return whether the model was trained on dated events."""
+    return reranking.temporal is not None
 
 
 @cache
@@ -51,6 +61,11 @@ class FeatureSet:
         for group in self.groups:
             self._rows.append((group.fill, slice(start, start + len(group.names))))
             start += len(group.names)
+
+    @classmethod
+    def learnable(cls, reranking: Reranking) -> "FeatureSet":
+        """Return all the groups that a ranker on these tables can use."""
+        return cls(group for group in all_groups() if group.is_learnable(reranking))
 
     @classmethod
     def covering(cls, names: Sequence[str]) -> "FeatureSet":

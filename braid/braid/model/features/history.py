@@ -19,9 +19,8 @@ def history_of(model: LoadedModel, user: UserState) -> History:
 
 
 def _weigh_history(model: LoadedModel, user: UserState) -> History:
-    items = user.pairs["item"].copy()
-    times = user.pairs["time"]
-    interest = model.snapshot.encoding.interest.of(user.pairs)
+    _, items, interest = user.batch("interest")
+    times = user.pairs["time"][user.pairs["item"].searchsorted(items)]
     if len(items) > MAX_HISTORY:
         latest = np.sort(np.lexsort((np.abs(interest), times))[-MAX_HISTORY:])
         items = items[latest]
@@ -30,7 +29,7 @@ def _weigh_history(model: LoadedModel, user: UserState) -> History:
 
     weights = np.zeros((len(items), 2), np.float32)
     weights[:, 0] = interest
-    if times.max(initial=UNDATED) != UNDATED:
+    if user.last_time != UNDATED:
         later_items = len(times) - np.sort(times).searchsorted(times, "right")
         recency = np.exp2(-later_items / _RECENCY_HALF_LIFE) * (times != UNDATED)
         weights[:, 1] = interest * recency
@@ -56,5 +55,7 @@ FEATURES = FeatureGroup(
         "content neighbours": 0.5,
         "cooccurrence": 1.2,
         "regression": 0.5,
+        "recent content neighbours": 0.3,
+        "recent cooccurrence": 0.6,
     },
 )

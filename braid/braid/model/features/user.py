@@ -21,8 +21,9 @@ def _describe(model: LoadedModel, user: UserState) -> Matrix:
     means = totals[_AVERAGED_COLUMNS] / max(len(items), 1)
 
     clock = model.reranking.statistics.clock
-    last_time = user.pairs["time"].max(initial=UNDATED)
-    absence = 0 if last_time == UNDATED else max(clock.present - last_time, 0) / clock.period
+    absence = 0.0
+    if user.last_time != UNDATED and not model.reranking.temporal:  # That has live features for it.
+        absence = max(clock.present - user.last_time, 0) / clock.period
 
     return np.array([np.log1p(len(user.pairs)), *means, np.log1p(absence)], np.float32)[:, None]
 

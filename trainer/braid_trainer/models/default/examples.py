@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Indices, Mask, Vector
+from braid.arrays import Indices, Mask, Vector, distinct, isin_sorted
 from braid.lists.retrievers import retrieve
 from braid.lists.strategies.personal import Personal
 from braid.live.state import State
+from braid.live.trends import Trends
 from braid.model.loaded_model import LoadedModel
 from braid.model.scoring import Scorer
 from braid.model.snapshot import Snapshot
@@ -38,7 +39,8 @@ def held_out_positives(validation: Validation, among: Mask, max_users: int) -> l
 
 def held_out_examples(snapshot: Snapshot, validation: Validation, seed: int) -> list[Example]:
     """Return lists over the whole catalogue, and lists of new items alone."""
-    scorer = Scorer(LoadedModel(snapshot, State(validation.train.records)))
+    state = State(validation.train.records)
+    scorer = Scorer(LoadedModel(snapshot, state, Trends(state)))
     is_usable = ~validation.for_report
     is_present = validation.train.content.present
     is_new = validation.new_items
@@ -66,25 +68,44 @@ def held_out_examples(snapshot: Snapshot, validation: Validation, seed: int) -> 
 def _examples(
     scorer: Scorer, asked: list[Positives], among: Mask, item_weights: Vector, seed: int
 ) -> list[Example]:
-    """Return an example for each user whose candidates hold any of their positives."""
-    assert scorer.ranker
     model = scorer.model
-    random = np.random.default_rng(seed)
-    pool = np.flatnonzero(among).astype(np.int32)
-
+    maker = ExampleMaker(among, _LIST_LENGTH, np.random.default_rng(seed), item_weights)
     examples = []
     for key, positives in asked:
         user = model.user_with(key, model.state.events_of_user(key))
         eligible = among.copy()
         eligible[user.pairs["item"]] = False
-
-        negatives = pool[random.integers(len(pool), size=_RANDOM_NEGATIVES)]
-        candidates = retrieve(Personal(scorer, user), eligible, _LIST_LENGTH)
-        items = np.union1d(candidates, negatives[eligible[negatives]])
-
-        targets = np.isin(items, positives, assume_unique=True) * item_weights[items]
-        if targets.any():
-            # Each user counts about the same in the metrics, however many items they like.
-            targets /= np.sqrt(max(item_weights[positives].sum(), 1))
-            examples.append(Example(scorer.ranker.features(user, items).T, targets))
+        examples += maker.make(Personal(scorer, user), eligible, positives)
     return examples
+
+
+class ExampleMaker:
+    """Makes an example from a strategy's candidates and some random negatives."""
+
+    def __init__(
+        self,
+        pool: Mask,
+        list_length: int,
+        random: np.random.Generator,
+        item_weights: Vector | None = None,
+    ) -> None:
+        self._pool = np.flatnonzero(pool).astype(np.int32)
+        self._list_length = list_length
+        self._random = random
+        self._item_weights = (
+            np.ones(len(pool), np.float32) if item_weights is None else item_weights
+        )
+
+    def make(self, strategy: Personal, eligible: Mask, positives: Indices) -> list[Example]:
+        """Return one example, or none if no candidate is among the sorted `positives`."""
+        assert strategy.scorer.ranker
+        negatives = self._pool[self._random.integers(len(self._pool), size=_RANDOM_NEGATIVES)]
+        candidates = retrieve(strategy, eligible, self._list_length)
+        items = distinct(np.concatenate([candidates, negatives[eligible[negatives]]]))
+
+        targets = isin_sorted(items, positives) * self._item_weights[items]
+        if not targets.any():
+            return []
+        # Each user counts about the same in the metrics, however many items they like.
+        targets /= np.sqrt(max(self._item_weights[positives].sum(), 1))
+        return [Example(strategy.scorer.ranker.features(strategy.user, items).T, targets)]

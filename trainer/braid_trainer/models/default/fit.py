@@ -27,18 +27,19 @@ class _Rating(NamedTuple):
 
 
 def fit(data: TrainingSet, settings: DefaultSettings, run: Run) -> Fitted:
+    interest = replace(data.encoding.interest, ignores_dislikes=True)
     parts = [run.validation] if run.validation else []
     if run.validation and not run.previous:
         parts = with_others(run.validation, data, settings.seed)
-    folds = [Fold.of(part, settings.seed) for part in parts]
+    folds = [Fold.of(part.with_interest(interest), settings.seed) for part in parts]
 
     is_rated = data.encoding.scale is not None
     contrast = _contrast(folds, settings, run) if is_rated else 1
-    data = data.with_contrast(contrast)
+    data = data.with_interest(replace(interest, contrast=contrast))
     folds = [fold.with_contrast(contrast) for fold in folds]
-    run = replace(run, validation=folds[0].validation if folds else None)
 
     ranking = fit_ranking(data, folds, settings, run.part(0, 0.75) if is_rated else run)
+    run = replace(run, validation=ranking.validation)
     del folds  # Their matrices would stay in memory while the rating head is fitted.
     rating = _fit_rating(data, settings, run.part(0.75, 1)) if is_rated else _Rating()
 
@@ -58,7 +59,13 @@ def fit(data: TrainingSet, settings: DefaultSettings, run: Run) -> Fitted:
         trial = train.snapshot(ranking.trial.head, rating.trial, ranking.trial.reranking)
     snapshot = data.snapshot(ranking.fitted.head, rating.head, ranking.fitted.reranking)
     return Fitted(
-        snapshot, trial, {**used, "seed": settings.seed}, gains, tuple(ranking.notes), memory
+        snapshot,
+        trial,
+        {**used, "seed": settings.seed},
+        gains,
+        tuple(ranking.notes),
+        memory,
+        run.validation,
     )
 
 

@@ -108,13 +108,16 @@ def gradients(weights: Weights, examples: list[Example]) -> Weights:
     )
 
 
-def fit_ranker(examples: list[Example], feature_set: FeatureSet, seed: int) -> Ranker:
+def fit_ranker(
+    examples: list[Example], feature_set: FeatureSet, seed: int, steps: int = _STEPS
+) -> Ranker:
     """Return the ranker that Adam finds from the default weights, on standardised features."""
     random = np.random.default_rng(seed)
     sampled = random.permutation(len(examples))[:_STANDARDISING_EXAMPLES]
     sample = np.concatenate([examples[position].features for position in sampled])
     centre = sample.mean(0, dtype=np.float64).astype(np.float32)
-    varies = np.ptp(sample, axis=0) > 0
+    fixed = [name for group in feature_set.groups if group.is_fixed for name in group.names]
+    varies = (np.ptp(sample, axis=0) > 0) & ~np.isin(feature_set.names, fixed)
     scale = np.where(varies, 1 / np.maximum(sample.std(0), _MIN_DEVIATION), 0).astype(np.float32)
     standardised = [
         example._replace(features=np.ascontiguousarray((example.features - centre) * scale))
@@ -123,16 +126,20 @@ def fit_ranker(examples: list[Example], feature_set: FeatureSet, seed: int) -> R
 
     defaults = np.array(list(_default_weights(feature_set).values()), np.float32)
     start = np.divide(defaults, scale, out=np.zeros_like(defaults), where=varies)
-    weights = _descend(standardised, start, feature_set, random)
+    weights = _descend(standardised, start, feature_set, steps, random)
 
-    # A feature that never varies keeps its default weight.
+    # A feature that is fixed, or never varies, keeps its default weight.
     linear = np.where(varies, weights.linear * scale, defaults)
     hidden = weights.hidden * scale[:, None]
     return Ranker(feature_set.names, linear, hidden, weights.bias - centre @ hidden, weights.output)
 
 
 def _descend(
-    examples: list[Example], start: Vector, feature_set: FeatureSet, random: np.random.Generator
+    examples: list[Example],
+    start: Vector,
+    feature_set: FeatureSet,
+    steps: int,
+    random: np.random.Generator,
 ) -> Weights:
     """Return the mean of the last third of the iterates of projected Adam."""
     names = feature_set.names
@@ -153,7 +160,7 @@ def _descend(
     means = Weights(*map(np.zeros_like, weights))
     decay = _WEIGHT_DECAY / _mass(examples)
 
-    for step in range(1, _STEPS + 1):
+    for step in range(1, steps + 1):
         batch = [examples[at] for at in random.integers(len(examples), size=_BATCH_SIZE)]
         mass = _mass(batch)
         batch_gradients = gradients(weights, batch)
@@ -169,7 +176,7 @@ def _descend(
         weights.output[:] = signs * np.maximum(weights.output * signs, 0)
 
         for mean, values in zip(means, weights, strict=True):
-            mean += (values - mean) / max(step - _STEPS * 2 // 3, 1)
+            mean += (values - mean) / max(step - steps * 2 // 3, 1)
     return means
 
 

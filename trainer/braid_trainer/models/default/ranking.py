@@ -1,171 +1,180 @@
-"""The default model's ranking: tune the factors, learn the ranker, and fit on all the data."""
+"""The default model's ranking: tune the factors, learn the rankers, and fit on all the data."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from braid.arrays import Mask
-from braid.model.content_features import ContentFeatures
-from braid.model.features.group import FeatureSet, all_groups
-from braid.model.head import Head
-from braid.model.ranker import Ranker
-from braid.model.snapshot import Reranking
+from braid.changes import strengths_by_key
+from braid.model.sequence import SequenceModel
+from braid_trainer.evaluation.validation import Validation, hold_out_future, is_dated
 from braid_trainer.models.contract import Run
-from braid_trainer.models.default import tables, trials, tuning
+from braid_trainer.models.default import tables, temporal, tuning
 from braid_trainer.models.default.examples import held_out_examples
-from braid_trainer.models.default.factors import fit_factors
 from braid_trainer.models.default.matrices import Matrices
-from braid_trainer.models.default.ranker_fit import Example, Weights, fit_ranker, untrained_ranker
+from braid_trainer.models.default.memory import Memory
+from braid_trainer.models.default.plan import Plan, Rankers, Stages
+from braid_trainer.models.default.ranker_choice import MIN_EXAMPLES, learn_rankers
+from braid_trainer.models.default.ranker_fit import Example, fit_ranker
+from braid_trainer.models.default.replayed_examples import replayed_examples
+from braid_trainer.models.default.sequence.sequences import Sequences
 from braid_trainer.models.default.settings import DefaultSettings
-from braid_trainer.models.search import Hyperparameters
+from braid_trainer.models.default.trials import Fold
 from braid_trainer.training_set import TrainingSet
 
 _SWEEPS = 8
 _FACTORS_BY_ROW_COUNT = ((1000, 32), (4000, 128), (100_000, 256), (250_000, 128), (np.inf, 64))
-_MIN_EXAMPLES = 50
-
-
-class Stages(NamedTuple):
-    """The two stages of a fitted ranking."""
-
-    head: Head
-    reranking: Reranking
-
-    def with_ranker(self, ranker: Ranker) -> "Stages":
-        return Stages(self.head, replace(self.reranking, ranker=ranker))
+_MAX_DATED_FACTORS = 128  # The other features of dated data leave less for factors to add.
 
 
 class Ranking(NamedTuple):
     fitted: Stages
     trial: Stages | None
-    """The same model, fitted without the held-out data."""
+    """The same model, fitted on `validation.train`."""
+    validation: Validation | None
     settings: dict[str, Any]
     gains: Mapping[str, float]
     notes: list[str]
     memory: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """All that a fit needs besides its data."""
+class _Future(NamedTuple):
+    """The latest events of dated data, held out, and the sequence model of those before them."""
 
-    hyperparameters: Hyperparameters
-    ranker: Ranker
-    factors: int
-    sweeps: int
-    seed: int
-    content: ContentFeatures
-
-    def fit(
-        self, data: TrainingSet, matrices: Matrices, run: Run, withheld: Mask | None = None
-    ) -> Stages:
-        head = fit_factors(
-            matrices,
-            self.hyperparameters,
-            self.factors,
-            self.sweeps,
-            self.seed,
-            run.executor,
-            lambda fraction: run.progress(fraction, "fitting the ranking head"),
-        )
-        reranking = Reranking(
-            self.ranker,
-            self.content,
-            tables.collaborative_neighbours(data, run.executor),
-            tables.item_statistics(data, head, withheld),
-            tables.SIMILARITY_WEIGHTS,
-        )
-        return Stages(head, reranking)
-
-    def fit_trial(self, fold: trials.Fold, run: Run) -> Stages:
-        return self.fit(fold.validation.train, fold.matrices, run, fold.validation.new_items)
+    validation: Validation
+    timelines: Sequences
+    sequence_model: Callable[[], SequenceModel] | None
 
 
 def fit_ranking(
-    data: TrainingSet, folds: list[trials.Fold], settings: DefaultSettings, run: Run
+    data: TrainingSet, folds: list[Fold], settings: DefaultSettings, run: Run
 ) -> Ranking:
-    """Fit the ranking. `folds` are the validation parts, of which there may be none."""
+    """Fit the ranking. `folds` are the validation parts for tuning, of which there may be none."""
     matrices = Matrices.of(data)
     start = tuning.untuned(matrices)
     given = settings.model_dump(include=set(start), exclude_none=True)
-    feature_set = FeatureSet(all_groups())
+    memory = Memory.recall(run.previous, start, is_dated(data)) if folds else None
 
-    is_present = data.content.present
-    is_linked = data.content.links.lengths[is_present] > 0
-    plan = _Plan(
-        hyperparameters={**start, **given},
-        ranker=untrained_ranker(feature_set, data.encoding.user_counts[is_present], is_linked),
-        factors=settings.factors or _factor_count(data),
+    timelines = temporal.timelines(data) if is_dated(data) else None
+    wants_sequence = settings.sequence and (memory is None or memory.rankers.reads_sequence_model)
+    future = _hold_out_future(data, settings.seed, wants_sequence, run) if timelines else None
+
+    notes = []
+    gains: Mapping[str, float] = {}
+    hyperparameters = {**start, **given}
+    if memory:
+        hyperparameters = {**memory.hyperparameters, **given}
+        gains = memory.gains
+        notes.append("The last training's settings and rankers were kept.")
+    elif folds:
+        free = [name for name in start if name not in given]
+        tuned, gains = tuning.search(folds, hyperparameters, free, bool(future), run.part(0, 0.4))
+        hyperparameters = dict(tuned)
+
+    plan = Plan(
+        hyperparameters,
+        factors=settings.factors or _factor_count(data, bool(future)),
         sweeps=settings.iterations or _SWEEPS,
         seed=settings.seed,
         content=tables.content_features(data, run.executor),
     )
 
+    validation = future.validation if future else folds[0].validation if folds else None
     trial = None
-    gains: Mapping[str, float] = {}
-    notes = []
-    if folds and (memory := _usable_memory(run, start, feature_set)):
-        weights = (np.array(memory["ranker"][name], np.float32) for name in Weights._fields)
-        ranker = Ranker(feature_set.names, *weights)
-        plan = replace(plan, hyperparameters={**memory["hyperparameters"], **given}, ranker=ranker)
-        small = replace(plan, factors=min(plan.factors, trials.FACTORS), sweeps=trials.SWEEPS)
-        trial = small.fit_trial(folds[0], run.part(0, 0.3))
-        gains = memory["gains"]
-        notes.append("The last training's settings were kept, and a smaller fit was validated.")
+    rankers = memory.rankers if memory else None
+    sequence_model = None
+    if future:
+        trial = _fit_past(plan, future, run.part(0.4, 0.6))
+        if future.sequence_model and timelines:
+            earlier = future.sequence_model()
+            sequence_model = run.executor.start(
+                partial(temporal.fit_sequence_model, data, timelines, plan.seed, earlier)
+            )
+        if not rankers:
+            run.progress(0.6, "learning the ranker")
+            rankers, sequence_gain = _learn_from_replay(trial, future, plan.seed)
+            gains = {**gains, **sequence_gain}
     elif folds:
-        free = [name for name in start if name not in given]
-        tuned, gains = tuning.search(folds, plan.hyperparameters, free, run.part(0, 0.5))
-        plan = replace(plan, hyperparameters=tuned)
-        trial = _learn_ranker(plan, folds, feature_set, run.part(0.5, 0.8))
-        plan = replace(plan, ranker=trial.reranking.ranker)
+        trial, rankers = _fit_folds(plan, folds, rankers, timelines is not None, run.part(0.4, 0.8))
 
-    fitted = plan.fit(data, matrices, run.part(0.8 if folds else 0, 1))
-    chosen = {name: float(f"{value:.3g}") for name, value in plan.hyperparameters.items()}
+    final_run = run.part(0.8 if validation else 0, 1)
+    fitted = plan.fit(data, matrices, final_run, None, timelines, sequence_model)
+    if rankers and trial:
+        fitted = rankers.put_in(fitted)
+        trial = rankers.put_in(trial)
+    if sequence_model and not (rankers and rankers.reads_sequence_model):
+        notes.append("The sequence model did not help on the held-out events, so it is off.")
+
+    chosen = {name: float(f"{value:.3g}") for name, value in hyperparameters.items()}
     used = {"factors": plan.factors, "iterations": plan.sweeps, **chosen, **given}
-    return Ranking(fitted, trial, used, gains, notes, _memory(plan, gains) if folds else {})
+    if timelines:
+        used["sequence"] = bool(rankers and rankers.reads_sequence_model)
+    stored = Memory(hyperparameters, gains, rankers, bool(timelines)).as_json() if rankers else {}
+    return Ranking(fitted, trial, validation, used, gains, notes, stored)
 
 
-def _factor_count(data: TrainingSet) -> int:
+def _factor_count(data: TrainingSet, is_replayed: bool) -> int:
     """More factors rank better, up to what the data can fill and what memory should hold."""
     row_count = data.user_count + data.item_count
-    return next(factors for limit, factors in _FACTORS_BY_ROW_COUNT if row_count < limit)
+    factors = next(factors for limit, factors in _FACTORS_BY_ROW_COUNT if row_count < limit)
+    return min(factors, _MAX_DATED_FACTORS) if is_replayed else factors
 
 
-def _learn_ranker(
-    plan: _Plan, folds: list[trials.Fold], feature_set: FeatureSet, run: Run
-) -> Stages:
-    """Return the model of the first fold, with a ranker that is learned from all the folds."""
+def _hold_out_future(
+    data: TrainingSet, seed: int, wants_sequence: bool, run: Run
+) -> _Future | None:
+    """Hold out the latest events, and start to fit the sequence model on the others."""
+    validation = hold_out_future(data, seed)
+    if validation is None:
+        return None
+
+    timelines = temporal.timelines(validation.train)
+    sequence_model = None
+    if wants_sequence:
+        fit = partial(temporal.fit_sequence_model, validation.train, timelines, seed)
+        sequence_model = run.executor.start(fit)
+    return _Future(validation, timelines, sequence_model)
+
+
+def _fit_past(plan: Plan, future: _Future, run: Run) -> Stages:
+    past = future.validation.train
+    new_items = future.validation.new_items
+    return plan.fit(
+        past, Matrices.of(past), run, new_items, future.timelines, future.sequence_model
+    )
+
+
+def _learn_from_replay(
+    trial: Stages, future: _Future, seed: int
+) -> tuple[Rankers, dict[str, float]]:
+    past = future.validation.train
+    orders = temporal.Orders.of(future.timelines, strengths_by_key(past.records.event_types))
+    examples = replayed_examples(trial.snapshot(past), future.validation, orders, seed)
+    return learn_rankers(examples, trial, seed)
+
+
+def _fit_folds(
+    plan: Plan, folds: list[Fold], rankers: Rankers | None, has_times: bool, run: Run
+) -> tuple[Stages, Rankers]:
+    """Return the model of the first fold and, unless they are given, rankers learned from all."""
+
+    def fit(number: int) -> Stages:
+        validation, matrices = folds[number].validation, folds[number].matrices
+        timelines = temporal.timelines(validation.train) if has_times else None
+        part = run.part(number / len(folds), (number + 1) / len(folds))
+        return plan.fit(validation.train, matrices, part, validation.new_items, timelines)
+
+    first = fit(0)
+    if rankers:
+        return first, rankers
+
     examples: list[Example] = []
-    for number, fold in reversed(list(enumerate(folds))):
-        done = len(folds) - 1 - number
-        trial = plan.fit_trial(fold, run.part(done / len(folds), (done + 1) / len(folds)))
-        snapshot = fold.validation.train.snapshot(trial.head, reranking=trial.reranking)
-        examples[:0] = held_out_examples(snapshot, fold.validation, plan.seed + number)
+    for number, fold in enumerate(folds):
+        snapshot = (fit(number) if number else first).snapshot(fold.validation.train)
+        examples += held_out_examples(snapshot, fold.validation, plan.seed + number)
 
     run.progress(1, "learning the ranker")
-    if len(examples) < _MIN_EXAMPLES:
-        return trial
-    return trial.with_ranker(fit_ranker(examples, feature_set, plan.seed))
-
-
-def _memory(plan: _Plan, gains: Mapping[str, float]) -> dict[str, Any]:
-    """Return what lets the next training skip the search, as JSON."""
-    return {
-        "hyperparameters": plan.hyperparameters,
-        "gains": gains,
-        "features": list(plan.ranker.features),
-        "ranker": {name: getattr(plan.ranker, name).tolist() for name in Weights._fields},
-    }
-
-
-def _usable_memory(
-    run: Run, start: Hyperparameters, feature_set: FeatureSet
-) -> Mapping[str, Any] | None:
-    """Return what the last training chose, if that was for the same sources and features."""
-    memory: Mapping[str, Any] = (run.previous or {}).get("ranking", {})
-    has_same_features = memory.get("features") == list(feature_set.names)
-    if has_same_features and set(memory["hyperparameters"]) == set(start):
-        return memory
-    return None
+    if len(examples) < MIN_EXAMPLES:
+        return first, Rankers(first.reranking.ranker)
+    return first, Rankers(fit_ranker(examples, first.feature_set, plan.seed))

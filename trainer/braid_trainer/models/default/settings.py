@@ -26,6 +26,7 @@ class DefaultSettings(ModelSettings):
     links: Weight | None = Field(None, description="The weight of links in them.")
     reviews: Weight | None = Field(None, description="The weight of reviews in them.")
     trust: Weight | None = Field(None, description="The weight of trust in them.")
+    sequence: bool = Field(True, description="Try the sequence model, where events are dated.")
     rating_factors: int | None = Field(None, ge=1, le=64, description="Of the rating head.")
     rating_iterations: int | None = Field(None, ge=1, le=2000, description="Its Gibbs sweeps.")
 

@@ -4,12 +4,13 @@ import numpy as np
 
 from braid.arrays import Array, CSRMatrix, Mask
 from braid.changes import UNDATED
-from braid.feedback import Pairs, latest_time
+from braid.feedback import Pairs
 from braid.kernels.similarities import CONTENT_SPACES
 from braid.model.content_features import ContentFeatures, merged_spaces, space_rows, with_neighbours
 from braid.model.head import Head
 from braid.model.item_statistics import STATISTICS, Clock, ItemStatistics, compute_statistics
-from braid.times import MINUTE
+from braid.present import latest_time
+from braid.times import MINUTE, now
 from braid_trainer.executor import Executor, blocks
 from braid_trainer.models.default import neighbours
 from braid_trainer.training_set import TrainingSet
@@ -61,7 +62,7 @@ def collaborative_neighbours(data: TrainingSet, executor: Executor) -> CSRMatrix
 
 def clock_of(pairs: Pairs) -> Clock:
     """Return the data's time. Its period is as long as the latest tenth of the pairs took."""
-    present = latest_time(pairs)
+    present = latest_time(pairs["user"], pairs["time"], now())
     times = pairs["time"][pairs["time"] != UNDATED]
     last_tenth = present - np.quantile(times, 0.9) if len(times) else 0
     return Clock(present, float(max(last_tenth, _SHORTEST_PERIOD)))

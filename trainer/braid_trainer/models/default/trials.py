@@ -110,9 +110,10 @@ class Fold:
         return cls(validation, Matrices.of(validation.train), seed)
 
     def with_contrast(self, contrast: float) -> "Fold":
-        if contrast == self.validation.train.encoding.interest.contrast:
+        interest = self.validation.train.encoding.interest
+        if contrast == interest.contrast:
             return self
-        validation = self.validation.with_contrast(contrast)
+        validation = self.validation.with_interest(replace(interest, contrast=contrast))
         train = validation.train
         feedback = BothWays.of(train.users("interest"), train.item_count)
         has_feedback = feedback.columns.lengths > 0

@@ -23,6 +23,7 @@ _DAMPINGS = ("user_damping", "item_damping")
 _TOGETHER = ("confidence", "regularisation")  # the best of each rises with the other
 _MAX_TOTAL_ENTRIES = 60e6  # of all trials together; bounds the search on large data
 _MAX_TRIALS = 50
+_BRIEF_DIVISOR = 6
 _LOW_CONTRAST = 0.5
 
 
@@ -66,11 +67,16 @@ def _coordinates(free: list[str]) -> list[Coordinate]:
 
 
 def search(
-    folds: list[Fold], start: Hyperparameters, free: list[str], run: Run
+    folds: list[Fold], start: Hyperparameters, free: list[str], is_brief: bool, run: Run
 ) -> tuple[Hyperparameters, dict[str, float]]:
-    """Return the hyperparameters with the `free` ones tuned, and each source's relative gain."""
+    """Return the hyperparameters with the `free` ones tuned, and each source's relative gain.
+
+    A brief search suits a model in which the factors are one source of candidates among many.
+    """
     first = folds[0]
     affordable_fits = _MAX_TOTAL_ENTRIES / max(first.matrices.entry_count, 1)
+    if is_brief:
+        affordable_fits = min(affordable_fits / _BRIEF_DIVISOR, _MAX_TRIALS / 2)
     folds = _independent(folds)[: max(int(affordable_fits / _MAX_TRIALS), 1)]
 
     def evaluate(candidates: list[Hyperparameters]) -> list[Trial]:

@@ -75,7 +75,7 @@ def test_the_latest_rating_counts():
     assert order(ledger) == ["i0", "i1"]
 
 
-def test_one_user_with_a_wild_clock_and_wild_ratings_adds_one_vote_and_no_more():
+def test_one_user_with_a_wild_clock_and_wild_ratings_adds_one_old_vote_and_no_more():
     ledger = Ledger()
     crowd(ledger, 0, range(20), THEN - 100 * DAY, type="rating", rating=5)
     crowd(ledger, 1, range(6), type="rating", rating=4)
@@ -84,7 +84,7 @@ def test_one_user_with_a_wild_clock_and_wild_ratings_adds_one_vote_and_no_more()
         ledger.event(20, 2, "rating", 2_000_000 * DAY + repeat, rating=1e9)
     *after, wild = popular(Recommender(State(ledger.training_data())))
     assert after == before
-    assert (wild["id"], wild["score"]) == ("i2", 1)
+    assert (wild["id"], wild["score"]) == ("i2", pytest.approx(0.02, abs=1e-5))
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -1,0 +1,337 @@
+"""Each item's live popularity at several time scales.
+
+A user has one vote on each item, at the time of their latest event on it. What counts as the
+present, and as a poor rating, is read from the data in a way that a few users cannot move.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from braid import present, times
+from braid.arrays import Array, Indices, Mask, Vector, distinct, isin_sorted
+from braid.changes import UNDATED, Changes
+from braid.feedback import Pairs
+from braid.growable import GrowableArray
+from braid.kernels import votes as kernels
+from braid.kernels.votes import Counts
+from braid.live.leaders import Leaders
+from braid.live.state import State
+from braid.times import DAY, MINUTE
+
+HOUR = 60 * MINUTE
+HALF_LIVES = {
+    "10m": 10 * MINUTE,
+    "1h": HOUR,
+    "6h": 6 * HOUR,
+    "36h": 36 * HOUR,
+    "9d": 9 * DAY,
+    "54d": 54 * DAY,
+    "324d": 324 * DAY,
+}
+
+_HALF_LIVES = np.array(list(HALF_LIVES.values()), np.float64)
+_COLUMN_COUNT = len(HALF_LIVES) + 2
+_ORIGIN_STEPS = 32 * _HALF_LIVES.astype(np.int64)  # Moving an origin rescales its whole column.
+_LEADER_COLUMNS = [list(HALF_LIVES).index(name) for name in ("6h", "9d")]
+
+_POPULAR_WEIGHTS = np.zeros((2, _COLUMN_COUNT))
+_POPULAR_WEIGHTS[0, -5:-1] = 0.65, 0.28, 0.05, 0.02
+_TRENDING_PRIOR_VOTES = 200
+
+_OUTLYING_USER_SHARE = 0.02
+_MAX_SAMPLED_USERS = 4_096
+_USERS_PER_BATCH = 20_000
+_MAX_CACHED_WINDOWS = 8
+_WINDOW_STEPS = 100
+
+
+class Tally(NamedTuple):
+    """Votes, and how they make a score."""
+
+    counts: Counts
+    decay: Counts
+    weights: Counts
+    published: Array
+
+    def top(self, eligible: Mask, n: int) -> Indices:
+        """Return the `n` eligible items with the highest scores, and the newest among equals."""
+        return kernels.most_voted(*self, eligible, n)
+
+    def scores(self, items: Indices) -> Vector:
+        return kernels.weighted_votes(self.counts, self.decay, self.weights, items)
+
+
+class _Window(NamedTuple):
+    """The votes since some moment."""
+
+    start: int
+    counts: GrowableArray
+
+
+class Trends:
+    """Follows a state. A write costs what its users' histories do, and time passes for free."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._count_everything()
+
+    def following(self, state: State) -> Self:
+        """Return an independent copy that follows a copy of this one's state."""
+        twin = copy(self)
+        twin._state = state
+        twin._counts = self._counts.copy()
+        twin._totals = self._totals.copy()
+        twin._user_times = self._user_times.copy()
+        twin._user_ratings = self._user_ratings.copy()
+        twin._users_by_day = self._users_by_day.copy()
+        twin._leaders = Leaders(_LEADER_COLUMNS)
+        twin._windows = {}
+        return twin
+
+    @contextmanager
+    def applying(self, changes: Changes) -> Iterator[None]:
+        """Wrap this around the code that applies `changes` to the state."""
+        state = self._state
+        strengths = state.strengths
+        users = distinct(np.concatenate([changes.events["user"], changes.reloaded]))
+        before = state.pairs_of_users(users) if len(users) <= _USERS_PER_BATCH else None
+        yield
+
+        if before is None or not np.array_equal(strengths, state.strengths):
+            self._count_everything()
+            return
+
+        self._counts.reach(state.item_count, 0)
+        for window in self._windows.values():
+            window.counts.reach(state.item_count, 0)
+        if len(users):
+            self._update(users, before, changes)
+
+    # Reading
+
+    @property
+    def present(self) -> int:
+        """The time of the latest credible event, or UNDATED if there is none."""
+        self._settle()
+        return self._present
+
+    def decayed(self) -> tuple[Counts, Counts]:
+        """Return the counts, and the factors that bring their decayed columns to the present."""
+        self._settle()
+        return self._counts.rows, self._decay
+
+    def total_votes(self) -> Counts:
+        """Return the votes for all items together, at each half-life."""
+        self._settle()
+        decayed = np.maximum(self._totals[: len(HALF_LIVES)] * self._decay, 0)
+        totals: Counts = decayed + self._totals[kernels.JUST_NOW]
+        return totals
+
+    def leaders(self) -> Indices:
+        """Return the items with the most votes of the last hours and of the last days."""
+        return self._leaders.current(*self.decayed())
+
+    def popular(self) -> Tally:
+        """Return the tally in which a vote from w weeks ago counts about 1 / (1 + w)."""
+        return self._tally(_POPULAR_WEIGHTS)
+
+    def trending(self) -> Tally:
+        """Return the tally that sums an item's share of the votes at each half-life.
+
+        So a busy site's trends are those of minutes, and a quiet one's those of weeks. A lone vote
+        makes no trend, and popularity settles ties.
+        """
+        weights = _POPULAR_WEIGHTS / 1000
+        shares = 1 / (self.total_votes() + _TRENDING_PRIOR_VOTES)
+        weights[1, : len(shares)] = shares / shares.sum()
+        return self._tally(weights)
+
+    def within(self, duration: int) -> Tally:
+        """Return the tally of the votes within this long before the present, each counting 1."""
+        step = max(duration // _WINDOW_STEPS, 1)
+        start = max((self.present - duration) // step * step, UNDATED + 1)
+
+        window = self._windows.pop(duration, None)
+        if window is None or window.start != start:
+            window = _Window(start, GrowableArray(np.zeros((self._state.item_count, 2))))
+            for pairs in self._pairs_of(np.flatnonzero(self._user_times.rows[:, 0] >= start)):
+                self._count_in_window(window, pairs, 1)
+
+        self._windows[duration] = window
+        if len(self._windows) > _MAX_CACHED_WINDOWS:
+            del self._windows[next(iter(self._windows))]
+        published = self._state.catalogue.published.rows
+        return Tally(window.counts.rows, _HALF_LIVES[:0], np.eye(2), published)
+
+    def _tally(self, weights: Counts) -> Tally:
+        return Tally(*self.decayed(), weights, self._state.catalogue.published.rows)
+
+    # Counting
+
+    def _count_everything(self) -> None:
+        state = self._state
+        everyone = np.arange(state.user_count)
+        self._user_times = GrowableArray(np.full((state.user_count, 2), UNDATED))
+        self._user_ratings = GrowableArray(np.full((state.user_count, 2), -np.inf))
+        for pairs in self._pairs_of(everyone):
+            kernels.note_users(pairs, UNDATED, self._user_times.rows, self._user_ratings.rows)
+        self._users_by_day = np.zeros(present.DAY_COUNT, np.int32)
+        self._count_days(self._user_times.rows[:, 0], 1)
+
+        self._passing_rating = self._read_passing_rating()
+        self._bounds = self._read_bounds(present.clock_limit(times.now()))
+        self._origins = _origins_at(self._bounds[0])
+        self._counts = GrowableArray(np.zeros((state.item_count, _COLUMN_COUNT)))
+        self._totals = np.zeros(_COLUMN_COUNT)
+        self._leaders = Leaders(_LEADER_COLUMNS)
+        self._windows: dict[int, _Window] = {}
+        self._recount(everyone)
+
+        self._has_new_ratings = False
+        self._has_new_days = False
+
+    def _update(self, users: Indices, before: Pairs, changes: Changes) -> None:
+        """Replace what these users' pairs counted for before a change with what they do now."""
+        after = self._state.pairs_of_users(users)
+        self._note_users(users, after)
+
+        if not len(changes.reloaded):
+            items = distinct(changes.events["item"])
+            before = before[isin_sorted(before["item"], items)]
+            after = after[isin_sorted(after["item"], items)]
+        self._vote(before, -1)
+        self._vote(after, 1)
+
+    def _note_users(self, users: Indices, pairs: Pairs) -> None:
+        """Bring up to date what is known of these users' times and ratings, and the present."""
+        self._user_times.reach(self._state.user_count, UNDATED)
+        self._user_ratings.reach(self._state.user_count, -np.inf)
+        user_times = self._user_times.rows
+        user_ratings = self._user_ratings.rows
+
+        old_times = user_times[users]
+        old_ratings = user_ratings[users]
+        user_times[users] = UNDATED
+        user_ratings[users] = -np.inf
+        kernels.note_users(pairs, self._bounds[0], user_times, user_ratings)
+        new_times = user_times[users]
+
+        self._has_new_ratings |= bool((old_ratings != user_ratings[users]).any())
+        if (old_times[:, 0] // DAY != new_times[:, 0] // DAY).any():
+            self._count_days(old_times[:, 0], -1)
+            self._count_days(new_times[:, 0], 1)
+            self._has_new_days = True
+
+        latest = int(new_times[:, 1].max())
+        if latest > self._present:
+            self._move_present(latest)
+        elif latest < self._present and self._present in old_times[:, 1]:
+            self._move_present(int(user_times[:, 1].max()))
+
+    def _settle(self) -> None:
+        """Count again whatever the latest writes, or the clock, have made count differently."""
+        if self._has_new_ratings:
+            self._has_new_ratings = False
+            if self._read_passing_rating() != self._passing_rating:
+                self._count_everything()
+
+        limit = present.clock_limit(times.now())
+        if self._has_new_days or limit != self._bounds[2]:
+            self._has_new_days = False
+            if (bounds := self._read_bounds(limit)) != self._bounds:
+                self._move_bounds(bounds)
+
+    def _move_bounds(self, bounds: tuple[int, int, int]) -> None:
+        if bounds[0] < self._bounds[0]:  # Taking back the latest votes would leave rounding errors.
+            self._count_everything()
+            return
+
+        users = np.flatnonzero(self._user_times.rows[:, 0] > self._bounds[0])
+        for pairs in self._pairs_of(users):
+            self._vote(pairs, -1)
+
+        origins = _origins_at(bounds[0])
+        for column in np.flatnonzero(origins != self._origins).tolist():
+            factor = np.exp2((self._origins[column] - origins[column]) / _HALF_LIVES[column])
+            self._counts.rows[:, column] *= factor
+            self._totals[column] *= factor
+            self._leaders.forget()
+        self._origins = origins
+        self._bounds = bounds
+        self._recount(users)
+
+    def _recount(self, users: Array) -> None:
+        """Add the votes of users whose votes are not in the counts."""
+        user_times = self._user_times.rows
+        for pairs in self._pairs_of(users):
+            kernels.note_users(pairs, self._bounds[0], user_times, self._user_ratings.rows)
+            self._vote(pairs, 1)
+        self._move_present(int(user_times[:, 1].max(initial=UNDATED)))
+
+    def _vote(self, pairs: Pairs, sign: float) -> None:
+        if not len(pairs):
+            return
+        self._cast(pairs, sign, _HALF_LIVES, self._counts.rows, self._totals)
+        self._leaders.note(pairs["item"])
+        for window in self._windows.values():
+            self._count_in_window(window, pairs, sign)
+
+    def _count_in_window(self, window: _Window, pairs: Pairs, sign: float) -> None:
+        horizon, just_now_start, just_now_end = self._bounds
+        moments = pairs["time"]
+        is_just_now = (moments >= just_now_start) & (moments <= just_now_end)
+        is_inside = (moments >= window.start) & ((moments <= horizon) | is_just_now)
+        self._cast(pairs[is_inside], sign, _HALF_LIVES[:0], window.counts.rows, np.zeros(2))
+
+    def _cast(
+        self, pairs: Pairs, sign: float, half_lives: Counts, counts: Counts, totals: Counts
+    ) -> None:
+        rules = self._passing_rating, self._bounds, self._origins
+        kernels.cast_votes(pairs, float(sign), *rules, half_lives, counts, totals)
+
+    def _move_present(self, moment: int) -> None:
+        self._present = moment
+        self._decay: Counts = np.exp2(np.minimum((self._origins - moment) / _HALF_LIVES, 900))
+
+    def _count_days(self, last_times: Array, sign: int) -> None:
+        np.add.at(self._users_by_day, present.day_of(last_times[last_times != UNDATED]), sign)
+
+    def _pairs_of(self, users: Array) -> Iterator[Pairs]:
+        for start in range(0, len(users), _USERS_PER_BATCH):
+            batch = users[start : start + _USERS_PER_BATCH].astype(np.int32)
+            yield self._state.pairs_of_users(batch)
+
+    def _read_bounds(self, limit: int) -> tuple[int, int, int]:
+        """Return the horizon, and the start and the end of "just now"."""
+        just_now_start = (limit // DAY + 1 - present.RECENT_DAYS) * DAY
+        return present.horizon(self._users_by_day, limit), just_now_start, limit
+
+    def _read_passing_rating(self) -> float:
+        """Return about the middle of the rating scale.
+
+        It is rounded to about a twentieth of the scale, as all votes are recounted when it moves.
+        """
+        ratings = self._user_ratings.rows
+        sample = ratings[:: len(ratings) // _MAX_SAMPLED_USERS + 1]
+        highest, negated_lowest = map(_robust_maximum, sample.T)
+        lowest = min(-negated_lowest, highest / 5)  # Where all give four or five stars, both pass.
+        step = math.ldexp(1 / 32, math.frexp(highest - lowest)[1])
+        return (lowest + highest) / 2 // step * step
+
+
+def _origins_at(horizon: int) -> Array:
+    """Return the moments as of which the decayed columns hold their votes' worth."""
+    origins: Array = horizon // _ORIGIN_STEPS * _ORIGIN_STEPS
+    return origins
+
+
+def _robust_maximum(values: Array) -> float:
+    """Return the highest value but for the outlying users', of whom three users have one."""
+    values = np.sort(values[values > -np.inf])
+    outlier_count = max(int(_OUTLYING_USER_SHARE * len(values)), len(values) > 2)
+    return float(values[-1 - outlier_count]) if len(values) else 0.0

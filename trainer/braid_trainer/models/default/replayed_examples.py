@@ -1,0 +1,105 @@
+"""The ranker's training examples on dated data, each built as it would have been at its moment."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from braid.arrays import Indices, Mask
+from braid.changes import Events
+from braid.lists.options import RecommendOptions
+from braid.lists.query import Query
+from braid.lists.strategies.personal import FirstVisit, Personal, Together
+from braid.model.snapshot import Snapshot
+from braid_trainer.evaluation.replay import (
+    Question,
+    Replay,
+    choose_questions,
+    future_likings,
+    step_starts,
+)
+from braid_trainer.evaluation.validation import Validation, is_for_report
+from braid_trainer.models.default.examples import ExampleMaker
+from braid_trainer.models.default.ranker_fit import Example
+from braid_trainer.models.default.temporal import Orders, visit_starts
+
+_MAX_QUESTIONS = 12_000
+_MAX_FIRST_VISITS = 600
+_MAX_CARTS = 2_500
+_CARTS_PER_ORDER = 3
+_MAX_CART_SIZE = 3
+_UPDATE_COUNT = 1_500
+_LIST_LENGTH = 20
+
+
+class _Cart(Question):
+    """An order, of which some items are given and the others are asked for."""
+
+
+@dataclass
+class ReplayedExamples:
+    personal: list[Example] = field(default_factory=list)
+    first_visits: list[Example] = field(default_factory=list)
+    together: list[Example] = field(default_factory=list)
+
+
+def replayed_examples(
+    snapshot: Snapshot, validation: Validation, orders: Orders, seed: int
+) -> ReplayedExamples:
+    """Return examples of the next choice and of the rest of an order, from the held-out events."""
+    likings = future_likings(validation)
+    likings = likings[~is_for_report(likings["user"])]
+    questions = choose_questions(likings, step_starts(likings), _MAX_QUESTIONS, seed)
+    questions += _carts(likings[orders.is_order_type[likings["type"]]], seed)
+    questions.sort(key=lambda question: question.time)
+
+    replay = Replay(validation, snapshot)
+    scorer = replay.recommender.context(Query("personal", RecommendOptions())).scorer
+    assert scorer
+    model = scorer.model
+    random = np.random.default_rng(seed)
+    maker = ExampleMaker(validation.train.content.present, _LIST_LENGTH, random)
+    examples = ReplayedExamples()
+    first_visit_share = _first_visit_share(validation, questions)
+
+    for question in replay.through(questions, _UPDATE_COUNT):
+        if isinstance(question, _Cart):
+            size = random.integers(min(_MAX_CART_SIZE, len(question.items) - 1)) + 1
+            cart = random.choice(question.items, size, replace=False)
+            strategy: Personal = Together.of_cart(scorer, cart)
+            eligible = _without(replay.on_offer, cart)
+            examples.together += maker.make(strategy, eligible, question.items)
+            continue
+
+        user = model.user_with(question.user, replay.events_before(question))
+        if user.is_known:
+            left_out = user.pairs["item"]
+            if model.temporal.has_repeats:
+                left_out = np.setdiff1d(left_out, user.liked, assume_unique=True)
+            eligible = _without(replay.on_offer, left_out)
+            examples.personal += maker.make(Personal(scorer, user), eligible, question.items)
+        elif random.random() < first_visit_share:
+            strategy = FirstVisit(scorer, user)
+            examples.first_visits += maker.make(strategy, replay.on_offer, question.items)
+    return examples
+
+
+def _carts(likings: Events, seed: int) -> list[_Cart]:
+    """Return the orders of more than one item, several times over if there are few."""
+    starts = np.flatnonzero(visit_starts(likings["user"], likings["time"]))
+    orders = choose_questions(likings, starts, _CARTS_PER_ORDER * _MAX_CARTS, seed)
+    carts = [_Cart(*order) for order in orders if len(order.items) > 1] * _CARTS_PER_ORDER
+    chosen = np.linspace(0, len(carts), min(len(carts), _MAX_CARTS), endpoint=False, dtype=int)
+    return [carts[position] for position in chosen]
+
+
+def _first_visit_share(validation: Validation, questions: list[Question]) -> float:
+    """Return the share of first visits to keep, so that they do not crowd out other examples."""
+    users = np.unique([question.user for question in questions])
+    new_user_count = np.isin(users, validation.train.pairs["user"], invert=True).sum()
+    return _MAX_FIRST_VISITS / max(int(new_user_count), 1)
+
+
+def _without(mask: Mask, items: Indices) -> Mask:
+    mask = mask.copy()
+    mask[items] = False
+    return mask
