@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from braid.changes import Attribute
 
 ItemId = Annotated[str, Field(examples=["sourdough"])]
+SubjectId = Annotated[ItemId | None, Field(description="Null for a draft without an id.")]
 UserId = Annotated[str, Field(examples=["reader-7"])]
 Title = Annotated[str | None, Field(examples=["Sourdough at Home"])]
 SnapshotId = Annotated[int, Field(description="The snapshot that answered.", examples=[12])]
@@ -50,7 +51,11 @@ class Recommendations(ItemList):
 
 
 class SimilarItems(ItemList):
-    item: ItemId
+    item: SubjectId
+
+
+class Page(TypedDict):
+    rows: list[ItemList]
 
 
 class Prediction(TypedDict):
@@ -74,7 +79,7 @@ class AudienceMember(TypedDict):
 
 
 class Audience(TypedDict):
-    item: ItemId
+    item: SubjectId
     users: list[AudienceMember]
     snapshot: SnapshotId
 

@@ -3,13 +3,14 @@
 import numpy as np
 
 from braid.arrays import Indices, Vector, top_n
+from braid.lists.steps import Steps
 from braid.model.scoring import Scorer
 
 _SPARE_CANDIDATES = 50
 _MAX_NEW_USERS = 200
 
 
-def audience(scorer: Scorer, item: int, n: int) -> tuple[Indices, Vector]:
+def audience(scorer: Scorer, item: int, n: int) -> Steps[tuple[Indices, Vector]]:
     """Return the `n` users with the highest scores for an item that they have not seen.
 
     The candidates are the trained users whose factors suit it, and the latest to arrive since.
@@ -33,6 +34,9 @@ def audience(scorer: Scorer, item: int, n: int) -> tuple[Indices, Vector]:
     candidates = np.concatenate([suited, new_users]).astype(np.int32)
     scores = np.empty(len(candidates), np.float32)
     for position, key in enumerate(candidates.tolist()):
+        yield
         user = model.user_with(key, state.events_of_user(key))
         [scores[position]] = scorer.scores(user, items)
-    return top_n(candidates, scores, n)
+
+    still_exists = state.user_exists.rows[candidates]
+    return top_n(candidates[still_exists], scores[still_exists], n)

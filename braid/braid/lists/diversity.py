@@ -7,7 +7,7 @@ from braid.kernels.variety import pick_varied
 from braid.lists.context import Context
 from braid.live.state import State
 
-SPARE_ITEMS = 90
+SPARE_ITEMS = 80
 """A varied list is picked from so many more items than it holds."""
 _MAX_TAGS = 32  # of each item
 

@@ -26,9 +26,9 @@ def eligible_items(query: Query, context: Context, served: list[int]) -> Mask:
     _apply_seen_options(eligible, query, context)
     if len(query.items):
         eligible[query.items] = False
-    if served:
+    if served or query.taken:
         # Another replica may have served an item that this one has yet to hear of.
-        eligible[[key for key in served if key < len(eligible)]] = False
+        eligible[[key for key in (*served, *query.taken) if key < len(eligible)]] = False
     return eligible
 
 
@@ -43,6 +43,8 @@ def _passing_filters(options: ListOptions, context: Context) -> Mask:
         passing &= ~masks.meeting(Condition(TAGS, "=", tuple(options.not_tag)))
     for condition in options.where:
         passing &= masks.meeting(condition)
+    for condition in options.where_not:
+        passing &= ~masks.meeting(condition)
     if options.max_age is not None:
         passing &= catalogue.published.rows >= times.now() - options.max_age
     if options.exclude:

@@ -2,16 +2,22 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from braid.lists.conditions import Where
 from braid.lists.cursor import MAX_CURSOR_LENGTH
+from braid.lists.drafts import Draft
+from braid.lists.rule_syntax import BoostText, CapText, PinText, TagBoostText, check_pins
 from braid.records import Action, Duration, Id, Label, Text, TypeName
 
 LENGTH = 1_000
 IDS = 10_000  # in `exclude` or `candidates`; also the events in `history`
 VALUES = 1_000  # in `tag`, `not_tag` or `seen_type`
 CONDITIONS = 50
+MAX_BOOSTS = 10
+MAX_PINS = 100
+MAX_CAPS = 10
+MAX_ROWS = 20
 MAX_CART_ITEMS = 500
 
 Kind = Literal["personal", "similar", "together", "trending"]
@@ -39,6 +45,21 @@ class ListOptions(BaseModel):
         "Conditions on attributes that must all hold, such as `price<20`, `lang=de|fr` or "
         "`stock!=0`. An item without the attribute fails.",
     )
+    where_not: list[Where] = _many(
+        CONDITIONS, "Leave out the items that meet any of these. One without the attribute stays."
+    )
+    boost: list[BoostText] = _many(
+        MAX_BOOSTS,
+        "Multiply the odds of the items that meet a condition, such as `margin>0.3:2`. "
+        "A factor below 1 buries them.",
+    )
+    boost_tag: list[TagBoostText] = _many(MAX_BOOSTS, "The same for a tag, such as `sale:2`.")
+    pin: Annotated[list[PinText], AfterValidator(check_pins)] = _many(
+        MAX_PINS, "Put an item at a place, from 1, if it may be listed: `ID:3`."
+    )
+    cap: list[CapText] = _many(
+        MAX_CAPS, "At most so many items with one value of an attribute, such as `brand:2`."
+    )
     max_age: Duration | None = Field(
         default=None, description="Only items published within this time, such as `48h`."
     )
@@ -64,6 +85,19 @@ class ListOptions(BaseModel):
         description="Only items that the user has seen, the likeliest to be wanted again first.",
     )
     explain: bool = Field(default=False, description="Add the reasons for each item, as `because`.")
+
+    def attributes(self) -> list[tuple[str, str]]:
+        """Return each option that reads an attribute of the items, with that attribute's name."""
+        if not (self.where or self.where_not or self.boost or self.cap):
+            return []
+
+        named = [
+            *[("where", condition.facet) for condition in self.where],
+            *[("where_not", condition.facet) for condition in self.where_not],
+            *[("boost", boost.condition.facet) for boost in self.boost],
+            *[("cap", cap.attribute) for cap in self.cap],
+        ]
+        return [(option, name) for option, name in dict.fromkeys(named) if name is not None]
 
     @property
     def narrows_seen(self) -> bool:
@@ -109,6 +143,12 @@ class UserOptions(ListOptions):
     user: Id | None = Field(default=None, description="Leave out what this user saw or disliked.")
 
 
+class DraftOptions(UserOptions):
+    """A list of the items that are like one which is not stored."""
+
+    item: Draft
+
+
 class TrendingOptions(UserOptions):
     window: Window = None
 
@@ -140,3 +180,18 @@ class RecommendRequest(ListOptions):
         if self.include_seen is None:
             return self.candidates is not None and not self.narrows_seen
         return self.include_seen
+
+
+class PageRequest(BaseModel):
+    """Several lists for one user or visitor."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    user: Id | None = None
+    history: list[HistoryEvent] = _many(IDS, "Events that add to the user's own.")
+    rows: list[ListQuery] = Field(
+        min_length=1,
+        max_length=MAX_ROWS,
+        fail_fast=True,
+        description="No item is in two of them, and an earlier one has first pick.",
+    )

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from braid.arrays import Indices, Mask, Vector
+from braid.arrays import Indices, Vector
 from braid.lists import cursor
 from braid.lists.options import ListOptions
 from braid.lists.strategies import Strategy
@@ -24,9 +22,9 @@ def served_before(options: ListOptions) -> list[int]:
 
 
 def page(
-    strategy: Strategy, items: Indices, scores: Vector, eligible: Mask, served: list[int]
+    strategy: Strategy, items: Indices, scores: Vector, served: list[int], has_more: bool
 ) -> RankedList:
-    """Return the page of these items, with a cursor if any eligible item is left."""
+    """Return the page of these items, with a cursor if another page can follow."""
     served = served + items.tolist()
-    has_more = np.count_nonzero(eligible) > len(items) and len(served) < cursor.MAX_SERVED
-    return RankedList(items, scores, strategy, cursor.encode(served) if has_more else None)
+    has_next = has_more and len(served) < cursor.MAX_SERVED
+    return RankedList(items, scores, strategy, cursor.encode(served) if has_next else None)

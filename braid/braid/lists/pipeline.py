@@ -1,33 +1,104 @@
 """The one way from a query to a list. Every route, export and evaluation takes it.
 
-No stage changes its arguments.
+The stages are: filters, retrievers, the strategy's scores, rules, and paging.
 """
 
 import numpy as np
 
-from braid.arrays import Mask
-from braid.lists import paging, rules
+from braid.arrays import NO_INDICES, Indices, Mask, Vector
+from braid.lists import paging
 from braid.lists.context import Context
 from braid.lists.filters import eligible_items
 from braid.lists.paging import RankedList
 from braid.lists.query import Query
 from braid.lists.retrievers import retrieve
+from braid.lists.rules import Rules
+from braid.lists.strategies import Strategy
 from braid.lists.strategies.choice import choose_strategy
 
+STEADY_PLACES = 20
+"""So many places at the start of a list are the same whatever its length."""
+
 _MAX_SEEN_TO_SCORE = 1_000
+_MAX_WIDENED_LENGTH = 2_000
+_NO_SCORES = np.empty(0, np.float32)
 
 
 def ranked_list(query: Query, context: Context) -> RankedList:
     """Return one page of the list that a query asks for."""
+    n = query.options.n
     served = paging.served_before(query.options)
     strategy = choose_strategy(query, context)
+    remaining = eligible_items(query, context, served)
+    rules = Rules(query, context, remaining, served)
 
-    eligible = eligible_items(query, context, served)
-    candidates = retrieve(strategy, eligible, rules.pool_size(query), _scores_all(query, eligible))
-    scores = strategy.scores(candidates)
-    items, scores = rules.arrange(query, context, candidates, scores)
+    if pins := rules.pins:
+        remaining[pins.items] = False
+    items, scores = _take_best(strategy, rules, remaining, n, _scores_all(query, remaining))
+    if pins:
+        items = pins.inserted(pins.items, items)
+        scores = pins.inserted(rules.scores(strategy, pins.items), scores)
 
-    return paging.page(strategy, items, scores, eligible, served)
+    has_more = len(items) > n or (len(items) == n and _any_left(rules, remaining))
+    return paging.page(strategy, items[:n], scores[:n], served, has_more)
+
+
+def _take_best(
+    strategy: Strategy, rules: Rules, remaining: Mask, n: int, scores_all: bool
+) -> tuple[Indices, Vector]:
+    """Return up to `n` items in order with their scores, and clear them in `remaining`.
+
+    One round of retrieval is usual. Retrieval is approximate, so the steady places have rounds of
+    their own, which do not depend on `n`. A wider round follows where caps refused too many.
+    """
+    is_exact = scores_all or (strategy.retrieves_in_order and not rules.odds)
+    steady_places = 0 if is_exact and not rules.diversity else STEADY_PLACES
+
+    items = NO_INDICES
+    scores = _NO_SCORES
+    least_length = 0
+    while len(items) < n:
+        length = (steady_places if len(items) < steady_places else n) - len(items)
+        count = min(length, n - len(items))
+        length = max(length, least_length)
+
+        pool, pool_scores = _best_candidates(strategy, rules, remaining, length, scores_all)
+        if not len(pool):
+            break
+
+        picks = rules.pick(pool, pool_scores, count)
+        picked = pool[picks]
+        remaining[picked] = False
+        if rules.caps and len(picked) < count:
+            remaining[pool] = False
+            remaining[:] = rules.caps.fitting(remaining)
+            least_length = min(max(2 * least_length, length), _MAX_WIDENED_LENGTH)
+
+        if not len(items):
+            items = picked
+            scores = pool_scores[picks]
+        else:
+            ceiling = np.inf if rules.diversity else scores[-1]  # Scores stay in descending order.
+            items = np.concatenate([items, picked])
+            scores = np.concatenate([scores, np.minimum(pool_scores[picks], ceiling)])
+    return items, scores
+
+
+def _best_candidates(
+    strategy: Strategy, rules: Rules, eligible: Mask, length: int, scores_all: bool
+) -> tuple[Indices, Vector]:
+    """Return the pool from which the rules pick `length` items, best first, and its scores."""
+    pool_size = rules.pool_size(length)
+    if rules.diversity or strategy.retrieves_in_order:
+        length = pool_size  # Otherwise the retrievers' own spare candidates fill the pool.
+
+    candidates = retrieve(strategy, eligible, length, scores_all, rules.odds)
+    if not len(candidates):
+        return candidates, _NO_SCORES
+
+    scores = rules.scores(strategy, candidates)
+    order = (-scores).argsort(kind="stable")[:pool_size]
+    return candidates[order], scores[order]
 
 
 def _scores_all(query: Query, eligible: Mask) -> bool:
@@ -35,3 +106,7 @@ def _scores_all(query: Query, eligible: Mask) -> bool:
     if query.options.only_seen and np.count_nonzero(eligible) <= _MAX_SEEN_TO_SCORE:
         return True
     return query.scores_all
+
+
+def _any_left(rules: Rules, remaining: Mask) -> bool:
+    return rules.caps.any_fits(remaining) if rules.caps else bool(remaining[remaining.argmax()])

@@ -3,19 +3,22 @@
 from braid.arrays import Indices, Vector
 from braid.lists import answers
 from braid.lists.context import Context
-from braid.lists.options import ListOptions
+from braid.lists.drafts import DRAFT_ID
 from braid.lists.paging import RankedList
 from braid.lists.query import Query
 from braid.lists.reasons import Reason, reasons
+from braid.lists.steps import Steps
+from braid.lists.strategies import Strategy
 from braid.lists.strategies.personal import Personal
 from braid.live.state import State
 from braid.model.scoring import Scorer
 
 _MODES: tuple[answers.Mode, answers.Mode] = ("out_of_matrix", "in_matrix")
 _LEADING_TOPIC_COUNT = 5
+_ITEMS_EXPLAINED_AT_ONCE = 10
 
 
-def item_list(ranked: RankedList, query: Query, context: Context) -> answers.ItemList:
+def item_list(ranked: RankedList, query: Query, context: Context) -> Steps[answers.ItemList]:
     """Return a ranked list with its items' ids and titles, and whatever else the options ask."""
     options = query.options
     state = context.state
@@ -31,9 +34,13 @@ def item_list(ranked: RankedList, query: Query, context: Context) -> answers.Ite
         for entry, item in zip(entries, items, strict=True):
             entry["tags"] = list(item.tags)
             entry["attributes"] = dict(item.attributes)
-    if options.explain and entries:
-        for entry, own_reasons in zip(entries, _reasons(ranked, query), strict=True):
-            entry["because"] = [_reason(state, reason) for reason in own_reasons]
+    if options.explain:
+        for start in range(0, len(entries), _ITEMS_EXPLAINED_AT_ONCE):
+            yield
+            batch = slice(start, start + _ITEMS_EXPLAINED_AT_ONCE)
+            found = _reasons(ranked.strategy, query, ranked.items[batch])
+            for entry, own_reasons in zip(entries[batch], found, strict=True):
+                entry["because"] = [_reason(state, reason) for reason in own_reasons]
 
     answer: answers.ItemList = {
         "items": entries,
@@ -41,34 +48,40 @@ def item_list(ranked: RankedList, query: Query, context: Context) -> answers.Ite
         "snapshot": model.snapshot_id if model else None,
         "next": ranked.next,
     }
-    if warnings := _warnings(options, state):
+    if warnings := _warnings(query, state):
         answer["warnings"] = warnings
     return answer
 
 
-def _warnings(options: ListOptions, state: State) -> list[str]:
-    """Name the attributes that the options use and no item has, which are likely misspelt."""
-    attributes = [("where", condition.facet) for condition in options.where]
-    return [
+def _warnings(query: Query, state: State) -> list[str]:
+    """Name what is likely a slip, such as an attribute that no item has."""
+    warnings = [
         f"{option}: no item has the attribute {name!r}"
-        for option, name in dict.fromkeys(attributes)
-        if name is not None and not state.catalogue.has_attribute(name)
+        for option, name in query.options.attributes()
+        if not state.catalogue.has_attribute(name)
     ]
+    warnings += [
+        f"pin: there is no item {pin.item!r}"
+        for pin in query.options.pin
+        if pin.item not in state.catalogue.keys
+    ]
+    if query.window is not None and query.kind != "trending":
+        warnings.append("window: only a trending list has one")
+    return warnings
 
 
-def _reasons(ranked: RankedList, query: Query) -> list[list[Reason]]:
-    strategy = ranked.strategy
+def _reasons(strategy: Strategy, query: Query, items: Indices) -> list[list[Reason]]:
     if isinstance(strategy, Personal):
-        return reasons(strategy.scorer, strategy.user, ranked.items)
+        return reasons(strategy.scorer, strategy.user, items)
     if strategy.name == "similar":
-        return [[Reason(int(query.items[0]), "similarity", 1.0)] for _ in ranked.items]
-    return [[Reason(None, "popularity", 1.0)] for _ in ranked.items]
+        return [[Reason(int(query.items[0]), "similarity", 1.0)] for _ in items]
+    return [[Reason(None, "popularity", 1.0)] for _ in items]
 
 
 def _reason(state: State, reason: Reason) -> answers.Reason:
     item = None if reason.item is None else state.item(reason.item)
     return {
-        "item": item.id if item else None,
+        "item": item.id if item and item.id != DRAFT_ID else None,
         "title": item.title if item else None,
         "source": reason.source,
         "share": reason.share,

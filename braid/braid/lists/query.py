@@ -1,5 +1,6 @@
 """A query: what the pipeline is asked for, with users and items named by their keys."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from braid.arrays import NO_INDICES, Indices, Mask
@@ -19,6 +20,8 @@ class Query:
     """The items that the list is about, which it never holds."""
     window: int | None = None
     """For a trending list, how long before the present its votes may lie."""
+    taken: Sequence[int] = ()
+    """More items to leave out, such as those that other rows of the same page hold."""
     among: Mask | None = None
     """If it is given, only these items are eligible."""
     scores_all: bool = False

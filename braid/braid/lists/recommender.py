@@ -5,7 +5,8 @@ one thread. A slow change is made to a `copy`, which then takes its place.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from typing import Self
 
@@ -17,17 +18,29 @@ from braid.errors import InvalidError, NotFoundError, UnavailableError
 from braid.lists import answers, presenting
 from braid.lists.audience import audience
 from braid.lists.context import Context
+from braid.lists.drafts import DRAFT_ID, Draft, draft_changes
 from braid.lists.history import with_history
 from braid.lists.masks import ConditionMasks
-from braid.lists.options import HistoryEvent, Kind, ListOptions, ListQuery, RecommendRequest
+from braid.lists.options import (
+    DraftOptions,
+    HistoryEvent,
+    Kind,
+    ListOptions,
+    ListQuery,
+    RecommendRequest,
+)
+from braid.lists.paging import served_before
 from braid.lists.pipeline import ranked_list
 from braid.lists.query import Query
+from braid.lists.steps import Steps, finish
 from braid.live.state import State
 from braid.live.trends import Trends
 from braid.model.loaded_model import LoadedModel
 from braid.model.papers import topic_shares
 from braid.model.scoring import Scorer
 from braid.model.snapshot import Snapshot
+
+_PAIRS_AT_ONCE = 25
 
 
 class Recommender:
@@ -76,44 +89,25 @@ class Recommender:
 
     def recommend(self, user: str | None, options: ListOptions) -> answers.Recommendations:
         """Return a user's list. Pass a `RecommendRequest` to give a history or candidates."""
-        if not isinstance(options, RecommendRequest):
-            return {"user": user, **self._item_list(self._query("personal", options, user))}
-
-        query = self._query("personal", options, user, options.history)
-        if options.candidates is not None:
-            query.among = np.zeros(self.state.item_count, np.bool_)
-            query.among[self.state.catalogue.known(options.candidates)] = True
-            query.scores_all = True
-        return {"user": user, **self._item_list(query)}
+        history = options.history if isinstance(options, RecommendRequest) else ()
+        query = self.query("personal", options, user, history)
+        return {"user": user, **finish(self.list_steps(query))}
 
     def similar(
         self, item: str, options: ListOptions, user: str | None = None
     ) -> answers.SimilarItems:
         """Return the items that are most like an item."""
-        query = self._query("similar", options, user, items=[item])
-        return {"item": item, **self._item_list(query)}
-
-    def together(
-        self, items: Sequence[str], options: ListOptions, user: str | None = None
-    ) -> answers.ItemList:
-        """Return what goes with some items in one order or visit. Unknown items are ignored."""
-        return self._item_list(self._query("together", options, user, items=items))
-
-    def trending(
-        self, options: ListOptions, user: str | None = None, window: int | None = None
-    ) -> answers.ItemList:
-        """Return what is chosen most just now, or within a window of so many microseconds."""
-        return self._item_list(self._query("trending", options, user, window=window))
+        query = self.query("similar", options, user, items=[item])
+        return {"item": item, **finish(self.list_steps(query))}
 
     def answer(
         self, query: ListQuery, user: str | None = None, history: Sequence[HistoryEvent] = ()
     ) -> answers.ItemList:
         """Return a list of any kind for a user, whose events `history` adds to."""
-        return self._item_list(
-            self._query(query.kind, query, user, history, query.item, query.window)
-        )
+        keyed = self.query(query.kind, query, user, history, query.item, query.window)
+        return finish(self.list_steps(keyed))
 
-    def _query(
+    def query(
         self,
         kind: Kind,
         options: ListOptions,
@@ -123,6 +117,7 @@ class Recommender:
         window: int | None = None,
     ) -> Query:
         """Return a request as the pipeline's query, in which keys stand for ids."""
+        catalogue = self.state.catalogue
         query = Query(kind, options, self.state.user_keys.get(user or ""), window=window)
         if history:
             query.events = with_history(self.state, query.user, history)
@@ -130,15 +125,68 @@ class Recommender:
         if kind == "similar":
             if len(items) != 1:
                 raise InvalidError("item: a similar list is about exactly one item")
-            query.items = np.array([self.state.catalogue.key(items[0])], np.int32)
+            query.items = np.array([catalogue.key(items[0])], np.int32)
             self._trained_scorer(options.model)
         elif items:
-            query.items = self.state.catalogue.known(items)
+            query.items = catalogue.known(items)
+
+        if isinstance(options, RecommendRequest) and options.candidates is not None:
+            query.among = np.zeros(self.state.item_count, np.bool_)
+            query.among[catalogue.known(options.candidates)] = True
+            query.scores_all = True
         return query
 
-    def _item_list(self, query: Query) -> answers.ItemList:
+    def list_steps(self, query: Query) -> Steps[answers.ItemList]:
+        """Rank the items of a query at once, and return the steps that present them."""
         context = self.context(query)
         return presenting.item_list(ranked_list(query, context), query, context)
+
+    def page_steps(
+        self, rows: Sequence[ListQuery], user: str | None, history: Sequence[HistoryEvent] = ()
+    ) -> Steps[list[answers.ItemList]]:
+        """Return a list for each row, with no item twice. An earlier row has first pick."""
+        user_key = self.state.user_keys.get(user or "")
+        events = with_history(self.state, user_key, history) if history else None
+
+        contexts: dict[str | None, Context] = {}
+        lists: list[answers.ItemList] = []
+
+        taken = []
+        for position, row in enumerate(rows):
+            if row.cursor:
+                with _naming_row(position):
+                    taken += served_before(row)
+
+        for position, row in enumerate(rows):
+            with _naming_row(position):
+                query = self.query(row.kind, row, user, items=row.item, window=row.window)
+                query.events = events
+                query.taken = taken
+                if row.model not in contexts:
+                    contexts[row.model] = self.context(query)
+                ranked = ranked_list(query, contexts[row.model])
+
+            taken += ranked.items.tolist()
+            lists.append((yield from presenting.item_list(ranked, query, contexts[row.model])))
+            yield
+        return lists
+
+    def similar_to_draft_steps(self, request: DraftOptions) -> Steps[answers.SimilarItems]:
+        """Return the items that are most like one which is not stored."""
+        twin = yield from self._with_draft(request.item, request.model)
+        query = twin.query("similar", request, request.user, items=[DRAFT_ID])
+        query.taken = twin.state.catalogue.known([request.item.id or DRAFT_ID]).tolist()
+        return {"item": request.item.id, **(yield from twin.list_steps(query))}
+
+    def _with_draft(self, draft: Draft, model: str | None) -> Steps[Self]:
+        """Return a copy that has a draft as its item `DRAFT_ID`. This one stays as it is."""
+        self._trained_scorer(model)
+        changes = draft_changes(self.state, draft)
+        twin = self.copy()
+        yield
+        twin.apply(changes)
+        yield
+        return twin
 
     def ranked(
         self, user: int, n: int, among: Mask | None = None, model: str | None = None
@@ -165,6 +213,15 @@ class Recommender:
         scorer = self._trained_scorer(model)
         items = np.array([self.state.catalogue.key(item)], np.int32)
         return presenting.predictions(scorer, user, items)[0]
+
+    def prediction_steps(
+        self, pairs: Sequence[tuple[str, str]], model: str | None
+    ) -> Steps[list[answers.Prediction]]:
+        predictions = []
+        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+            predictions += self.predictions(pairs[start : start + _PAIRS_AT_ONCE], model)
+            yield
+        return predictions
 
     def predictions(
         self, pairs: Sequence[tuple[str, str]], model: str | None = None
@@ -196,13 +253,23 @@ class Recommender:
 
     def audience(self, item: str, n: int, model: str | None = None) -> answers.Audience:
         """Return the users who would like an item most, of those who have not seen it."""
+        return finish(self.audience_steps(item, n, model))
+
+    def audience_steps(self, item: str, n: int, model: str | None) -> Steps[answers.Audience]:
         scorer = self._trained_scorer(model)
-        users, scores = audience(scorer, self.state.catalogue.key(item), n)
+        users, scores = yield from audience(scorer, self.state.catalogue.key(item), n)
         members: list[answers.AudienceMember] = [
             {"id": self.state.users[user] or "", "score": score}
             for user, score in zip(users.tolist(), scores.tolist(), strict=True)
         ]
         return {"item": item, "users": members, "snapshot": scorer.model.snapshot_id}
+
+    def draft_audience_steps(
+        self, draft: Draft, n: int, model: str | None
+    ) -> Steps[answers.Audience]:
+        """Return the users who would most like an item that is not stored."""
+        twin = yield from self._with_draft(draft, model)
+        return {**(yield from twin.audience_steps(DRAFT_ID, n, model)), "item": draft.id}
 
     def topics(
         self, model: str | None, user: str | None = None, item: str | None = None
@@ -231,3 +298,12 @@ class Recommender:
         if scorer := self._scorer(model):
             return scorer
         raise UnavailableError("no model has been trained yet; try again after the first training")
+
+
+@contextmanager
+def _naming_row(position: int) -> Iterator[None]:
+    """Put a row's position before the field that an error names."""
+    try:
+        yield
+    except (InvalidError, NotFoundError) as error:
+        raise type(error)(f"rows.{position}.{error}") from None

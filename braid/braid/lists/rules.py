@@ -1,26 +1,56 @@
-"""The stage of a list that follows scoring: which candidates go on the page, and in what order."""
+"""The rules of one query, which decide what is searched for and which candidates are listed."""
 
-from braid.arrays import Indices, Vector
+import numpy as np
+
+from braid.arrays import Indices, Mask, Vector
 from braid.lists import diversity
+from braid.lists.caps import Caps
 from braid.lists.context import Context
+from braid.lists.odds import odds_of
+from braid.lists.pins import eligible_pins
 from braid.lists.query import Query
+from braid.lists.strategies import Strategy
+
+_POOL_PER_CAPPED_ITEM = 3
 
 
-def pool_size(query: Query) -> int:
-    """Return how many of the best items the rules need to choose from."""
-    options = query.options
-    return options.n + diversity.SPARE_ITEMS if options.diversity else options.n
+class Rules:
+    """Its caps count the items that `pick` returns, so it serves for one page only."""
 
+    def __init__(self, query: Query, context: Context, eligible: Mask, served: list[int]) -> None:
+        options = query.options
+        self._context = context
+        self.diversity = options.diversity
+        self.odds = odds_of(query, context)
 
-def arrange(
-    query: Query, context: Context, candidates: Indices, scores: Vector
-) -> tuple[Indices, Vector]:
-    """Return the items of the page in order, and their scores."""
-    options = query.options
-    order = (-scores).argsort(kind="stable")[: pool_size(query)]
-    if options.diversity and len(order):
-        picks = diversity.varied_order(
-            context, candidates[order], scores[order], options.diversity, options.n
-        )
-        order = order[picks]
-    return candidates[order], scores[order]
+        self.pins = None
+        if options.pin:
+            self.pins = eligible_pins(options.pin, context.state.catalogue, eligible, len(served))
+
+        self.caps = None
+        if options.cap:
+            pinned = self.pins.items.tolist() if self.pins else []
+            self.caps = Caps(options.cap, context, served + pinned)
+
+    def pool_size(self, length: int) -> int:
+        """Return how many of the best candidates a list of this length is picked from."""
+        if self.diversity:
+            return length + diversity.SPARE_ITEMS
+        return length * _POOL_PER_CAPPED_ITEM if self.caps else length
+
+    def scores(self, strategy: Strategy, items: Indices) -> Vector:
+        """Return the strategy's scores, as boosts and fatigue change them."""
+        scores = strategy.scores(items)
+        if self.odds:
+            return strategy.multiply_odds(scores, self.odds.log_factors(items))
+        return scores
+
+    def pick(self, pool: Indices, scores: Vector, count: int) -> Indices | slice:
+        """Return the positions of the next `count` items, or fewer. The pool comes best first."""
+        if self.diversity:
+            depth = len(pool) if self.caps else count
+            order = diversity.varied_order(self._context, pool, scores, self.diversity, depth)
+            return order[self.caps.admit(pool[order].tolist(), count)] if self.caps else order
+        if self.caps:
+            return np.array(self.caps.admit(pool.tolist(), count), np.int32)
+        return slice(count)

@@ -6,8 +6,9 @@ import numpy as np
 
 from braid import times
 from braid.changes import EVENT, Changes, StoredItem
-from braid.lists.options import RecommendOptions
+from braid.lists.options import ListOptions, ListQuery
 from braid.lists.recommender import Recommender
+from braid.lists.steps import finish
 from braid.live.state import State
 
 _MADE_UP_ID = "\0"  # No real id holds NUL.
@@ -20,14 +21,17 @@ def warm_up(recommender: Recommender) -> None:
     users = [None, _MADE_UP_ID, *islice(filter(None, twin.state.users), 1)]
     items = [_MADE_UP_ID, next(iter(twin.state.catalogue.keys))]
 
-    twin.recommend(None, RecommendOptions(diversity=0.5))
+    twin.recommend(None, ListOptions(diversity=0.5))
+    twin.answer(ListQuery(kind="trending"))
+    twin.answer(ListQuery(kind="trending", window="1d"))
     for model in twin.snapshots:
-        options = RecommendOptions(diversity=0.5, explain=True, model=model)
+        options = ListOptions(diversity=0.5, explain=True, model=model)
         for user in users:
             twin.recommend(user, options)
             twin.predict(user or "", _MADE_UP_ID, model)
         for item in items:
             twin.similar(item, options)
+            finish(twin.list_steps(twin.query("together", options, None, items=[item])))
             twin.audience(item, 1, model)
 
 

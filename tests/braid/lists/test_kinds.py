@@ -2,7 +2,7 @@ import pytest
 
 from braid.errors import InvalidError
 from braid.lists.options import HistoryEvent, ListOptions, ListQuery
-from tests.braid.lists.test_recommender import NOW, ids, serving, snapshot
+from tests.braid.lists.serving import NOW, factor_model, ids, serving
 from tests.ledger import Ledger
 
 ALL_ITEMS = {f"i{key}" for key in range(10)}
@@ -21,7 +21,7 @@ def ledger():
 
 @pytest.mark.parametrize("kind", ["personal", "similar", "together", "trending"])
 def test_every_kind_leaves_out_its_item_and_what_the_user_saw_or_disliked(ledger, kind):
-    recommender = serving(ledger, snapshot(ledger))
+    recommender = serving(ledger, factor_model(ledger))
     query = ListQuery(kind=kind, item="i9")
 
     answer = recommender.answer(query, "u0", [HistoryEvent(item="i4")])
@@ -32,13 +32,14 @@ def test_every_kind_leaves_out_its_item_and_what_the_user_saw_or_disliked(ledger
 def test_together_and_trending_answer_before_any_training_and_ignore_unknown_items(ledger):
     recommender = serving(ledger, None)
 
-    assert set(ids(recommender.trending(ListOptions()))) == ALL_ITEMS
-    assert set(ids(recommender.together(["i1", "gone"], ListOptions()))) == ALL_ITEMS - {"i1"}
+    assert set(ids(recommender.answer(ListQuery(kind="trending")))) == ALL_ITEMS
+    cart = ListQuery(kind="together", item=["i1", "gone"])
+    assert set(ids(recommender.answer(cart))) == ALL_ITEMS - {"i1"}
 
 
 @pytest.mark.parametrize("is_trained", [False, True])
 def test_only_seen_lists_what_the_user_had_and_did_not_dislike(ledger, is_trained):
-    recommender = serving(ledger, snapshot(ledger) if is_trained else None)
+    recommender = serving(ledger, factor_model(ledger) if is_trained else None)
     options = ListOptions(only_seen=True)
 
     assert set(ids(recommender.recommend("u0", options))) == {"i0", "i1"}
@@ -48,4 +49,4 @@ def test_only_seen_lists_what_the_user_had_and_did_not_dislike(ledger, is_traine
 @pytest.mark.parametrize("items", [[], ["i1", "i2"]])
 def test_a_similar_list_needs_exactly_one_item(ledger, items):
     with pytest.raises(InvalidError, match="item: "):
-        serving(ledger, snapshot(ledger)).answer(ListQuery(kind="similar", items=items))
+        serving(ledger, factor_model(ledger)).answer(ListQuery(kind="similar", items=items))

@@ -42,6 +42,21 @@ def test_a_condition_splits_at_its_first_operator(text, parts):
         ({"where": ["lang=de,price<20"]}, "where.0: give each condition by itself"),
         ({"where": ["lang=de AND stock!=0"]}, "where.0: give each condition by itself"),
         ({"where": ["a=1"] * 51}, "where: List should have at most 50"),
+        ({"where_not": ["price=<20"]}, "where_not.0: the operators are"),
+        ({"boost": ["margin>0.3"]}, "boost.0: a boost looks like"),
+        ({"boost": ["margin:2"]}, "boost.0: a condition looks like"),
+        ({"boost": ["margin>0.3:0"]}, "boost.0: the factor"),
+        ({"boost": ["margin>0.3:nan"]}, "boost.0: the factor"),
+        ({"boost": ["margin>0.3:1e7"]}, "boost.0: the factor"),
+        ({"boost": ["a=1:2"] * 11}, "boost: List should have at most 10"),
+        ({"boost_tag": [":2"]}, "boost_tag.0: a boost of a tag looks like"),
+        ({"boost_tag": ["sale:-2"]}, "boost_tag.0: the factor"),
+        ({"pin": [3]}, "pin.0: a pin looks like"),
+        ({"pin": ["a:0"]}, "pin.0: the place"),
+        ({"pin": ["a:1", "b:1"]}, "pin: two items"),
+        ({"pin": ["a:1", "a:2"]}, "pin: one item"),
+        ({"cap": ["brand:1.5"]}, "cap.0: the limit"),
+        ({"cap": ["b" * 9999 + ":1"]}, "cap.0: a name has at most"),
         ({"max_age": 48}, "max_age: a duration is"),
         ({"n": 1001}, "n: "),
         ({"diversity": float("nan")}, "diversity: "),
@@ -54,6 +69,13 @@ def test_a_bad_option_is_refused_by_name(given, message):
     with pytest.raises(ValidationError) as refusal:
         RecommendRequest(**given)
     assert describe(refusal.value).startswith(message)
+
+
+def test_a_rule_splits_at_its_last_colon():
+    options = ListOptions(boost=["at=12:30:2"], boost_tag=["a:b:0.5"], pin=["urn:x:3"])
+    assert options.boost == [(("at", "=", ("12:30",)), 2)]
+    assert options.boost_tag == [((None, "=", ("a:b",)), 0.5)]
+    assert options.pin == [("urn:x", 3)]
 
 
 def test_a_history_takes_events_as_they_are_posted():

@@ -19,3 +19,6 @@ class Strategy(Protocol):
 
     def scores(self, items: Indices) -> Vector:
         """Return each item's score, which does not depend on the other items."""
+
+    def multiply_odds(self, scores: Vector, log_factors: Vector) -> Vector:
+        """Return the scores that items have once their odds are multiplied by some factors."""

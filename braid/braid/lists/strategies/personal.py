@@ -28,6 +28,8 @@ _OWN_CANDIDATES = 40
 _ITEMS_PER_BREADTH = 50_000
 _MAX_BREADTH = 7
 
+_SPREAD_SAMPLE_SIZE = 256
+
 
 @dataclass(slots=True)
 class Personal:
@@ -78,6 +80,11 @@ class Personal:
 
     def scores(self, items: Indices) -> Vector:
         return self.scorer.scores(self.user, items)
+
+    def multiply_odds(self, scores: Vector, log_factors: Vector) -> Vector:
+        if self.scorer.ranker:
+            return scores + log_factors  # Its scores are log-odds.
+        return scores + self.user.derived(_score_spread, self.scorer.model) * log_factors
 
 
 class FirstVisit(Personal):
@@ -133,3 +140,10 @@ def _most_likely_next(model: LoadedModel, query: Vector, count: int, eligible: M
         return found
     products = model.items.tables["sequence"].take(new_items) @ query
     return np.concatenate([found, top_n(new_items, products, count // 4)[0]])
+
+
+def _score_spread(model: LoadedModel, user: UserState) -> np.float32:
+    """Return the standard deviation of a user's factor scores, which stands for one log-odds."""
+    item_count = model.snapshot.encoding.item_count
+    sample = np.arange(0, item_count, item_count // _SPREAD_SAMPLE_SIZE + 1, dtype=np.int32)
+    return np.float32(model.factor_scores(user, sample).std() or 1)

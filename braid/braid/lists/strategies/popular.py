@@ -10,6 +10,8 @@ from braid.lists.strategies import Retriever
 from braid.live.trends import Tally
 from braid.model.features.dislikes import PENALTY_WEIGHT, Penalties
 
+_PRIOR_VOTES = 1e-4  # It lets an item without votes rise, and one with votes sink below it.
+
 
 @dataclass(slots=True)
 class Popular:
@@ -31,6 +33,10 @@ class Popular:
             kept_share = np.exp(np.float32(PENALTY_WEIGHT) * self.penalties.of(items))
             scores = np.minimum(scores, scores * kept_share)
         return scores
+
+    def multiply_odds(self, scores: Vector, log_factors: Vector) -> Vector:
+        votes = (np.maximum(scores, 0) + _PRIOR_VOTES) * np.exp(log_factors)
+        return np.where(log_factors == 0, scores, np.minimum(scores, 0) + votes - _PRIOR_VOTES)
 
 
 class Trending(Popular):

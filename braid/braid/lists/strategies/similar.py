@@ -11,6 +11,7 @@ from braid.model.loaded_model import LoadedModel
 from braid.model.similarities import SIMILARITIES, History
 
 _SPARE_CANDIDATES = 150  # The index favours long vectors, whereas similarity is a cosine.
+_SCORE_PER_LOG_ODDS = 0.15  # It is about the slope of a probability at 0.2 and at 0.8.
 
 
 class Similar:
@@ -29,6 +30,9 @@ class Similar:
         if model.snapshot.reranking:
             retrievers.append(partial(model.similarities.neighbours, self._history, count=count))
         return retrievers
+
+    def multiply_odds(self, scores: Vector, log_factors: Vector) -> Vector:
+        return scores + np.float32(_SCORE_PER_LOG_ODDS) * log_factors
 
     def scores(self, items: Indices) -> Vector:
         model = self._model

@@ -5,8 +5,9 @@ from random import Random
 
 from numba.core.dispatcher import Dispatcher
 
-from braid.lists.options import RecommendRequest
+from braid.lists.options import DraftOptions, ListQuery, RecommendRequest
 from braid.lists.recommender import Recommender
+from braid.lists.steps import finish
 from braid.lists.warm_up import warm_up
 from braid.live.state import State
 from braid.model import format
@@ -18,7 +19,8 @@ from tests.ledger import Ledger, write_at_random
 
 
 def records():
-    random, ledger = Random(0), Ledger()
+    random = Random(0)
+    ledger = Ledger()
     for _ in range(300):
         write_at_random(ledger, random, 0, items=25)
     return random, ledger
@@ -30,7 +32,7 @@ def compiled():
 
 
 def serve(path):
-    """The kernels that were compiled after warming, and those before."""
+    """Return the kernels that were compiled after the warm-up, and those during it."""
     random, ledger = records()
     live = Recommender(State(ledger.training_data()))
     live.activate("braid", 1, format.read(path))
@@ -39,17 +41,27 @@ def serve(path):
     for step in range(60):
         write_at_random(ledger, random, 0, users=14)
         live.apply(ledger.changes())
-        user, item = f"u{step % 15}", random.choice(list(live.state.catalogue.keys))
-        for asked in [{}, {"history": [{"item": item}], "diversity": 1}, {"candidates": [item]}]:
-            live.recommend(user, RecommendRequest(explain=True, **asked))
-        live.similar(item, RecommendRequest())
+        user = f"u{step % 15}"
+        item = random.choice(list(live.state.catalogue.keys))
+        for options in [
+            {},
+            {"history": [{"item": item}], "diversity": 1},
+            {"candidates": [item]},
+            {"boost_tag": ["red:2"], "cap": ["lang:1"], "pin": [f"{item}:2"], "diversity": 1},
+        ]:
+            live.recommend(user, RecommendRequest(explain=True, **options))
+        for kind in ["similar", "together", "trending"]:
+            live.answer(ListQuery(kind=kind, item=item, window="7d"), user)
+        live.answer(ListQuery(kind="trending"))
+        finish(live.similar_to_draft_steps(DraftOptions(item={"title": "A", "links": [item]})))
         live.predict(user, item)
         live.audience(item, 2)
     return compiled() - warmed, warmed
 
 
-def test_after_warming_no_write_or_request_compiles_anything(tmp_path):
-    data, path = TrainingSet.of(records()[1].training_data()), tmp_path / "snapshot"
+def test_after_a_warm_up_no_write_or_request_compiles_anything(tmp_path):
+    data = TrainingSet.of(records()[1].training_data())
+    path = tmp_path / "snapshot"
     with threads(1) as executor, path.open("wb") as file:
         fitted = models.fit("braid", data, models.parse_settings("braid", {}), Run(executor, None))
         format.write(fitted.snapshot, file)
