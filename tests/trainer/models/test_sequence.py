@@ -264,12 +264,12 @@ def test_no_order_is_learned_from_simultaneous_events():
     assert after_first[1] == pytest.approx(after_first[2], abs=0.5)
 
 
-def test_a_basket_predicts_the_next_basket():
+def test_a_basket_predicts_its_own_rest_and_the_next_basket():
     sequences = sequences_of([[0, 1, 2, 3, 4]] * 200, times=[[0, 0, DAY, DAY, 2 * DAY]] * 200)
     settings = choose_hyperparameters(sequences)
     batches = epoch_batches(sequences, np.zeros((5, 16)), settings, np.random.default_rng(0))
     pairs = {pair for batch in batches for pair in zip(batch.inputs, batch.targets, strict=True)}
-    assert pairs == {(0, 2), (0, 3), (1, 2), (1, 3), (2, 4), (3, 4)}
+    assert pairs == {(0, 1), (1, 0), (2, 3), (3, 2), (0, 2), (0, 3), (1, 2), (1, 3), (2, 4), (3, 4)}
 
 
 def test_an_empty_history_leaves_the_biases(ring):
@@ -320,3 +320,10 @@ def test_only_the_latest_events_are_kept_of_too_many():
     sequences = sequences_of([[0, 1, 2], [3, 4]], times=[1, 5, 9, 2, 7]).latest(3)
     assert sequences.items.tolist() == [1, 2, 4]
     assert sequences.indptr.tolist() == [0, 2, 3]
+
+
+def test_stretches_around_marked_events_become_histories():
+    sequences = sequences_of([np.arange(10), np.arange(10, 14)])
+    stretches = sequences.around(np.isin(sequences.items, [2, 9, 10]), before=2)
+    assert stretches.items.tolist() == [0, 1, 2, 3, 7, 8, 9, 10, 11]
+    assert stretches.indptr.tolist() == [0, 4, 7, 9]

@@ -17,6 +17,7 @@ from braid_trainer.models.default.sequence.negatives import (
 from braid_trainer.models.default.sequence.sequences import Sequences
 
 MAX_EXCLUDED_EVENTS = 2000
+NEXT_BASKET_SHARE = 0.5
 
 
 class Batch(NamedTuple):
@@ -106,9 +107,9 @@ def _cut(
 def _resolve_ties(sequences: Sequences, rng: np.random.Generator) -> tuple[Sequences, Indices]:
     """Return the histories with each basket in a random order, and each event's target.
 
-    A basket is a user's events of one time, whose order means nothing. The target is a random item
-    of the next basket, as that is what a request asks for. In a user's last basket it is the next
-    event's item.
+    A basket is a user's events of one time, whose order means nothing. A request may come while a
+    basket is being filled or after it, so the target is either the next event's item or a random
+    one of the next basket.
     """
     users = sequences.users
     tied = (sequences.times[1:] == sequences.times[:-1]) & (users[1:] == users[:-1])
@@ -121,8 +122,9 @@ def _resolve_ties(sequences: Sequences, rng: np.random.Generator) -> tuple[Seque
 
     sizes = np.append(np.bincount(baskets), 1)
     next_basket_starts = sizes.cumsum()[baskets]
+    has_next_basket = next_basket_starts < sequences.indptr[users + 1]
     targets = np.where(
-        next_basket_starts < sequences.indptr[users + 1],
+        has_next_basket & (rng.random(len(items)) < NEXT_BASKET_SHARE),
         next_basket_starts + rng.integers(sizes[baskets + 1]),
         np.arange(len(items)) + 1,
     )

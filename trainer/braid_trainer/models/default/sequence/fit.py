@@ -5,7 +5,7 @@ from math import sqrt
 
 import numpy as np
 
-from braid.arrays import CSRMatrix
+from braid.arrays import CSRMatrix, take_or_zero
 from braid.kernels.sequence import gap_buckets
 from braid.model.sequence import SequenceModel, weigh_content
 from braid_trainer.models.default.sequence.batches import epoch_batches
@@ -28,9 +28,9 @@ CONTINUATION_SHARE = 0.22
 """A continuation's share of the examples of a whole fit."""
 CONTINUATION_PACE = 0.3
 """What a continuation multiplies the learning rates by."""
-MAX_REPEATS = 4
+MAX_REPEATS = 2
 CONTEXT_EVENTS = 10
-"""When a user's new events are repeated, this many earlier ones go with them."""
+"""When a new event is repeated, this many earlier ones go with it."""
 RARE_QUANTILE = 0.1
 
 
@@ -46,9 +46,9 @@ def fit_sequence(
     """Return a model of which item comes next. The same arguments give the same model.
 
     `content` has a row for each item, and `content_width` columns; by default, as many as it uses.
-    With `start`, training is a short continuation that dwells on the events after the latest that
-    `start` saw. Items and columns may have been added since, but not renumbered. `settings` is for
-    tests and benchmarks. The caller holds BLAS to one thread.
+    With `start`, training is a short continuation that dwells on the events that are later than
+    any that `start` saw, and on those of new items. Items and columns may have been added, but not
+    renumbered. `settings` is for tests and benchmarks. The caller holds BLAS to one thread.
     """
     if sequences.items.max(initial=-1) >= content.height:
         raise ValueError("The content needs a row for each item that has events.")
@@ -83,9 +83,8 @@ def _continuation(
 ) -> tuple[Sequences, Hyperparameters]:
     """Return the histories, with their new events repeated, and the settings to continue with."""
     is_new = sequences.times > start.latest_time
-    user_ends = sequences.indptr[1:].repeat(sequences.lengths)
-    ahead = np.minimum(np.arange(len(is_new)) + CONTEXT_EVENTS, user_ends - 1)
-    recent = sequences.where(is_new[ahead])
+    is_new |= ~take_or_zero(start.trained_items, sequences.items)
+    recent = sequences.around(is_new, CONTEXT_EVENTS)
     repeats = min(MAX_REPEATS, len(sequences.items) // max(len(recent.items), 1))
     training = Sequences.stacked([sequences, *[recent] * repeats])
 

@@ -9,6 +9,9 @@ from braid_trainer.models.default.sequence.hyperparameters import Hyperparameter
 from braid_trainer.models.default.sequence.objective import Gradient
 from braid_trainer.models.default.sequence.parameters import Parameters
 
+PRIOR_STEPS = 3
+"""A row starts as if after this many gradients of size 1, so that a slight one moves it little."""
+
 
 class Optimizer:
     """Changes the parameters in place. It keeps two numbers for each row of a table."""
@@ -18,7 +21,7 @@ class Optimizer:
         self._settings = settings
         self.steps = 0
         self._table_moments = [
-            np.zeros((len(table), 2), np.float32) for table in _tables(parameters)
+            np.full((len(table), 2), PRIOR_STEPS, np.float32) for table in _tables(parameters)
         ]
         self._encoder_moments = [
             np.zeros((2, weights.size), np.float32) for weights in parameters.encoder.arrays

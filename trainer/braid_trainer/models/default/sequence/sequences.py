@@ -52,6 +52,22 @@ class Sequences(NamedTuple):
         indptr = kept.searchsorted(self.indptr)
         return Sequences(indptr, self.items[kept], self.event_types[kept], self.times[kept])
 
+    def around(self, marked: Mask, before: int) -> "Sequences":
+        """Return the stretches that reach from `before` events before a marked one to one after.
+
+        Each stretch becomes a history of its own, unless it touches another.
+        """
+        users = self.users
+        events = np.arange(len(users))
+        window_starts = np.maximum(events - 1, self.indptr[users])
+        window_ends = np.minimum(events + before + 1, self.indptr[users + 1])
+        marks_so_far = np.concatenate([[0], marked.cumsum()])
+        kept = np.flatnonzero(marks_so_far[window_ends] > marks_so_far[window_starts])
+
+        starts = (np.diff(kept, prepend=-2) > 1) | (np.diff(users[kept], prepend=-1) != 0)
+        indptr = np.append(np.flatnonzero(starts), len(kept))
+        return Sequences(indptr, self.items[kept], self.event_types[kept], self.times[kept])
+
     def latest(self, count: int) -> "Sequences":
         """Return the same users with only the `count` latest events of all."""
         surplus = len(self.items) - count
