@@ -98,10 +98,12 @@ class Content:
     reviewed: Indices
     present: Mask
     """It is False for items that are deleted or only cited."""
+    retired: Mask
+    """The items that training leaves out, which count as deleted."""
     fingerprints: Array
 
     @classmethod
-    def of(cls, records: Changes) -> Self:
+    def of(cls, records: Changes, retired: Mask) -> Self:
         items = sorted(records.items)
         reviewers = np.array([review.user for review in records.reviews], np.int32)
         reviewed = np.array([review.item for review in records.reviews], np.int32)
@@ -112,11 +114,13 @@ class Content:
         reviews = _without_rare_words(reviews, reviewers, len(words))
         reviews_by_item = _sum_by_owner(reviews.csr(len(words)), reviewed, len(items))
         documents = texts.csr(len(words)) + reviews_by_item
-        word_vocabulary, (word_counts, review_counts) = words.choose(documents, texts, reviews)
+        word_vocabulary, (word_counts, review_counts) = words.choose(
+            documents[~retired], texts, reviews
+        )
 
         tags = _TermCounter()
         all_tags = tags.count(map(tags_of, items))
-        tag_vocabulary, (tag_counts,) = tags.choose(all_tags.csr(len(tags)), all_tags)
+        tag_vocabulary, (tag_counts,) = tags.choose(all_tags.csr(len(tags))[~retired], all_tags)
 
         links_both_ways = np.concatenate([records.links, records.links[:, ::-1]])
         return cls(
@@ -131,6 +135,7 @@ class Content:
             reviewers=reviewers,
             reviewed=reviewed,
             present=np.array([item.presence == "present" for item in items], bool),
+            retired=retired,
             fingerprints=content_fingerprints(items),
         )
 

@@ -18,6 +18,7 @@ from braid.model.sources import SourceName
 from braid.model.sources.registry import ITEM_SOURCES, USER_SOURCES
 from braid.model.sources.source import ItemBatch, UserBatch
 from braid_trainer.content import Content, adjacency
+from braid_trainer.retirement import retired_items, without_retired, without_retired_vectors
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,10 @@ class TrainingSet:
 
     @classmethod
     def of(cls, records: Changes) -> Self:
-        content = Content.of(records)
+        is_retired = retired_items(records)
+        records = without_retired(records, is_retired)
+        content = Content.of(records, is_retired)
+
         all_pairs = pairs(records.events, strengths_by_key(records.event_types))
         user_keys = distinct(np.append(all_pairs["user"], records.trust)).astype(np.int32)
         trust = adjacency(user_keys.searchsorted(records.trust).astype(np.int32), len(user_keys))
@@ -90,11 +94,14 @@ class TrainingSet:
         reranking: Reranking | None = None,
     ) -> Snapshot:
         """Return the snapshot of heads that were fitted on this set."""
+        retired = self.encoding.retired
+        ranking = without_retired_vectors(ranking, retired)
+        rating = without_retired_vectors(rating, retired)
         main_head = ranking or rating
         assert main_head
         vectors = main_head.items.vectors
         clustered_from = MIN_CLUSTERED_ROWS_FOR_CANDIDATES if reranking else MIN_CLUSTERED_ROWS
-        index = Index.build(vectors[:, : main_head.indexed_factors], clustered_from)
+        index = Index.build(vectors[:, : main_head.indexed_factors], clustered_from, retired)
         total = vectors.sum(0)
         common_direction = total / (np.linalg.norm(total) + np.float32(1e-12))
         feedback_counts = self.encoding.user_counts if ranking else self.items("ratings").lengths
@@ -176,4 +183,5 @@ def _encode(content: Content, all_pairs: Pairs, user_keys: Indices) -> Encoding:
         interest=Interest.learn(all_pairs, scale),
         user_counts=user_counts.astype(np.int32),
         parameters={},
+        retired=content.retired if content.retired.any() else None,
     )

@@ -18,6 +18,7 @@ def audience(scorer: Scorer, item: int, n: int) -> Steps[tuple[Indices, Vector]]
     model = scorer.model
     state = model.state
     items = np.array([item], np.int32)
+    model.fold_in_retired(items)
 
     events = state.events_of_items(items)
     is_eligible = state.user_exists.rows.copy()

@@ -28,6 +28,8 @@ def ranked_list(query: Query, context: Context) -> RankedList:
     """Return one page of the list that a query asks for."""
     n = query.options.n
     served = paging.served_before(query.options)
+    if context.scorer:
+        context.scorer.model.fold_in_retired(query.items)
     strategy = choose_strategy(query, context)
     remaining = eligible_items(query, context, served)
     rules = Rules(query, context, remaining, served)

@@ -91,6 +91,7 @@ def _reason(state: State, reason: Reason) -> answers.Reason:
 def predictions(scorer: Scorer, user_id: str, items: Indices) -> list[answers.Prediction]:
     """Return one user's score and expected rating for each item."""
     model = scorer.model
+    model.fold_in_retired(items)
     user = model.user(model.state.user_keys.get(user_id))
     scores = scorer.scores(user, items).tolist()
     ratings = model.ratings(user, items)

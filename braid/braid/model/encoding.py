@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from braid.arrays import Array, CSRMatrix, Indices, Mask, Vector
+from braid.arrays import Array, CSRMatrix, Indices, Mask, Vector, take_or_zero
 from braid.feedback import Interest, Pairs, Scale
 from braid.model.sources import SourceName
 from braid.text import Vocabulary
@@ -34,10 +34,26 @@ class Encoding:
     user_counts: Indices
     """How many users each item had in training."""
     parameters: Mapping[SourceName, Parameters]
+    retired: Mask | None = None
+    """The items that training left out, if any, since they were neither on offer nor in use."""
 
     @property
     def item_count(self) -> int:
+        """The number of item keys in training, including those of retired items."""
         return len(self.user_counts)
+
+    @property
+    def trained_item_count(self) -> int:
+        return self.item_count - (0 if self.retired is None else int(self.retired.sum()))
+
+    def is_retired(self, items: Indices) -> Mask:
+        if self.retired is None:
+            return np.zeros(len(items), np.bool_)
+        return take_or_zero(self.retired, items)
+
+    def is_trained(self, items: Indices) -> Mask:
+        """Return which items training saw, as they were neither retired nor yet to arrive."""
+        return (items < self.item_count) & ~self.is_retired(items)
 
     def user_row(self, key: int) -> int:
         """Return the row of one user, or -1 if training did not see them."""

@@ -2,7 +2,8 @@
 
 The manifest is a tree. A part appears under its name in `PARTS`, with its fields by their names,
 so renaming a class changes nothing on disk. A new field needs a default, and renaming or removing
-one needs a new `VERSION` and a migration.
+one needs a new `VERSION` and a migration. An array with long runs of equal rows is stored as those
+runs.
 """
 
 import dataclasses
@@ -29,6 +30,7 @@ from braid.model.papers.network import Layer, Network
 from braid.model.papers.topics import Topics
 from braid.model.priors.linear import Linear, Reading
 from braid.model.ranker import Ranker
+from braid.model.runs import Runs
 from braid.model.sequence import Encoder, SequenceModel
 from braid.model.snapshot import Fingerprints, Reranking, Snapshot
 from braid.model.temporal import Temporal
@@ -103,20 +105,20 @@ def is_finite(snapshot: Snapshot) -> bool:
     return all(np.isfinite(number).all() for number in numbers)
 
 
-def _encode(value: Any, offsets: Mapping[int, int]) -> Any:
-    """Return a value's node in the manifest, given the offset of each array by its `id`."""
+def _encode(value: Any, array_nodes: Mapping[int, Any]) -> Any:
+    """Return a value's node in the manifest, given the node of each array by its `id`."""
 
     def encode_all(children: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: _encode(child, offsets) for name, child in children.items()}
+        return {name: _encode(child, array_nodes) for name, child in children.items()}
 
     if isinstance(value, np.ndarray):
-        return {"dtype": value.dtype.str, "shape": value.shape, "offset": offsets[id(value)]}
+        return array_nodes[id(value)]
     if type(value) in _PART_NAMES:
         return {"part": _PART_NAMES[type(value)], "fields": encode_all(_fields(value))}
     if isinstance(value, Mapping):
         return {"mapping": encode_all(value)}
     if isinstance(value, tuple):
-        return [_encode(child, offsets) for child in value]
+        return [_encode(child, array_nodes) for child in value]
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -134,6 +136,8 @@ def _decode(node: Any, memory: mmap.mmap, arrays_start: int) -> Any:
         return PARTS[node["part"]](**decode_all(node["fields"]))
     if "mapping" in node:
         return decode_all(node["mapping"])
+    if "runs" in node:
+        return Runs(**decode_all(node["runs"])).expanded()
 
     count = int(np.prod(node["shape"]))
     flat = np.frombuffer(memory, node["dtype"], count, arrays_start + node["offset"])
@@ -142,20 +146,31 @@ def _decode(node: Any, memory: mmap.mmap, arrays_start: int) -> Any:
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
     """Write a snapshot. An array that several parts share is written once."""
-    arrays: dict[int, Array] = {
-        id(leaf): leaf for leaf in _leaves(snapshot) if isinstance(leaf, np.ndarray)
-    }
-    offsets = {}
+    stored: list[Array] = []
     end = 0
-    for identity, array in arrays.items():
-        offsets[identity] = end
-        end += array.nbytes + _padding(array.nbytes)
 
-    manifest = json.dumps(_encode(snapshot, offsets), separators=(",", ":")).encode()
+    def store(array: Array) -> dict[str, Any]:
+        nonlocal end
+        node = {"dtype": array.dtype.str, "shape": array.shape, "offset": end}
+        stored.append(array)
+        end += array.nbytes + _padding(array.nbytes)
+        return node
+
+    array_nodes = {}
+    for leaf in _leaves(snapshot):
+        if not isinstance(leaf, np.ndarray) or id(leaf) in array_nodes:
+            continue
+        if runs := Runs.of(leaf):
+            parts = {"rows": store(runs.rows), "lengths": store(runs.lengths)}
+            array_nodes[id(leaf)] = {"runs": parts}
+        else:
+            array_nodes[id(leaf)] = store(leaf)
+
+    manifest = json.dumps(_encode(snapshot, array_nodes), separators=(",", ":")).encode()
     manifest += b" " * _padding(_HEADER.size + len(manifest))
     file.write(_HEADER.pack(_MAGIC, VERSION, len(manifest)) + manifest)
 
-    for array in arrays.values():
+    for array in stored:
         file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
         file.write(bytes(_padding(array.nbytes)))
 

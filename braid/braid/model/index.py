@@ -1,7 +1,7 @@
 """Finds the vectors that have the highest inner products with a query, among those allowed."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -47,10 +47,19 @@ class Index:
     """The mean of the directions in each cluster."""
     variances: Matrix
     height: int
+    """The number of keys, including those that were left out."""
 
     @classmethod
-    def build(cls, vectors: Matrix, clustered_from: int = MIN_CLUSTERED_ROWS) -> Self:
+    def build(
+        cls, vectors: Matrix, clustered_from: int = MIN_CLUSTERED_ROWS, left_out: Mask | None = None
+    ) -> Self:
         """Index vectors by their row numbers, in clusters if there are `clustered_from` or more."""
+        if left_out is not None:
+            kept = np.flatnonzero(~left_out).astype(np.int32)
+            index = cls.build(vectors[kept], clustered_from)
+            keys = np.where(index.keys >= 0, kept[index.keys], index.keys)
+            return replace(index, keys=keys, height=len(vectors))
+
         height, width = vectors.shape
         mean = vectors.sum(0, dtype=np.float64) / max(height, 1)
         centred = vectors - mean.astype(np.float32)
@@ -81,9 +90,9 @@ class Index:
             raise ValueError("the query or the mask does not fit the index")
 
         deviations = _MIN_DEVIATIONS
-        if self.height >= MIN_CLUSTERED_ROWS:
+        if self.keys.size >= MIN_CLUSTERED_ROWS:
             # The fewer rows compete, the closer to their clusters' centres the best ones lie.
-            allowed_share = np.count_nonzero(allowed) / len(allowed)
+            allowed_share = min(np.count_nonzero(allowed) / min(len(allowed), self.keys.size), 1)
             deviations = max(_MAX_DEVIATIONS * allowed_share**_ALLOWED_SHARE_EXPONENT, deviations)
 
         return scan_clusters(

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from braid import times
 from braid.arrays import NO_INDICES, CSRMatrix, Indices, Mask, Matrix, take_or_zero
 from braid.growable import GrowableArray
 from braid.kernels.item_rows import gather_rows
@@ -28,6 +29,7 @@ SETTLED_USER_COUNT = 10
 MAX_FOLD_IN_PAIRS = 2000
 """A user or an item is solved from at most so many pairs, so that a bot costs little."""
 _BATCH_SIZE = 128
+_MIN_SLOTS_TO_COMPACT = 32
 
 
 class OverlaidTable(NamedTuple):
@@ -131,16 +133,33 @@ class LiveItems:
             self._compare_content(state, edited)
 
         has_changed = self._has_new_content.rows[touched] | self._has_new_feedback(state, touched)
+        has_changed &= ~self._can_stay_retired(state, touched)
         restored = touched[~has_changed & (self._slots.rows[touched] >= 0)]
         for key in restored.tolist():
             self._restore(key)
 
         changed = touched[has_changed]
-        for start in range(0, len(changed), _BATCH_SIZE):
-            self._solve(self._batch(state, changed[start : start + _BATCH_SIZE]))
-
-        self._publish_tables()
+        self.fold_in(state, changed)
         return np.concatenate([restored, changed])
+
+    def fold_in(self, state: State, items: Indices) -> None:
+        """Solve some items, whose keys are sorted, from their present records."""
+        for start in range(0, len(items), _BATCH_SIZE):
+            self._solve(self._batch(state, items[start : start + _BATCH_SIZE]))
+        self._publish_tables()
+
+    def lacks_rows(self, items: Indices) -> Mask:
+        """Return which items training left out as retired, and have not been solved since."""
+        is_unsolved: Mask = self._slots.rows[items] < 0
+        return is_unsolved & self._snapshot.encoding.is_retired(items)
+
+    def _can_stay_retired(self, state: State, items: Indices) -> Mask:
+        """Return which items lack rows and need none, as they have no events and are not listed."""
+        can_stay = self.lacks_rows(items)
+        if can_stay.any():
+            can_stay &= state.catalogue.event_counts.rows[items] == 0
+            can_stay &= state.catalogue.listed_until.rows[items] <= times.now()
+        return can_stay
 
     def _publish_tables(self) -> None:
         self.tables = {
@@ -154,7 +173,7 @@ class LiveItems:
     def _compare_content(self, state: State, keys: Indices) -> None:
         """Note which of these items no longer have the content that they were trained with."""
         self.content.slots.rows[keys] = -1
-        trained = keys[keys < self._snapshot.encoding.item_count]
+        trained = keys[self._snapshot.encoding.is_trained(keys)]
         in_training = self._snapshot.fingerprints.item_content[trained]
         now = self._batch(state, trained).fingerprints()
         self._has_new_content.rows[trained] = now != in_training
@@ -235,6 +254,7 @@ class LiveContent:
         self.slots = GrowableArray(NO_INDICES)
         self.rows = CSRMatrix.ones([])
         self._arrays = [GrowableArray(array) for array in self.rows]
+        self._slot_limit = _MIN_SLOTS_TO_COMPACT
 
     def copy(self) -> Self:
         twin = copy(self)
@@ -244,6 +264,9 @@ class LiveContent:
 
     def add(self, keys: Indices, rows: CSRMatrix) -> None:
         """Give each item a new slot, with its `CONTENT_ROWS` of `rows`."""
+        if self.rows.height // CONTENT_ROWS >= self._slot_limit:
+            self._drop_unused_slots()
+
         first_slot = self.rows.height // CONTENT_ROWS
         self.slots.rows[keys] = first_slot + np.arange(len(keys))
 
@@ -252,3 +275,12 @@ class LiveContent:
         indices.append(rows.indices)
         values.append(rows.values)
         self.rows = CSRMatrix(indptr.rows, indices.rows, values.rows)
+
+    def _drop_unused_slots(self) -> None:
+        """Keep only the rows that are in use, as each update to an item leaves a slot behind."""
+        keys = np.flatnonzero(self.slots.rows >= 0)
+        used_rows = self.slots.rows[keys, None] * CONTENT_ROWS + np.arange(CONTENT_ROWS)
+        self.rows = self.rows.take(used_rows.ravel())
+        self._arrays = [GrowableArray(array) for array in self.rows]
+        self.slots.rows[keys] = np.arange(len(keys))
+        self._slot_limit = 2 * len(keys) + _MIN_SLOTS_TO_COMPACT

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from braid.arrays import Indices, Mask, Matrix, Vector, take_or_zero, top_n
+from braid.arrays import Indices, Mask, Matrix, Vector, distinct, take_or_zero, top_n
 from braid.changes import Events
 from braid.live.state import State, Touched
 from braid.live.trends import Trends
@@ -77,6 +77,17 @@ class LoadedModel:
         elif len(changed) and len(self._users):
             self._users.discard(self.state.events_of_items(changed)["user"].tolist())
 
+    def fold_in_retired(self, items: Indices) -> None:
+        """Solve those of the items that training left out. Call it for any that a request names."""
+        if self.snapshot.encoding.retired is None or not len(items):
+            return
+
+        lacking = items[self.items.lacks_rows(items)]
+        if len(lacking):
+            self.items.fold_in(self.state, distinct(lacking))
+            if self.snapshot.reranking:
+                self.similarities.follow(self.items.content)
+
     def user(self, key: int | None) -> UserState:
         """Return the state of a stored user, or of a visitor without events if `key` is None."""
         user = self._users.get(key)
@@ -87,6 +98,7 @@ class LoadedModel:
 
     def user_with(self, key: int | None, events: Events, is_active: bool = False) -> UserState:
         """Return the state that a user would have with these events in place of the stored ones."""
+        self.fold_in_retired(events["item"])
         return UserState(self.snapshot, self.state, key, events, is_active)
 
     def timeline(self, user: UserState) -> Timeline:

@@ -25,17 +25,17 @@ def _links(batch: ItemBatch) -> CSRMatrix:
     Only links to trained items count, so that a new item leaves the old ones as they are.
     """
     links = batch.records.links_of(batch.keys)
-    return links.where(links.indices < batch.encoding.item_count)
+    return links.where(batch.encoding.is_trained(links.indices))
 
 
 def _fit_neighbourhood(batch: ItemBatch) -> Parameters:
     degrees = batch("links").lengths.astype(np.float32)
-    return {"idf": inverse_frequency(degrees, len(batch.keys))}
+    return {"idf": inverse_frequency(degrees, batch.encoding.trained_item_count)}
 
 
 def _neighbourhood(batch: ItemBatch) -> CSRMatrix:
     """Return each item together with its linked items, as tf-idf in rows of length 1."""
-    own_columns = np.where(batch.keys < batch.encoding.item_count, batch.keys, -1)
+    own_columns = np.where(batch.encoding.is_trained(batch.keys), batch.keys, -1)
     matrix = _with_self_loops(batch("links"), own_columns)
     idf = batch.encoding.parameters["neighbourhood"]["idf"]
     return unit_length(matrix, idf[matrix.indices])

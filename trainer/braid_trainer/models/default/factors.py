@@ -3,7 +3,8 @@
 Under the users' rows goes a row for each content feature (a word, a tag or a link neighbourhood),
 so these pull items together as users do. Beside the items' columns goes a column for each trusted
 user. A cold item, which has no feedback, is solved from its content rows alone, since having none
-is no sign of dislike.
+is no sign of dislike. An item with no entries at all, such as a retired one, has a vector of zeros
+and takes no part in the fit.
 """
 
 from collections.abc import Callable
@@ -69,12 +70,25 @@ class _Factorisation:
         # Features and trusted users are solved as if their source had weight 1: it cancels there.
         self.unweighted_term = _implicit_term("text", hyperparameters["content"])
 
+        has_entries = matrices.has_feedback.copy()
+        for matrix in matrices.content.values():
+            has_entries |= matrix.rows.lengths > 0
+        self.item_keys = np.flatnonzero(has_entries)
+        self.item_rows = (has_entries.cumsum() - 1).astype(np.int32)
+
         self._prepare_content(matrices)
         self._prepare_items(matrices, seed)
         self._prepare_users(matrices)
 
     def _zero_vectors(self, matrix: CSRMatrix) -> Matrix:
         return np.zeros((matrix.height, len(self.ridge)), np.float32)
+
+    def _entries_on_items(self, matrix: CSRMatrix, term: Term) -> Entries:
+        """Return the entries of a matrix whose columns are item keys, for the items' table."""
+        entries = Entries.of(matrix, term)
+        if len(self.item_keys) == len(self.item_rows):
+            return entries
+        return entries._replace(indices=self.item_rows[entries.indices])
 
     def _prepare_content(self, matrices: Matrices) -> None:
         self.content_terms: dict[str, Term] = {}
@@ -86,17 +100,19 @@ class _Factorisation:
             if weight := self.hyperparameters[name]:
                 self.content_terms[name] = _implicit_term(CONTENT_SOURCES[name], confidence, weight)
                 self.features[name] = self._zero_vectors(matrix.columns)
-                self.feature_entries[name] = Entries.of(matrix.columns, self.unweighted_term)
+                entries = self._entries_on_items(matrix.columns, self.unweighted_term)
+                self.feature_entries[name] = entries
 
     def _prepare_items(self, matrices: Matrices, seed: int) -> None:
-        shape = (len(matrices.has_feedback), len(self.ridge))
+        shape = (len(self.item_keys), len(self.ridge))
         self.items = np.random.default_rng(seed).standard_normal(shape, np.float32)
         self.items /= 10
 
-        self.warm_items = np.flatnonzero(matrices.has_feedback)
-        self.cold_items = np.flatnonzero(~matrices.has_feedback)
-        self.warm_entries = self._item_entries(matrices, self.warm_items)
-        self.cold_entries = self._item_entries(matrices, self.cold_items)
+        is_warm = matrices.has_feedback[self.item_keys]
+        self.warm_items = np.flatnonzero(is_warm)
+        self.cold_items = np.flatnonzero(~is_warm)
+        self.warm_entries = self._item_entries(matrices, self.item_keys[is_warm])
+        self.cold_entries = self._item_entries(matrices, self.item_keys[~is_warm])
 
     def _item_entries(self, matrices: Matrices, items: Array) -> Entries:
         """Return some items' entries in the features' tables, stacked on the users' table."""
@@ -109,7 +125,7 @@ class _Factorisation:
 
     def _prepare_users(self, matrices: Matrices) -> None:
         self.users = self._zero_vectors(matrices.feedback.rows)
-        self.user_entries = Entries.of(matrices.feedback.rows, self.user_term)
+        self.user_entries = self._entries_on_items(matrices.feedback.rows, self.user_term)
         self.trusted = self.users[:0]
         self.trust_term: Term | None = None
 
@@ -195,8 +211,10 @@ class _Factorisation:
             replace(term, table=rotated(self.features[name]))
             for name, term in self.content_terms.items()
         ]
+        item_vectors = np.zeros((len(self.item_rows), len(basis)), np.float32)
+        item_vectors[self.item_keys] = rotated(self.items)
         items = Side(
-            rotated(self.items),
+            item_vectors,
             self.ridge.diagonal().copy(),
             (self.item_term, *content_terms),
             gram=basis.T @ self._content_gram() @ basis,

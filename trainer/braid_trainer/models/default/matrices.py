@@ -34,7 +34,9 @@ class Matrices:
         content = {}
         for setting, source in CONTENT_SOURCES.items():
             if not _adds_nothing(data, setting):
-                matrix = _with_shared_columns(data.items(source))
+                matrix = data.items(source)
+                if data.encoding.trained_item_count > _SMALL_CATALOGUE:
+                    matrix = _with_shared_columns(matrix)
                 if len(matrix.indices):
                     content[setting] = BothWays.of(matrix, matrix.indices.max() + 1)
 
@@ -67,6 +69,4 @@ def _adds_nothing(data: TrainingSet, setting: str) -> bool:
 
 def _with_shared_columns(matrix: CSRMatrix) -> CSRMatrix:
     """Return the matrix without the columns that only one row has, which tie nothing together."""
-    if matrix.height <= _SMALL_CATALOGUE:
-        return matrix
     return matrix.where(np.bincount(matrix.indices)[matrix.indices] > 1)

@@ -101,9 +101,8 @@ class Plan:
             if sequence_model:
                 run.progress(1, "fitting the sequence model")
                 model = sequence_model()
-                parts = replace(
-                    parts, sequence=model, sequence_index=temporal.sequence_index(model)
-                )
+                index = temporal.sequence_index(model, data.encoding.retired)
+                parts = replace(parts, sequence=model, sequence_index=index)
 
         no_ranker = Ranker.of_weights({})
         reranking = Reranking(

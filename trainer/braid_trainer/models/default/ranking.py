@@ -116,7 +116,7 @@ def fit_ranking(
 
 def _factor_count(data: TrainingSet, is_replayed: bool) -> int:
     """More factors rank better, up to what the data can fill and what memory should hold."""
-    row_count = data.user_count + data.item_count
+    row_count = data.user_count + data.encoding.trained_item_count
     factors = next(factors for limit, factors in _FACTORS_BY_ROW_COUNT if row_count < limit)
     return min(factors, _MAX_DATED_FACTORS) if is_replayed else factors
 

@@ -61,8 +61,8 @@ def fit_sequence_model(
     return fit_sequence(sequences, content, seed, start, content_width=width)
 
 
-def sequence_index(model: SequenceModel) -> Index:
-    return Index.build(np.column_stack([model.item_vectors, model.item_bias]))
+def sequence_index(model: SequenceModel, retired: Mask | None) -> Index:
+    return Index.build(np.column_stack([model.item_vectors, model.item_bias]), left_out=retired)
 
 
 def visit_starts(users: Array, times: Array) -> Mask:

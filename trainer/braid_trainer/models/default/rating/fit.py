@@ -108,7 +108,7 @@ def usual_sweeps(data: TrainingSet) -> int:
     Small data gets more sweeps, because they cost little and its samples vary more.
     """
     word_count = len(data.content.word_counts.indices)
-    row_count = data.user_count + data.item_count
+    row_count = data.user_count + data.encoding.trained_item_count
     work_per_sweep = len(data.pairs) + word_count // 4 + 8 * row_count
     return int(np.clip(_WORK_BUDGET / work_per_sweep, _MIN_SWEEPS, _MAX_SWEEPS))
 
