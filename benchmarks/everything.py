@@ -6,6 +6,7 @@ import sys
 NAMES = (
     "peers",
     "accuracy",
+    "next_events",
     "live",
     "noise",
     "als",

@@ -41,6 +41,7 @@ _LEADER_COLUMNS = [list(HALF_LIVES).index(name) for name in ("6h", "9d")]
 
 _POPULAR_WEIGHTS = np.zeros((2, _COLUMN_COUNT))
 _POPULAR_WEIGHTS[0, -5:-1] = 0.65, 0.28, 0.05, 0.02
+_TRENDING_WEIGHTS = np.array([1, 1, 1, 1, 0.5, 0.15, 0.05])
 _TRENDING_PRIOR_VOTES = 200
 
 _OUTLYING_USER_SHARE = 0.02
@@ -147,7 +148,7 @@ class Trends:
         makes no trend, and popularity settles ties.
         """
         weights = _POPULAR_WEIGHTS / 1000
-        shares = 1 / (self.total_votes() + _TRENDING_PRIOR_VOTES)
+        shares = _TRENDING_WEIGHTS / (self.total_votes() + _TRENDING_PRIOR_VOTES)
         weights[1, : len(shares)] = shares / shares.sum()
         return self._tally(weights)
 

@@ -3,10 +3,12 @@ from random import Random
 import numpy as np
 import pytest
 
+from braid import times
 from braid.changes import UNDATED, EventType
 from braid.lists.options import RecommendOptions
 from braid.lists.recommender import Recommender
 from braid.live.state import State
+from braid.live.trends import Trends
 from tests.ledger import DAY, Ledger, write_at_random
 
 THEN = 15_000 * DAY  # long ago, so that only the data's own time can make anything recent
@@ -102,3 +104,90 @@ def test_the_order_of_writes_and_reads_leaves_no_trace(seed):
         if random.random() < 0.4:
             assert popular(live) == popular(Recommender(State(ledger.training_data())))
     assert np.ptp([item["score"] for item in popular(live)]) > 0
+
+
+def trending(ledger, window=None):
+    trends = Trends(State(ledger.training_data()))
+    tally = trends.trending() if window is None else trends.within(window)
+    items = tally.top(np.ones(len(ledger.items), bool), 10)
+    return dict(zip(items.tolist(), tally.scores(items).tolist(), strict=True))
+
+
+def steady_site(end):
+    """2,500 users over 100 days, who choose item 0 twice as often as item 1."""
+    ledger = Ledger()
+    for user in range(2_500):
+        ledger.event(user, user % 3 // 2, time=end - user * DAY // 25)
+    return ledger
+
+
+def test_a_burst_trends_ahead_of_what_is_always_popular():
+    ledger = steady_site(THEN)
+    crowd(ledger, 2, range(2_500, 2_560))
+    assert list(trending(ledger)) == [2, 0, 1]
+    assert order(ledger) == ["i0", "i1", "i2"]
+
+
+def test_a_lone_vote_makes_no_trend():
+    ledger = Ledger()
+    crowd(ledger, 0, range(5), THEN - 30 * DAY)
+    crowd(ledger, 1, [5])
+    assert list(trending(ledger)) == [0, 1]
+
+
+@pytest.mark.parametrize("end", [THEN, times.now()], ids=["old data", "live data"])
+@pytest.mark.parametrize("window", [None, 7 * DAY])
+def test_a_few_users_dated_a_year_ahead_do_not_own_the_trends(end, window):
+    ledger = steady_site(end)
+    crowd(ledger, 2, range(2_500, 2_560), end + 365 * DAY)
+    assert list(trending(ledger, window)) == [0, 1, 2]
+    assert Trends(State(ledger.training_data())).present == end
+
+
+def test_clicks_of_today_count_on_old_data_without_ending_its_trends():
+    ledger = steady_site(THEN)
+    before = trending(ledger, 7 * DAY)
+    crowd(ledger, 2, range(2_500, 2_503), times.now())
+    assert trending(ledger, 7 * DAY) == {**before, 2: 3}
+
+
+def test_a_window_counts_the_users_within_it():
+    ledger = Ledger()
+    crowd(ledger, 0, range(9), THEN - 8 * DAY)
+    crowd(ledger, 1, range(9, 13), THEN - 6 * DAY)
+    crowd(ledger, 2, range(13, 15), THEN)
+    assert trending(ledger, 7 * DAY) == {1: 4, 2: 2, 0: 0}
+
+
+def test_an_event_from_the_future_counts_once_the_clock_reaches_it(monkeypatch):
+    now = times.now()
+    ledger = steady_site(now)
+    crowd(ledger, 2, range(2_500, 2_560), now + DAY)
+    trends = Trends(State(ledger.training_data()))
+    assert trends.present == now
+    monkeypatch.setattr(times, "now", lambda: now + DAY)
+    assert trends.present == now + DAY
+    assert trends.trending().top(np.ones(3, bool), 1).tolist() == [2]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_counts_leaders_and_windows_follow_writes_as_a_fresh_count_would(seed):
+    random = Random(seed)
+    ledger = Ledger()
+    state = State(ledger.training_data())
+    live = Trends(state)
+    for step in range(40):
+        for _ in range(random.choice([1, 60])):
+            write_at_random(ledger, random, THEN + step * DAY // 4, users=40, items=400)
+        changes = ledger.changes()
+        with live.applying(changes):
+            state.apply(changes)
+
+        fresh = Trends(State(ledger.training_data()))
+        items = np.arange(state.item_count, dtype=np.int32)
+        assert live.present == fresh.present
+        assert live.leaders().tolist() == fresh.leaders().tolist()
+        for tally in (Trends.trending, lambda trends: trends.within(3 * DAY)):
+            np.testing.assert_allclose(
+                tally(live).scores(items), tally(fresh).scores(items), atol=1e-5
+            )

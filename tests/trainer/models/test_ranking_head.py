@@ -84,9 +84,9 @@ def test_with_one_event_a_user_the_few_items_that_draw_everyone_come_first():
 
 
 def test_a_poor_rating_never_attracts_even_on_a_site_where_it_foretells_likings():
-    ledger, chance = catalogue(200, text=True), random.Random(0)
+    ledger, chance = catalogue(100, text=True), random.Random(0)
     for user in range(1200):
-        for item in chance.sample(shelf(user, 200), 2):
+        for item in chance.sample(shelf(user, 100), 2):
             ledger.event(user, item, "rating", rating=chance.choice([1, 5]))
     data = TrainingSet.of(ledger.training_data())
     settings = models.parse_settings("braid", {"factors": 8})

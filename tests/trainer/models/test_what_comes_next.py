@@ -1,0 +1,171 @@
+"""The default model on simulated sites in which the order and the times of events decide."""
+
+import random
+
+import numpy as np
+import pytest
+
+from braid.changes import UNDATED
+from braid.lists.options import RecommendOptions, RecommendRequest
+from braid.lists.pipeline import ranked_list
+from braid.lists.query import Query
+from braid.model import format as snapshot_format
+from braid.times import DAY, MINUTE
+from braid_trainer import models
+from braid_trainer.evaluation.validation import hold_out
+from braid_trainer.executor import SERIAL
+from braid_trainer.models.contract import Run
+from braid_trainer.training_set import TrainingSet
+from tests.ledger import Ledger
+from tests.trainer.library import subject
+from tests.trainer.models.planted import catalogue, serve, shelf, train
+
+START = 15_000 * DAY
+SETTINGS = {"factors": 8, "confidence": 20, "regularisation": 10, "content": 10}
+SETTINGS |= {"user_damping": 0, "item_damping": 0}
+
+
+def fit(ledger):
+    """Train with a ranker that is learned, but with no search for the factors' settings."""
+    data = TrainingSet.of(ledger.training_data())
+    settings = models.parse_settings("braid", SETTINGS)
+    return models.fit("braid", data, settings, Run(SERIAL, hold_out(data, 0)))
+
+
+def listed(recommender, user=None, history=(), **options):
+    history = [{"item": f"i{item}"} if isinstance(item, int) else item for item in history]
+    answer = recommender.recommend(user, RecommendRequest(history=history, **options))
+    return [int(item["id"][1:]) for item in answer["items"]]
+
+
+@pytest.fixture(scope="module")
+def course():
+    """Visitors read four lessons in a row, from anywhere in a ring of 60."""
+    ledger = Ledger()
+    chance = random.Random(0)
+    for user in range(900):
+        first = chance.randrange(60)
+        for step in range(4):
+            ledger.event(user, (first + step) % 60, time=START + (10 * user + step) * MINUTE)
+    return ledger, fit(ledger)
+
+
+def test_the_next_item_follows_the_order_of_an_untimed_history(course):
+    recommender = serve(*course)
+    assert listed(recommender, history=[10, 40], n=1) == [41]
+    assert listed(recommender, history=[40, 10], n=1) == [11]
+
+
+def test_a_stored_click_moves_the_list_at_once(course):
+    ledger, fitted = course
+    recommender = serve(ledger, fitted)
+    ledger.event(900, 20, time=START + 9_000 * MINUTE)
+    recommender.apply(ledger.changes())
+    assert listed(recommender, "u900", n=1) == [21]
+
+
+def test_a_dated_snapshot_answers_alike_once_it_is_read_back(course, tmp_path):
+    ledger, fitted = course
+    with (path := tmp_path / "snapshot").open("wb") as file:
+        snapshot_format.write(fitted.snapshot, file)
+    recommender = serve(ledger, fitted)
+    before = recommender.recommend("u7", RecommendOptions())
+    recommender.activate("braid", 1, snapshot_format.read(path))
+    assert recommender.recommend("u7", RecommendOptions()) == before
+
+
+def test_the_sequence_model_is_kept_where_only_it_can_see_the_pattern():
+    """After item 0, visitors go to a page that the page before item 0 decides."""
+    ledger = Ledger()
+    chance = random.Random(0)
+    for user in range(1_500):
+        first, second = chance.sample(range(1, 9), 2)
+        for step, item in enumerate([first, second, 0, 10 + (first - second) % 8]):
+            ledger.event(user, item, time=START + (10 * user + step) * MINUTE)
+
+    fitted = fit(ledger)
+    assert fitted.settings["sequence"]
+    assert listed(serve(ledger, fitted), history=[5, 2, 0], n=1) == [13]
+    assert listed(serve(ledger, fitted), history=[2, 5, 0], n=1) == [15]
+
+
+def test_undated_data_has_no_sequence_model():
+    ledger = Ledger()
+    for user in range(300):
+        for item in random.Random(user).sample(shelf(user, 40), 5):
+            ledger.event(user, item, time=UNDATED)
+    assert fit(ledger).snapshot.reranking.temporal is None
+
+
+def test_on_a_news_site_an_article_that_training_never_saw_leads_once_it_is_read():
+    ledger = Ledger()
+    chance = random.Random(0)
+    for moment in range(4_000):
+        article = max(moment // 40 - int(chance.expovariate(1)), 0)
+        ledger.event(chance.randrange(300), article, time=START + 10 * moment * MINUTE)
+    recommender = serve(ledger, fit(ledger))
+
+    for reader in range(12):
+        ledger.event(reader, 100, time=START + (41_000 + 10 * reader) * MINUTE)
+    recommender.apply(ledger.changes())
+    for user in ("u50", "u60", "stranger"):
+        assert 100 in listed(recommender, user, n=2)
+
+
+@pytest.fixture(scope="module")
+def grocer():
+    """Each week, a customer buys their two staples, and one thing with its accessory.
+
+    Items 0 to 19 are staples, and 20 to 39 are things whose accessories are 40 to 59.
+    """
+    ledger = Ledger()
+    chance = random.Random(0)
+    for week in range(8):
+        for user in range(120):
+            thing = chance.randrange(20, 40)
+            time = START + 7 * week * DAY + 60 * user * MINUTE
+            for item in (user % 20, (user + 1 + user // 20) % 20, thing, thing + 20):
+                ledger.event(user, item, "purchase", time)
+    return serve(ledger, fit(ledger))
+
+
+def test_buy_again_leads_with_what_the_customer_always_buys(grocer):
+    assert set(listed(grocer, "u3", only_seen=True, n=2)) == {3, 4}
+    assert set(listed(grocer, "u3", include_seen=True, n=2)) == {3, 4}
+    assert not {3, 4} & set(listed(grocer, "u3"))
+
+
+@pytest.mark.parametrize("user", [None, 3])
+def test_what_goes_with_a_cart_is_what_shares_its_orders_whoever_asks(grocer, user):
+    options = RecommendOptions(n=1, include_seen=True)
+    query = Query("together", options, user, items=np.int32([27]))
+    assert ranked_list(query, grocer.context(query)).items.tolist() == [47]
+
+
+def fans():
+    ledger = catalogue(200, text=True)
+    for user in range(400):
+        for item in random.Random(user).sample(shelf(user, 200), 10):
+            ledger.event(user, item, time=UNDATED)
+    return ledger
+
+
+def test_one_dislike_removes_its_neighbours_and_leaves_the_users_taste():
+    ledger = fans()
+    recommender = serve(ledger, train("braid", ledger, factors=8))
+    [first] = listed(recommender, history=[1, 5], n=1)
+    after = listed(recommender, history=[1, 5, {"item": f"i{first}", "type": "dislike"}])
+    assert {subject(item) for item in after} == {1}
+    assert first not in after
+
+
+def test_a_visit_that_departs_from_a_long_history_gets_places_of_its_own():
+    ledger = fans()
+    recommender = serve(ledger, train("braid", ledger, factors=8))
+    for number, item in enumerate(shelf(0, 120)):
+        ledger.event(500, item, time=START + 20 * number * DAY)
+    recommender.apply(ledger.changes())
+
+    subjects = [subject(item) for item in listed(recommender, "u500", history=[1, 5, 9])]
+    assert subjects.count(1) >= 3
+    assert subjects.count(0) >= 3
