@@ -75,18 +75,18 @@ def test_a_dated_snapshot_answers_alike_once_it_is_read_back(course, tmp_path):
 
 
 def test_the_sequence_model_is_kept_where_only_it_can_see_the_pattern():
-    """After item 0, visitors go to a page that the page before item 0 decides."""
+    """Visitors see three pages and then page 0, and the first of them decides the next."""
     ledger = Ledger()
     chance = random.Random(0)
     for user in range(1_500):
-        first, second = chance.sample(range(1, 9), 2)
-        for step, item in enumerate([first, second, 0, 10 + (first - second) % 8]):
+        pages = chance.sample(range(1, 9), 3)
+        for step, item in enumerate([*pages, 0, 10 + pages[0]]):
             ledger.event(user, item, time=START + (10 * user + step) * MINUTE)
 
     fitted = fit(ledger)
     assert fitted.settings["sequence"]
-    assert listed(serve(ledger, fitted), history=[5, 2, 0], n=1) == [13]
-    assert listed(serve(ledger, fitted), history=[2, 5, 0], n=1) == [15]
+    assert listed(serve(ledger, fitted), history=[5, 2, 3, 0], n=1) == [15]
+    assert listed(serve(ledger, fitted), history=[2, 5, 3, 0], n=1) == [12]
 
 
 def test_undated_data_has_no_sequence_model():
@@ -121,9 +121,9 @@ def grocer():
     ledger = Ledger()
     chance = random.Random(0)
     for week in range(8):
-        for user in range(120):
+        for hour, user in enumerate(chance.sample(range(120), 120)):
             thing = chance.randrange(20, 40)
-            time = START + 7 * week * DAY + 60 * user * MINUTE
+            time = START + 7 * week * DAY + 60 * hour * MINUTE
             for item in (user % 20, (user + 1 + user // 20) % 20, thing, thing + 20):
                 ledger.event(user, item, "purchase", time)
     return serve(ledger, fit(ledger))

@@ -3,6 +3,7 @@
 from braid.lists.context import Context
 from braid.lists.query import Query
 from braid.lists.strategies import Strategy
+from braid.lists.strategies.departure import Departure, departing_visitor
 from braid.lists.strategies.personal import FirstVisit, Personal, Together
 from braid.lists.strategies.popular import Popular, Trending
 from braid.lists.strategies.similar import Similar
@@ -25,7 +26,8 @@ def choose_strategy(query: Query, context: Context) -> Strategy:
     if query.kind == "together" and len(query.items):
         return Together.of_cart(scorer, query.items)
     if user.is_known:
-        return Personal(scorer, user)
+        visitor = departing_visitor(scorer.model, user) if scorer.ranker else None
+        return Departure(scorer, user, visitor) if visitor else Personal(scorer, user)
 
     reranking = scorer.model.snapshot.reranking
     if reranking and reranking.temporal and reranking.temporal.ranks_first_visits:

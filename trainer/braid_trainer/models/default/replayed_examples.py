@@ -23,7 +23,7 @@ from braid_trainer.models.default.ranker_fit import Example
 from braid_trainer.models.default.temporal import Orders, visit_starts
 
 _MAX_QUESTIONS = 12_000
-_MAX_FIRST_VISITS = 600
+_FIRST_VISITS = 800
 _MAX_CARTS = 2_500
 _CARTS_PER_ORDER = 3
 _MAX_CART_SIZE = 3
@@ -59,7 +59,12 @@ def replayed_examples(
     random = np.random.default_rng(seed)
     maker = ExampleMaker(validation.train.content.present, _LIST_LENGTH, random)
     examples = ReplayedExamples()
-    first_visit_share = _first_visit_share(validation, questions)
+
+    new_user_count = _new_user_count(validation, questions)
+    has_first_visits = new_user_count >= _FIRST_VISITS
+    first_visit_share = _FIRST_VISITS / max(
+        new_user_count if has_first_visits else len(questions), 1
+    )
 
     for question in replay.through(questions, _UPDATE_COUNT):
         if isinstance(question, _Cart):
@@ -77,9 +82,12 @@ def replayed_examples(
                 left_out = np.setdiff1d(left_out, user.liked, assume_unique=True)
             eligible = _without(replay.on_offer, left_out)
             examples.personal += maker.make(Personal(scorer, user), eligible, question.items)
-        elif random.random() < first_visit_share:
-            strategy = FirstVisit(scorer, user)
-            examples.first_visits += maker.make(strategy, replay.on_offer, question.items)
+
+        # Where few visitors are new, known ones are asked for as if nothing were known of them.
+        if (not user.is_known or not has_first_visits) and random.random() < first_visit_share:
+            strategy = FirstVisit(scorer, model.user(None))
+            eligible = _without(replay.on_offer, user.pairs["item"])
+            examples.first_visits += maker.make(strategy, eligible, question.items)
     return examples
 
 
@@ -92,11 +100,9 @@ def _carts(likings: Events, seed: int) -> list[_Cart]:
     return [carts[position] for position in chosen]
 
 
-def _first_visit_share(validation: Validation, questions: list[Question]) -> float:
-    """Return the share of first visits to keep, so that they do not crowd out other examples."""
+def _new_user_count(validation: Validation, questions: list[Question]) -> int:
     users = np.unique([question.user for question in questions])
-    new_user_count = np.isin(users, validation.train.pairs["user"], invert=True).sum()
-    return _MAX_FIRST_VISITS / max(int(new_user_count), 1)
+    return int(np.isin(users, validation.train.pairs["user"], invert=True).sum())
 
 
 def _without(mask: Mask, items: Indices) -> Mask:

@@ -1,0 +1,77 @@
+"""The list for a user whose present visit departs from their earlier taste.
+
+A long history outweighs a few clicks in any one score, yet those clicks say what the user wants
+now. So the visit is ranked as if it were a visitor of its own, and gets a share of the top places.
+"""
+
+import numpy as np
+
+from braid.arrays import Indices, Vector
+from braid.lists.retrievers import retrieve
+from braid.lists.strategies import Retriever
+from braid.lists.strategies.personal import Personal
+from braid.model.features.recent_factors import has_order
+from braid.model.loaded_model import LoadedModel
+from braid.model.scoring import Scorer
+from braid.model.temporal import VISIT_GAP
+from braid.model.user_state import UserState
+
+_VISIT_LENGTHS = range(2, 9)  # A longer visit steers the list by itself.
+_MIN_EARLIER_ITEMS = 5
+_MAX_EARLIER_ITEMS = 50
+_MIN_COSINE_GAP = 0.15
+_VISIT_PLACES = 4  # of the first ten
+_HISTORY_PLACES = 10 - _VISIT_PLACES
+
+
+class Departure(Personal):
+    """Each item has the higher of its two scores: for the whole history, and for the visit."""
+
+    def __init__(self, scorer: Scorer, user: UserState, visitor: UserState) -> None:
+        super().__init__(scorer, user)
+        self._of_history = Personal(scorer, user)
+        self._of_visit = Personal(scorer, visitor)
+
+        unseen = np.ones(scorer.model.state.item_count, np.bool_)
+        unseen[user.pairs["item"]] = False
+
+        def score_after(places: int, strategy: Personal) -> np.float32:
+            scores = np.sort(strategy.scores(retrieve(strategy, unseen, places)))[::-1]
+            return np.float32(scores[places - 1 : places + 1].mean() if len(scores) > places else 0)
+
+        history_bar = score_after(_HISTORY_PLACES, self._of_history)
+        self._offset = history_bar - score_after(_VISIT_PLACES, self._of_visit)
+
+    def retrievers(self, length: int) -> list[Retriever]:
+        return [*self._of_history.retrievers(length), *self._of_visit.retrievers(length // 2)]
+
+    def scores(self, items: Indices) -> Vector:
+        for_visit = self._of_visit.scores(items) + self._offset
+        return np.maximum(self._of_history.scores(items), for_visit)
+
+
+def departing_visitor(model: LoadedModel, user: UserState) -> UserState | None:
+    """Return the user as known from their present visit alone, if it departs from the past."""
+    if not has_order(user) or model.moment(user) - user.last_time > VISIT_GAP:
+        return None
+    return user.derived(_visitor_if_departing, model)
+
+
+def _visitor_if_departing(model: LoadedModel, user: UserState) -> UserState | None:
+    """A visit departs if its items are clearly more like each other than like the earlier ones."""
+    items, _, times = model.timeline(user)
+    visit_starts = np.flatnonzero(times[1:] - times[:-1] > VISIT_GAP) + 1
+    start = int(visit_starts[-1]) if len(visit_starts) else 0
+    if start < _MIN_EARLIER_ITEMS or user.last_time - times[-1] > VISIT_GAP:
+        return None
+    visited = np.unique(items[start:])
+    if len(visited) not in _VISIT_LENGTHS:
+        return None
+
+    in_visit = model.item_directions(visited)
+    earlier = model.item_directions(items[:start][-_MAX_EARLIER_ITEMS:])
+    cosines = in_visit @ in_visit.T
+    within_visit = (cosines.sum() - cosines.trace()) / (cosines.size - len(cosines))
+    if within_visit - in_visit.mean(0) @ earlier.mean(0) < _MIN_COSINE_GAP:
+        return None
+    return model.user_with(None, user.events[user.events["time"] >= times[start]], is_active=True)
