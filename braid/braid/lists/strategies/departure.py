@@ -47,7 +47,8 @@ class Departure(Personal):
 
     def scores(self, items: Indices) -> Vector:
         for_visit = self._of_visit.scores(items) + self._offset
-        return np.maximum(self._of_history.scores(items), for_visit)
+        scores: Vector = np.maximum(self._of_history.scores(items), for_visit)
+        return scores
 
 
 def departing_visitor(model: LoadedModel, user: UserState) -> UserState | None:
