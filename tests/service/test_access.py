@@ -143,7 +143,7 @@ def test_the_demo_cannot_be_driven_from_another_origin(demo):
         assert status(url, method="POST", Origin=origin) == 403
     rebound = f"elsewhere.example:{demo.client.base_url.port}"
     assert status(url, method="POST", Origin=f"http://{rebound}", Host=rebound) == 403
-    assert demo.get("/admin/jobs") == {"jobs": []}
+    assert demo.get("/admin/jobs")["jobs"] == []
     assert status(url, method="POST", Origin=demo.url) == 202
 
 

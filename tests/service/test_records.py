@@ -17,6 +17,15 @@ def test_a_user_is_stored_read_back_and_erased(site):
     assert site.delete("/users/profiled") == {"deleted": 0}
 
 
+def test_a_user_s_events_can_be_read_in_pages(site):
+    site.post(
+        "/events", [{"user": "paged", "item": f"bread-{n}", "timestamp": n} for n in range(5)]
+    )
+    pages = [site.get("/users/paged", n=3, offset=offset)["events"] for offset in (0, 3)]
+    assert [event["item"][-1] for page in pages for event in page] == list("43210")
+    site.delete("/users/paged")
+
+
 def test_the_trainer_purges_old_events_and_their_users_leave_memory(sqlite_url):
     with serve(sqlite_url, "--workers", "1", BRAID_KEEP_EVENTS="view:2s,wiew:1d") as server:
         server.post(

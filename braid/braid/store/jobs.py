@@ -17,6 +17,7 @@ from braid.times import SECOND
 
 MAX_ATTEMPTS = 3
 KEPT_JOBS = 1_000
+UNATTENDED_AFTER = 5 * SECOND  # A trainer looks for jobs, or reports on one, twice a second.
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -49,6 +50,7 @@ class Claim(NamedTuple):
 
 
 _SELECT_JOBS = sa.select(*(jobs.c[field.name] for field in fields(Job)))
+_IS_UNFINISHED = jobs.c.status.in_(["queued", "running"])
 
 
 class Jobs:
@@ -105,6 +107,19 @@ class Jobs:
         with self._database.reading() as connection:
             rows = connection.execute(_SELECT_JOBS.order_by(jobs.c.id.desc()).limit(limit))
             return [Job(*row) for row in rows]
+
+    def unfinished(self) -> list[Job]:
+        """Return the jobs that are queued or running, oldest first."""
+        with self._database.reading() as connection:
+            rows = connection.execute(_SELECT_JOBS.where(_IS_UNFINISHED).order_by(jobs.c.id))
+            return [Job(*row) for row in rows]
+
+    def is_unattended(self) -> bool:
+        """Return whether a job has waited for a while in which no trainer has done any work."""
+        has_waited = sa.exists().where(_IS_UNFINISHED, age(jobs.c.created) > UNATTENDED_AFTER)
+        is_working = sa.exists().where(age(jobs.c.heartbeat) <= UNATTENDED_AFTER)
+        with self._database.reading() as connection:
+            return bool(connection.scalar(sa.select(has_waited & ~is_working)))
 
     def now(self) -> int:
         """Return the time on the database's clock, which dates all jobs and snapshots."""

@@ -75,7 +75,7 @@ def count_records(connection: sa.Connection) -> Counts:
     return Counts(**{name: connection.execute(q).scalar_one() for name, q in queries.items()})
 
 
-def read_user(connection: sa.Connection, id: str, limit: int) -> UserWithEvents:
+def read_user(connection: sa.Connection, id: str, limit: int, offset: int) -> UserWithEvents:
     """Return a user's attributes, their newest events and whom they trust."""
     key = find_key(connection, users, id)
     if key is None:
@@ -84,7 +84,7 @@ def read_user(connection: sa.Connection, id: str, limit: int) -> UserWithEvents:
     is_theirs = events.c.user_key == key
     newest = _EVENTS.where(is_theirs).order_by(events.c.time.desc(), *events.primary_key)
     count_events = sa.select(sa.func.count()).where(is_theirs)
-    found = connection.execute(newest.limit(limit))
+    found = connection.execute(newest.limit(limit).offset(offset))
     trusted = _edge_ids(trust, users).where(trust.c.source == key)
     attributes = connection.scalar(sa.select(users.c.attributes).filter_by(key=key))
     return {

@@ -181,10 +181,10 @@ class Store:
         with self.database.reading() as connection:
             return {name: type.strength for name, type in read_types(connection).items()}
 
-    def user(self, id: str, limit: int = 1_000) -> readback.UserWithEvents:
+    def user(self, id: str, limit: int = 1_000, offset: int = 0) -> readback.UserWithEvents:
         """Return a user's attributes, their newest events and whom they trust."""
         with self.database.reading() as connection:
-            return readback.read_user(connection, id, limit)
+            return readback.read_user(connection, id, limit, offset)
 
     def export(self, kind: str) -> Iterator[readback.Record]:
         """Yield every record of a kind as it was at one moment, reading a few at a time."""

@@ -29,6 +29,15 @@ def open_database(url: str) -> Database:
     return SqliteDatabase(Path(address.database).absolute())
 
 
+def url_without_secrets(url: str) -> str:
+    """Return a URL that names the same database from any folder, with no password or options."""
+    if parts := _POSTGRESQL_URL.fullmatch(url):
+        address = _parse(parts["start"] + parts["end"])
+        user = f"{address.username}@" if address.username else ""
+        return f"postgresql://{user}{parts['hosts']}/{address.database or ''}"
+    return f"sqlite:///{Path(_parse(url).database or '').absolute()}"
+
+
 def _postgresql_parameters(parts: re.Match[str]) -> dict[str, str]:
     """Return libpq's connection parameters.
 

@@ -8,6 +8,7 @@ All times here are readings of `time.monotonic`.
 import asyncio
 import gc
 import logging
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from time import monotonic
@@ -66,6 +67,11 @@ class Follower:
     @property
     def loaded(self) -> bool:
         return self._replica is not None
+
+    @property
+    def load_failures(self) -> Mapping[int, str]:
+        """Why each active snapshot that could not be loaded was not, by its id."""
+        return self._replica.failures if self._replica else {}
 
     async def current(self) -> Recommender:
         """Return a recommender that reflects every write that this server has acknowledged."""

@@ -31,6 +31,8 @@ class Replica:
     attempted_at: float = 0.0
     backoff: float = 0.0
     """The seconds from the last attempt to the next, or 0 if nothing failed."""
+    failures: Mapping[int, str] = field(default_factory=dict)
+    """Why each active snapshot that could not be loaded was not, by its id."""
 
     @classmethod
     def read(cls, store: Store, default_model: str) -> Self:
@@ -58,18 +60,21 @@ class Replica:
             recommender.deactivate(model)
 
         identities = _identities(active)
-        backoff = 0.0
+        failures = {}
         for model, snapshot in active.items():
             serving = recommender.snapshots.get(model)
             if serving == snapshot.id and self.attempted.get(model) == identities[model]:
                 continue
-            if not _try_to_load(store, recommender, snapshot):
-                backoff = min(2 * self.backoff + 1, _MAX_BACKOFF_SECONDS)
+            if failure := _try_to_load(store, recommender, snapshot):
+                failures[snapshot.id] = failure
                 if serving is None:
                     _load_earlier_snapshot(store, recommender, snapshot)
 
         warm_up(recommender)
-        return replace(self, attempted=identities, attempted_at=monotonic(), backoff=backoff)
+        backoff = min(2 * self.backoff + 1, _MAX_BACKOFF_SECONDS) if failures else 0.0
+        return replace(
+            self, attempted=identities, attempted_at=monotonic(), backoff=backoff, failures=failures
+        )
 
 
 def _identities(active: ActiveSnapshots) -> dict[str, tuple[int, str]]:
@@ -80,21 +85,22 @@ def _load_earlier_snapshot(store: Store, recommender: Recommender, broken: Activ
     """Load the latest usable snapshot from before one that cannot be loaded."""
     for snapshot in store.snapshots.all():
         is_earlier = snapshot.model == broken.model and snapshot.id < broken.id
-        if is_earlier and not snapshot.rejected and _try_to_load(store, recommender, snapshot):
+        is_usable = is_earlier and not snapshot.rejected
+        if is_usable and _try_to_load(store, recommender, snapshot) is None:
             return
 
 
 def _try_to_load(
     store: Store, recommender: Recommender, snapshot: ActiveSnapshot | SnapshotInfo
-) -> bool:
-    """Make the recommender answer from this snapshot, and return whether that worked."""
+) -> str | None:
+    """Make the recommender answer from this snapshot. If that fails, return the reason."""
     try:
         path = store.snapshots.download(snapshot)
         recommender.activate(snapshot.model, snapshot.id, read(path))
     except Exception as error:  # whatever is wrong with one snapshot, the others must serve
         SNAPSHOT_FAILURES.inc()
         log.error("Could not load snapshot %d of %s: %s", snapshot.id, snapshot.model, error)
-        return False
+        return str(error) or type(error).__name__
 
     log.info("Loaded snapshot %d of %s", snapshot.id, snapshot.model)
-    return True
+    return None

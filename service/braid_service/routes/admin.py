@@ -19,11 +19,18 @@ from braid.live import lookup
 from braid.records import Label, Strength, TypeName
 from braid.store import CorruptSnapshotError, writes
 from braid.store.training_answers import Job, Snapshot, describe_job, describe_snapshot
+from braid.store.urls import url_without_secrets
 from braid_service.access.callers import Role
 from braid_service.protocol.lean_route import Strict, json_response, routes_open_to
 from braid_service.service import CurrentService
 
 router = APIRouter(prefix="/admin", route_class=routes_open_to(Role.ADMIN), tags=["Admin"])
+
+
+class Unloaded(TypedDict):
+    snapshot: int
+    model: ModelName
+    reason: str
 
 
 class Overview(TypedDict):
@@ -36,6 +43,14 @@ class Overview(TypedDict):
         Mapping[str, int], Field(description="The snapshot that answers, for each model.")
     ]
     held: list[ModelName]
+    unloaded: Annotated[
+        list[Unloaded], Field(description="The active snapshots that could not be loaded.")
+    ]
+    scheduled: Annotated[bool, Field(description="Whether this server's settings have a schedule.")]
+    database: Annotated[str, Field(description="Its URL, without the password.")]
+    outage: Annotated[
+        str | None, Field(description="Why the database cannot be read or written, if so.")
+    ]
     demo: bool
     auth: bool
 
@@ -43,13 +58,24 @@ class Overview(TypedDict):
 @router.get("/overview")
 async def overview(service: CurrentService) -> Overview:
     """What is stored and what is serving."""
-    recommender = await service.follower.current()
+    follower = service.follower
+    recommender = await follower.current()
+    unloaded: list[Unloaded] = [
+        {"snapshot": snapshot.id, "model": model, "reason": follower.load_failures[snapshot.id]}
+        for model, snapshot in follower.active.items()
+        if snapshot.id in follower.load_failures
+    ]
+    read_only = "the database takes no writes" if service.store.database.read_only else None
     return {
         "counts": lookup.counts(recommender.state),
         "model": service.settings.model,
         "models": list(service.models.names),
         "active": recommender.snapshots,
-        "held": [model for model, snapshot in service.follower.active.items() if snapshot.held],
+        "held": [model for model, snapshot in follower.active.items() if snapshot.held],
+        "unloaded": unloaded,
+        "scheduled": service.settings.retrain_every is not None,
+        "database": url_without_secrets(service.settings.database_url),
+        "outage": follower.outage or read_only,
         "demo": service.demo,
         "auth": service.settings.auth,
     }
@@ -81,13 +107,25 @@ class JobsQuery(Strict):
 
 class Jobs(TypedDict):
     jobs: list[Job]
+    unfinished: Annotated[
+        list[Job], Field(description="All that are queued or running, oldest first.")
+    ]
+    unattended: Annotated[
+        bool, Field(description="Whether a job is waiting and no trainer seems to be running.")
+    ]
 
 
 @router.get("/jobs")
 async def list_jobs(service: CurrentService, query: Annotated[JobsQuery, Query()]) -> Jobs:
     """The latest jobs, newest first."""
-    jobs = await service.ask(service.store.jobs.recent, query.n)
-    return {"jobs": [describe_job(job) for job in jobs]}
+    jobs = service.store.jobs
+    unfinished = await service.ask(jobs.unfinished)
+    latest = await service.ask(jobs.recent, query.n)
+    return {
+        "jobs": [describe_job(job) for job in latest],
+        "unfinished": [describe_job(job) for job in unfinished],
+        "unattended": await service.ask(jobs.is_unattended),
+    }
 
 
 @router.get("/jobs/{id}")

@@ -8,7 +8,7 @@ from pydantic import Discriminator, Field, Tag
 from typing_extensions import TypedDict
 
 from braid import limits
-from braid.answer_fields import Title
+from braid.answer_fields import ItemId, Title
 from braid.errors import ForbiddenError
 from braid.lists.options import Length
 from braid.live import lookup
@@ -51,6 +51,7 @@ class LatestEvents(Strict):
     n: int = Field(
         1_000, ge=1, le=limits.MAX_BATCH_SIZE, description="How many of the latest events."
     )
+    offset: int = Field(0, ge=0, lt=2**31, description="How many newer events to pass over.")
 
 
 class EventFilter(Strict):
@@ -58,6 +59,10 @@ class EventFilter(Strict):
     item: Id | None = None
     type: TypeName | None = None
     before: Time | None = None
+
+
+class OfItem(Strict):
+    item: Id = Field(examples=["sourdough"])
 
 
 class Merge(Strict):
@@ -74,6 +79,16 @@ class Deleted(TypedDict):
 
 class Moved(TypedDict):
     moved: Annotated[int, Field(description="Events.", examples=[3])]
+
+
+class LinkedItem(TypedDict):
+    id: ItemId
+    title: Title
+    cited: Annotated[bool, Field(description="Only links name it, so it is not in the catalogue.")]
+
+
+class LinkedItems(TypedDict):
+    items: list[LinkedItem]
 
 
 class UserEvent(EventRecord):
@@ -173,7 +188,7 @@ async def read_user(
     service: CurrentService, id: Id, query: Annotated[LatestEvents, Query()]
 ) -> UserRecord:
     """Return a user's attributes, their latest events and whom they trust."""
-    user = await service.ask(service.store.user, id, query.n)
+    user = await service.ask(service.store.user, id, query.n, query.offset)
     catalogue = (await service.follower.current()).state.catalogue
 
     def with_title(event: EventRecord) -> UserEvent:
@@ -203,6 +218,19 @@ async def store_links(
 ) -> Stored:
     """Store one link between items or an array, all or none."""
     return {"stored": await service.writer.write(writes.PutLinks(_as_list(body)))}
+
+
+@router.get("/links")
+async def read_links(service: CurrentService, query: Annotated[OfItem, Query()]) -> LinkedItems:
+    """Return the items that this one links to, with their titles."""
+    state = (await service.follower.current()).state
+    keys = state.links.declared_by(state.catalogue.key(query.item))
+    return {
+        "items": [
+            {"id": item.id, "title": item.title, "cited": item.presence != "present"}
+            for item in map(state.item, keys.tolist())
+        ]
+    }
 
 
 @router.delete("/links")

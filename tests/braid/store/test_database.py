@@ -1,5 +1,6 @@
 import socket
 import traceback
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -7,6 +8,19 @@ import sqlalchemy as sa
 from braid.errors import InvalidError, UnavailableError
 from braid.store import Store, dialects
 from braid.store.database import Lock
+from braid.store.urls import url_without_secrets
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("postgres://u:hunter2@a:1,b:2/x?password=hunter2", "postgresql://u@a:1,b:2/x"),
+        ("postgresql://u:hun/ter2@a/x", "postgresql://u@a/x"),
+        ("sqlite:///braid.db", f"sqlite:///{Path.cwd()}/braid.db"),
+    ],
+)
+def test_a_url_can_be_shown_without_its_password(url, shown):
+    assert url_without_secrets(url) == shown
 
 
 def traceback_of(kind, url):

@@ -4,7 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from braid.errors import ConflictError, NotFoundError
-from braid.store import jobs
+from braid.store import jobs, schema
+from braid.store.database import Lock
+from braid.times import DAY
 
 
 def publish(store, claim):
@@ -26,6 +28,27 @@ def test_trainers_that_claim_together_run_one_job_of_each_model(store):
     with ThreadPoolExecutor(4) as pool:
         claims = list(pool.map(lambda _: store.jobs.claim(), range(4)))
     assert sorted(claim.job.id for claim in claims if claim) == [ids[0], ids[2]]
+
+
+def test_jobs_are_unattended_once_one_has_waited_and_no_trainer_has_worked(store):
+    def backdate(column):
+        with store.database.writing(Lock.TRAINING) as connection:
+            connection.execute(schema.jobs.update().values({column: store.jobs.now() - DAY}))
+
+    ids = [store.jobs.enqueue("m", {"seed": n}).id for n in range(2)]
+    assert not store.jobs.is_unattended()
+    backdate("created")
+    assert store.jobs.is_unattended()
+    store.jobs.claim()
+    assert not store.jobs.is_unattended()
+    backdate("heartbeat")
+    assert store.jobs.is_unattended()
+
+    assert [job.id for job in store.jobs.unfinished()] == ids
+    for id in ids:
+        store.jobs.cancel(id)
+    assert store.jobs.unfinished() == []
+    assert not store.jobs.is_unattended()
 
 
 def test_a_job_reports_progress_and_ends_with_its_snapshot(store):
