@@ -57,7 +57,7 @@ def _apply_seen_options(eligible: Mask, query: Query, context: Context) -> None:
     options = query.options
     has_default_rule = not (options.keeps_seen or options.narrows_seen or options.only_seen)
     if has_default_rule and context.user and context.scorer:
-        eligible[context.user.derived(_seen_by_default, context.scorer.model)] = False
+        eligible.put(context.user.derived(_seen_by_default, context.scorer.model), False)
         return
 
     events = context.events(query)

@@ -11,7 +11,7 @@ from braid.lists.context import Context
 from braid.lists.filters import eligible_items
 from braid.lists.paging import RankedList
 from braid.lists.query import Query
-from braid.lists.retrievers import retrieve
+from braid.lists.retrievers import retrieve, retrieve_more
 from braid.lists.rules import Rules
 from braid.lists.strategies import Strategy
 from braid.lists.strategies.choice import choose_strategy
@@ -38,8 +38,9 @@ def ranked_list(query: Query, context: Context) -> RankedList:
         remaining[pins.items] = False
     items, scores = _take_best(strategy, rules, remaining, n, _scores_all(query, remaining))
     if pins:
+        pinned_scores = rules.adjust(strategy, pins.items, strategy.scores(pins.items))
         items = pins.inserted(pins.items, items)
-        scores = pins.inserted(rules.scores(strategy, pins.items), scores)
+        scores = pins.inserted(pinned_scores, scores)
 
     has_more = len(items) > n or (len(items) == n and _any_left(rules, remaining))
     return paging.page(strategy, items[:n], scores[:n], served, has_more)
@@ -70,7 +71,7 @@ def _take_best(
 
         picks = rules.pick(pool, pool_scores, count)
         picked = pool[picks]
-        remaining[picked] = False
+        remaining.put(picked, False)
         if rules.caps and len(picked) < count:
             remaining[pool] = False
             remaining[:] = rules.caps.fitting(remaining)
@@ -94,11 +95,20 @@ def _best_candidates(
     if rules.diversity or strategy.retrieves_in_order:
         length = pool_size  # Otherwise the retrievers' own spare candidates fill the pool.
 
-    candidates = retrieve(strategy, eligible, length, scores_all, rules.odds)
+    odds = rules.odds
+    spare_count = odds.spare_count(eligible) if odds else 0
+    candidates = retrieve(strategy, eligible, length + spare_count, scores_all)
     if not len(candidates):
         return candidates, _NO_SCORES
 
-    scores = rules.scores(strategy, candidates)
+    plain_scores = strategy.scores(candidates)
+    scores = rules.adjust(strategy, candidates, plain_scores)
+    if odds and not scores_all and odds.may_lift_others(strategy, plain_scores, scores, length):
+        more = retrieve_more(strategy, eligible, length + spare_count, candidates, odds.favoured())
+        if len(more):
+            candidates = np.concatenate([candidates, more])
+            scores = np.concatenate([scores, rules.adjust(strategy, more, strategy.scores(more))])
+
     order = (-scores).argsort(kind="stable")[:pool_size]
     return candidates[order], scores[order]
 

@@ -1,21 +1,16 @@
 """The second stage of a list: narrowing the eligible items to the candidates that get a score."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from braid.arrays import Indices, Mask
-from braid.lists.odds import Odds
-from braid.lists.strategies import Retriever, Strategy
+from braid.arrays import NO_INDICES, Indices, Mask
+from braid.lists.strategies import Strategy
 
-_SPARE_FOR_FATIGUE = 5  # for the items that it lowers only a little
+_CANDIDATES_PER_PLACE = 3
 
 
-def retrieve(
-    strategy: Strategy,
-    eligible: Mask,
-    length: int,
-    take_all: bool = False,
-    odds: Odds | None = None,
-) -> Indices:
+def retrieve(strategy: Strategy, eligible: Mask, length: int, take_all: bool = False) -> Indices:
     """Return the candidates for a list of this length. Of two equal scores, the earlier one wins.
 
     Each retriever searches the eligible items that the ones before it did not find, so filters
@@ -23,37 +18,36 @@ def retrieve(
     """
     if take_all and not strategy.retrieves_in_order:
         return np.flatnonzero(eligible).astype(np.int32)
-
     if take_all:
         length = max(int(np.count_nonzero(eligible)), 1)
-    elif odds and odds.fatigue:
-        length += odds.sunk_count(eligible) + _SPARE_FOR_FATIGUE
 
-    retrievers = strategy.retrievers(length)
     remaining = eligible.copy()
-    candidates = np.concatenate(_search(retrievers, remaining))
+    found: list[Indices] = []
+    for retriever in strategy.retrievers(length):
+        if found:
+            remaining.put(found[-1], False)
+        found.append(retriever(remaining))
 
-    if odds:
-        enough = length if strategy.retrieves_in_order else 2 * length
-        for favoured in odds.favoured():
-            if np.count_nonzero(favoured.take(candidates)) < enough:
-                more = _search(retrievers, remaining & favoured)
-                candidates = np.concatenate([candidates, *more])
-                remaining[candidates] = False
-
+    candidates = np.concatenate(found)
     if not strategy.retrieves_in_order:
         candidates.sort()
     return candidates
 
 
-def _search(retrievers: list[Retriever], remaining: Mask) -> list[Indices]:
-    """Return what each retriever finds, and clear it in `remaining`."""
-    found = []
-    for retriever in retrievers:
-        items = retriever(remaining)
-        remaining[items] = False
-        found.append(items)
-    return found
+def retrieve_more(
+    strategy: Strategy, eligible: Mask, length: int, found: Indices, subsets: Iterable[Mask]
+) -> Indices:
+    """Return further candidates from each subset that has too few among those already found."""
+    enough = length if strategy.retrieves_in_order else _CANDIDATES_PER_PLACE * length
+    remaining = eligible.copy()
+    remaining[found] = False
+
+    more = NO_INDICES
+    for subset in subsets:
+        if np.count_nonzero(subset[found]) < enough:
+            more = np.concatenate([more, retrieve(strategy, remaining & subset, length)])
+            remaining[more] = False
+    return more
 
 
 def first_eligible(ordered: Indices, count: int, eligible: Mask) -> Indices:

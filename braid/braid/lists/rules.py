@@ -38,9 +38,8 @@ class Rules:
             return length + diversity.SPARE_ITEMS
         return length * _POOL_PER_CAPPED_ITEM if self.caps else length
 
-    def scores(self, strategy: Strategy, items: Indices) -> Vector:
-        """Return the strategy's scores, as boosts and fatigue change them."""
-        scores = strategy.scores(items)
+    def adjust(self, strategy: Strategy, items: Indices, scores: Vector) -> Vector:
+        """Return the strategy's scores of some items, as boosts and fatigue change them."""
         if self.odds:
             return strategy.multiply_odds(scores, self.odds.log_factors(items))
         return scores

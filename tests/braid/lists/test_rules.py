@@ -117,3 +117,10 @@ def test_the_first_twenty_places_do_not_depend_on_the_length(live, options):
         assert len(set(ids(answers[2]))) == len(long)
         if "diversity" not in options:
             assert scores(answers[2]) == sorted(scores(answers[2]), reverse=True)
+
+
+def test_the_strongest_boosts_together_leave_the_scores_finite(popular):
+    answer = popular(boost=["brand=b:1000000"] * 10)
+
+    assert ids(answer)[:2] == ["i3", "i4"]
+    assert np.isfinite(scores(answer)).all()
