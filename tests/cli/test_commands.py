@@ -42,6 +42,8 @@ def test_import_loads_no_compiler(braid):
         ("event-types wish=much", "wish"),
         ("snapshots activate 99", "99"),
         ("export recommendations - --where price", "price<20"),
+        ("export recommendations - --cap brand", "brand:2"),
+        ("export recommendations - --boost-tag sale", "sale:2"),
         ("serve --port 70000", "--port"),
     ],
 )

@@ -65,10 +65,18 @@ def recommendations(
     where: Annotated[
         list[str] | None, _option("TEST", "Such as 'price<20'; all must hold.")
     ] = None,
+    where_not: Annotated[list[str] | None, _option("TEST", "Leave out what meets this.")] = None,
+    boost: Annotated[list[str] | None, _option("TEST:FACTOR", "Such as 'margin>0.3:2'.")] = None,
+    boost_tag: Annotated[list[str] | None, _option("TAG:FACTOR", "Such as sale:2.")] = None,
+    pin: Annotated[list[str] | None, _option("ID:PLACE", "Put an item at a place.")] = None,
+    cap: Annotated[list[str] | None, _option("NAME:N", "At most N items with one value.")] = None,
     max_age: Annotated[str | None, _option("TIME", "Published within, such as 48h.")] = None,
     include_seen: Annotated[
         bool | None, typer.Option("--include-seen", help="Keep what the user has seen.")
     ] = None,
+    only_seen: Annotated[
+        bool, typer.Option("--only-seen", help="Only what the user has seen.")
+    ] = False,
     seen_type: Annotated[list[str] | None, _option("TYPE", "Only these count as seen.")] = None,
     seen_within: Annotated[str | None, _option("TIME", "Only so recently counts as seen.")] = None,
     diversity: Annotated[float, _option("0..1", "Relevance to give up for variety.")] = 0.0,
