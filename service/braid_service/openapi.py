@@ -1,5 +1,6 @@
 """The parts of the OpenAPI document that hold for all routes."""
 
+import json
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -32,6 +33,9 @@ def complete(document: dict[str, Any], auth: bool) -> None:
     schemas["Problem"] = TypeAdapter(Problem).json_schema()
     del schemas["HTTPValidationError"]
     del schemas["ValidationError"]
+    for schema in schemas.values():
+        for field in schema.get("properties", {}).values():
+            _put_default_in_words(field, field)
 
     for operations in document["paths"].values():
         for operation in operations.values():
@@ -39,7 +43,21 @@ def complete(document: dict[str, Any], auth: bool) -> None:
             if auth and operation[ROLE_EXTENSION] != "anyone":
                 operation["security"] = [{"key": []}]
 
+            for parameter in operation.get("parameters", ()):
+                _put_default_in_words(parameter["schema"], parameter)
+
             responses = operation["responses"]
             responses.pop("422", None)
             for status, description in _ERROR_RESPONSES.items():
                 responses[status] = {"description": description, "content": _ERROR_CONTENT}
+
+
+def _put_default_in_words(schema: dict[str, Any], described: dict[str, Any]) -> None:
+    """Move a default into the description.
+
+    A generated client would send it with every request, and so override a placement's own value.
+    """
+    default = schema.pop("default", None)
+    if default is not None:
+        sentence = f"By default `{json.dumps(default)}`."
+        described["description"] = f"{described.get('description', '')} {sentence}".lstrip()
