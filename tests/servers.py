@@ -98,6 +98,12 @@ class Server(Command):
     def delete(self, path: str, /, **options: Any) -> Any:
         return _json_of(self.client.delete(path, params=options or None))
 
+    def listed(self, path: str, /, **options: Any) -> Any:
+        """Return a list without its id, which no two lists share."""
+        answer = self.get(path, **options)
+        del answer["id"]
+        return answer
+
     def ids(self, path: str, /, **options: Any) -> list[str]:
         """Return the ids in a list of items."""
         return [item["id"] for item in self.get(path, **options)["items"]]

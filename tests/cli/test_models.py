@@ -42,9 +42,10 @@ def test_exported_lists_equal_those_over_http(site, options):
     for name, value in options.items():
         arguments += [f"--{name.replace('_', '-')}", *([] if value is True else [value])]
     exported = braid.text("export", "recommendations", "-", *arguments).splitlines()
-    served = [server.client.get(f"/recommend/{user}", params=options).json() for user in USERS]
-    assert [json.loads(line) | {"next": None} for line in exported] == [
-        answer | {"next": None} for answer in served
+    served = [server.listed(f"/recommend/{user}", **options) for user in USERS]
+    ignored = dict.fromkeys(["next", "placement", "variant"])
+    assert [json.loads(line) | ignored for line in exported] == [
+        answer | ignored for answer in served
     ]
     assert [answer["strategy"] for answer in served] == ["personal", "personal", "popular"]
 

@@ -67,6 +67,8 @@ def _outline(value, gist, key=None):
     if key in VARYING:
         return type(value)
     if isinstance(value, dict):
+        if "items" in value and "id" in value:  # No two lists have the same id.
+            value = value | {"id": "of a list"}
         return {name: _outline(inner, gist, name) for name, inner in value.items()}
     if isinstance(value, list):
         return [_outline(inner, gist, key) for inner in value]

@@ -9,6 +9,7 @@ from tests.servers import serve
 from tests.service.planted import plant
 
 API_KEYS = "the-old-api-key, the-new-api-key"
+ORIGIN = "https://listed.example"
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +35,14 @@ def planted_url(stack, tmp_path_factory):
 
 
 def _site(url):
-    return serve(url, "--workers", "2", BRAID_API_KEY=API_KEYS)
+    return serve(
+        url,
+        "--workers",
+        "2",
+        BRAID_API_KEY=API_KEYS,
+        BRAID_CORS_ORIGINS=ORIGIN,
+        BRAID_PUBLIC_ATTRIBUTES="price",
+    )
 
 
 @pytest.fixture(scope="session")

@@ -32,7 +32,7 @@ def deployment(request, planted_url):
 
 
 def recommendations(server):
-    return server.get("/recommend/bread-fan-1")
+    return server.listed("/recommend/bread-fan-1")
 
 
 def test_while_the_database_is_down_reads_go_on_and_writes_are_refused(deployment):

@@ -111,14 +111,14 @@ def test_a_killed_import_stores_nothing_and_blocks_no_write(site, tmp_path):
 
 
 def test_a_failed_training_leaves_the_last_snapshot_serving(site):
-    before = site.get("/recommend/bread-fan-1")
+    before = site.listed("/recommend/bread-fan-1")
     with Store(site.database_url) as store:  # the route would refuse these settings
         job = site.ended(store.jobs.enqueue("braid", {"factors": -1}).id)
     assert job["status"] == "failed"
     assert "factors" in job["error"]
     eventually(lambda: job["error"] in site.log())
     assert site.metric('braid_training_failed{model="braid"}') == 1
-    assert site.get("/recommend/bread-fan-1") == before
+    assert site.listed("/recommend/bread-fan-1") == before
 
 
 def test_two_trainers_and_three_services_start_at_once_on_an_empty_database(empty_database_url):

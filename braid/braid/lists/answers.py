@@ -54,10 +54,6 @@ class SimilarItems(ItemList):
     item: SubjectId
 
 
-class Page(TypedDict):
-    rows: list[ItemList]
-
-
 class Prediction(TypedDict):
     user: UserId
     item: ItemId

@@ -8,7 +8,7 @@ from braid.lists.conditions import Where
 from braid.lists.cursor import MAX_CURSOR_LENGTH
 from braid.lists.drafts import Draft
 from braid.lists.rule_syntax import BoostText, CapText, PinText, TagBoostText, check_pins
-from braid.records import Action, Duration, Id, Label, Text, TypeName
+from braid.records import Action, Duration, Id, Label, PlacementName, Text, TypeName
 
 LENGTH = 1_000
 IDS = 10_000  # in `exclude` or `candidates`; also the events in `history`
@@ -35,6 +35,11 @@ class ListOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    placement: PlacementName | None = Field(
+        default=None,
+        description="A stored query to start from. "
+        "The other options add to its lists, and replace its single values.",
+    )
     n: Length = Field(default=10, description="How many items.")
     model: Label | None = Field(default=None, description="Another model than the default.")
     exclude: list[Id] = _many(IDS, "Items to leave out.")

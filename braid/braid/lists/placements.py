@@ -28,13 +28,12 @@ MAX_GOALS = 5
 
 _SHARE_TOLERANCE = 0.015  # so that three shares of 0.33 are accepted
 _HASH_BYTES = 8
-_QUERY_FIELDS = frozenset(ListQuery.model_fields)
 
-_Query = TypeVar("_Query", bound=ListQuery)
+_Options = TypeVar("_Options", bound=ListOptions)
 
 
 class _StoredQuery(ListQuery):
-    @field_validator("cursor")
+    @field_validator("placement", "cursor")
     @classmethod
     def _refuse(cls, _: object) -> None:
         raise ValueError("only a request can give this")
@@ -107,11 +106,10 @@ class StoredPlacement:
         total = math.fsum(variant.share for variant in placement.variants.values())
         self.shares = {name: one.share / total for name, one in placement.variants.items()}
 
-        base = overlaid(ListQuery(), placement)
-        queries = {name: overlaid(base, one) for name, one in placement.variants.items()}
-        self.choices = {
-            variant: (Source(name, variant, started), query)
-            for variant, query in (queries or {"": base}).items()
+        variants: Mapping[str, ListQuery] = placement.variants or {"": ListQuery()}
+        self.choices: dict[str, tuple[Source, ListQuery]] = {
+            variant: (Source(name, variant, started), overlaid(placement, query))
+            for variant, query in variants.items()
         }
         """The source and the query of each variant. Without variants, the one name is empty."""
 
@@ -158,11 +156,14 @@ class Placements:
         return placement.choices[variant]
 
 
-def overlaid(base: _Query, own: ListOptions) -> _Query:
-    """Return the query with the options that `own` gives: lists add, and single values replace."""
+def overlaid(base: ListQuery, own: _Options) -> _Options:
+    """Return options with those of a stored query: lists add to its, and single values replace."""
+    given = own.model_fields_set
     changes = {}
-    for name in own.model_fields_set & _QUERY_FIELDS:
-        value = getattr(own, name)
-        is_added = isinstance(value, list) and name != "item"
-        changes[name] = getattr(base, name) + value if is_added else value
-    return base.model_copy(update=changes)
+    for name in base.model_fields_set & vars(own).keys():
+        value = getattr(base, name)
+        if name not in given:
+            changes[name] = value
+        elif isinstance(value, list) and name != "item":
+            changes[name] = value + getattr(own, name)
+    return own.model_copy(update=changes)

@@ -14,7 +14,7 @@ import numpy as np
 
 from braid.arrays import Indices, Mask, Vector
 from braid.changes import Changes
-from braid.errors import InvalidError, NotFoundError, UnavailableError
+from braid.errors import ForbiddenError, InvalidError, NotFoundError, UnavailableError
 from braid.lists import answers, presenting
 from braid.lists.audience import audience
 from braid.lists.context import Context
@@ -87,6 +87,11 @@ class Recommender:
 
     # Lists
 
+    def is_listed(self, item: str) -> bool:
+        """Return whether an id names an item that lists may hold now."""
+        key = self.state.catalogue.keys.get(item)
+        return key is not None and bool(self._masks.listed()[key])
+
     def recommend(self, user: str | None, options: ListOptions) -> answers.Recommendations:
         """Return a user's list. Pass a `RecommendRequest` to give a history or candidates."""
         history = options.history if isinstance(options, RecommendRequest) else ()
@@ -154,11 +159,11 @@ class Recommender:
         taken = []
         for position, row in enumerate(rows):
             if row.cursor:
-                with _naming_row(position):
+                with naming_row(position):
                     taken += served_before(row)
 
         for position, row in enumerate(rows):
-            with _naming_row(position):
+            with naming_row(position):
                 query = self.query(row.kind, row, user, items=row.item, window=row.window)
                 query.events = events
                 query.taken = taken
@@ -301,9 +306,9 @@ class Recommender:
 
 
 @contextmanager
-def _naming_row(position: int) -> Iterator[None]:
+def naming_row(position: int) -> Iterator[None]:
     """Put a row's position before the field that an error names."""
     try:
         yield
-    except (InvalidError, NotFoundError) as error:
+    except (InvalidError, ForbiddenError, NotFoundError) as error:
         raise type(error)(f"rows.{position}.{error}") from None

@@ -14,7 +14,6 @@ from braid.changes import StoredItem
 from braid.errors import NotFoundError
 from braid.growable import GrowableArray
 from braid.live import facet
-from braid.times import now
 
 NEVER = np.iinfo(np.int64).max
 TAGS = None
@@ -72,11 +71,6 @@ class Catalogue:
             return self.keys[item_id]
         except KeyError:
             raise NotFoundError(f"item: there is no item {item_id!r}") from None
-
-    def is_listed(self, item_id: str) -> bool:
-        """Return whether an id names a present item that is neither hidden nor expired."""
-        key = self.keys.get(item_id)
-        return key is not None and bool(self.listed_until.rows[key] > now())
 
     def known(self, item_ids: Sequence[str]) -> Indices:
         """Return the keys of those ids that name a present item."""

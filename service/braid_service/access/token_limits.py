@@ -1,8 +1,10 @@
 """What a token may not do on the routes that are open to it. Anyone can read one in a page."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from braid.errors import ForbiddenError, InvalidError, NotFoundError
+from braid.lists import answers
+from braid.lists.options import ListOptions
 from braid.lists.recommender import Recommender
 from braid.records import Event
 from braid_service.access.callers import Caller
@@ -22,9 +24,41 @@ def check_user(caller: Caller, user: str | None) -> None:
 
 
 def check_listed(recommender: Recommender, item: str) -> None:
-    """Refuse an item that is hidden or expired, just as if it did not exist."""
-    if not recommender.state.catalogue.is_listed(item):
+    """Refuse an item that is not listed, such as a hidden one, just as if it did not exist."""
+    if not recommender.is_listed(item):
         raise NotFoundError(f"item: there is no item {item!r}")
+
+
+def check_attributes(options: ListOptions, public: Container[str]) -> None:
+    """Refuse options that read a private attribute, since the list would give its values away."""
+    for option, name in options.attributes():
+        if name not in public:
+            raise ForbiddenError(
+                f"{option}: a token may not use the attribute {name!r}; "
+                "use a placement, or add it to BRAID_PUBLIC_ATTRIBUTES"
+            )
+
+
+def redact(answer: answers.ItemList, public: Container[str], recommender: Recommender) -> None:
+    """Remove a list's private attributes, and all that may name one or an item that is hidden."""
+    answer.pop("warnings", None)
+    for entry in answer["items"]:
+        if "attributes" in entry:
+            attributes = entry["attributes"].items()
+            entry["attributes"] = {name: value for name, value in attributes if name in public}
+        if "because" in entry:
+            entry["because"] = [
+                reason
+                for reason in entry["because"]
+                if reason["item"] is None or recommender.is_listed(reason["item"])
+            ]
+
+
+def redact_predictions(predictions: Sequence[answers.Prediction], recommender: Recommender) -> None:
+    """Make the predictions for items that are not listed look like those for unknown ones."""
+    for prediction in predictions:
+        if not recommender.is_listed(prediction["item"]):
+            prediction.update({"rating": None, "score": None, "mode": "unknown"})
 
 
 def check_events(caller: Caller, events: Sequence[Event], recommender: Recommender) -> None:

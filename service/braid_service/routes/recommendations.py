@@ -1,10 +1,13 @@
 """Predictions and lists, all answered from memory."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Path, Query
 from pydantic import Field
+from typing_extensions import TypedDict
 
+from braid import answer_fields
 from braid.lists import answers
 from braid.lists.drafts import Draft
 from braid.lists.options import (
@@ -19,7 +22,9 @@ from braid.lists.options import (
     UserOptions,
 )
 from braid.records import Id, Label
-from braid_service.access.callers import Role
+from braid_service.access import token_limits
+from braid_service.access.callers import CurrentCaller, Role, open_to
+from braid_service.list_request import ListRequest, ServedList
 from braid_service.protocol.lean_route import Strict, routes_open_to
 from braid_service.protocol.turns import in_turns
 from braid_service.service import CurrentService
@@ -60,98 +65,134 @@ class TopicOptions(OfModel):
     item: Id | None = Field(None, description="Only this item's leading topics.")
 
 
+class Recommendations(ServedList):
+    user: answer_fields.UserId | None
+
+
+class SimilarItems(ServedList):
+    item: answers.SubjectId
+
+
+class Page(TypedDict):
+    rows: Sequence[ServedList]
+
+
 @router.get("/recommend/{user:id}")
+@open_to(Role.TOKEN)
 async def recommend(
-    service: CurrentService, user: UserId, query: Annotated[ListOptions, Query()]
-) -> answers.Recommendations:
+    service: CurrentService,
+    caller: CurrentCaller,
+    user: UserId,
+    query: Annotated[ListOptions, Query()],
+) -> Recommendations:
     """The best items for a user. One of whom nothing is known gets what is popular."""
-    recommender = await service.follower.current()
-    keyed = recommender.query("personal", query, user)
-    answer = await in_turns(recommender.list_steps(keyed))
-    return {"user": user, **answer}
+    request = ListRequest(service, caller, await service.follower.current(), user)
+    return {"user": user, **await request.list("personal", query)}
 
 
 @router.get("/predict")
+@open_to(Role.TOKEN)
 async def predict(
-    service: CurrentService, query: Annotated[PairOptions, Query()]
+    service: CurrentService, caller: CurrentCaller, query: Annotated[PairOptions, Query()]
 ) -> answers.Prediction:
     """The expected rating and the score of one item for one user."""
-    return (await service.follower.current()).predict(query.user, query.item, query.model)
+    recommender = await service.follower.current()
+    if caller.is_token:
+        token_limits.check_user(caller, query.user)
+        token_limits.check_listed(recommender, query.item)
+    return recommender.predict(query.user, query.item, query.model)
 
 
 @router.get("/similar/{item:id}")
+@open_to(Role.TOKEN)
 async def similar(
-    service: CurrentService, item: ItemId, query: Annotated[UserOptions, Query()]
-) -> answers.SimilarItems:
+    service: CurrentService,
+    caller: CurrentCaller,
+    item: ItemId,
+    query: Annotated[UserOptions, Query()],
+) -> SimilarItems:
     """The items most like this one, even if it was posted a moment ago."""
-    recommender = await service.follower.current()
-    keyed = recommender.query("similar", query, query.user, items=[item])
-    answer = await in_turns(recommender.list_steps(keyed))
-    return {"item": item, **answer}
+    request = ListRequest(service, caller, await service.follower.current(), query.user)
+    return {"item": item, **await request.list("similar", query, items=[item])}
 
 
 @router.post("/similar")
 async def similar_to_draft(
     service: CurrentService,
+    caller: CurrentCaller,
     body: Annotated[DraftOptions, Body(examples=[{"item": {"title": "Rye at Home"}, "n": 5}])],
-) -> answers.SimilarItems:
+) -> SimilarItems:
     """The items most like a draft, which is not stored."""
     recommender = await service.follower.current()
-    return await in_turns(recommender.similar_to_draft_steps(body))
+    request = ListRequest(service, caller, recommender, body.user)
+    source, _, options = request.plan(body)
+    answer = await in_turns(recommender.similar_to_draft_steps(options))
+    return {"item": answer["item"], **request.served(answer, source)}
 
 
 @router.get("/together")
+@open_to(Role.TOKEN)
 async def together(
-    service: CurrentService, query: Annotated[TogetherOptions, Query()]
-) -> answers.ItemList:
+    service: CurrentService, caller: CurrentCaller, query: Annotated[TogetherOptions, Query()]
+) -> ServedList:
     """What goes with these items in one order or visit: for a product's page, or a cart."""
-    recommender = await service.follower.current()
-    keyed = recommender.query("together", query, query.user, items=query.item)
-    return await in_turns(recommender.list_steps(keyed))
+    request = ListRequest(service, caller, await service.follower.current(), query.user)
+    return await request.list("together", query, items=query.item)
 
 
 @router.get("/trending")
+@open_to(Role.TOKEN)
 async def trending(
-    service: CurrentService, query: Annotated[TrendingOptions, Query()]
-) -> answers.ItemList:
+    service: CurrentService, caller: CurrentCaller, query: Annotated[TrendingOptions, Query()]
+) -> ServedList:
     """What is chosen most just now, or within a `window`."""
-    recommender = await service.follower.current()
-    keyed = recommender.query("trending", query, query.user, window=query.window)
-    return await in_turns(recommender.list_steps(keyed))
+    request = ListRequest(service, caller, await service.follower.current(), query.user)
+    return await request.list("trending", query, window=query.window)
 
 
 @router.post("/recommend")
+@open_to(Role.TOKEN)
 async def recommend_in_context(
     service: CurrentService,
+    caller: CurrentCaller,
     body: Annotated[
         RecommendRequest, Body(examples=[{"history": [{"item": "sourdough"}], "n": 5}])
     ],
-) -> answers.Recommendations:
+) -> Recommendations:
     """A list for an anonymous visitor, with events that are not stored, or from `candidates`."""
-    recommender = await service.follower.current()
-    keyed = recommender.query("personal", body, body.user, body.history)
-    answer = await in_turns(recommender.list_steps(keyed))
-    return {"user": body.user, **answer}
+    request = ListRequest(service, caller, await service.follower.current(), body.user)
+    return {"user": body.user, **await request.list("personal", body, history=body.history)}
 
 
 @router.post("/page")
+@open_to(Role.TOKEN)
 async def page(
     service: CurrentService,
+    caller: CurrentCaller,
     body: Annotated[
         PageRequest, Body(examples=[{"user": "reader-7", "rows": [{"n": 5}, {"kind": "trending"}]}])
     ],
-) -> answers.Page:
+) -> Page:
     """Several lists with no item twice. An earlier row has first pick."""
-    recommender = await service.follower.current()
-    return {"rows": await in_turns(recommender.page_steps(body.rows, body.user, body.history))}
+    request = ListRequest(service, caller, await service.follower.current(), body.user)
+    return {"rows": await request.page(body.rows, body.history)}
 
 
 @router.post("/predict")
-async def predict_many(service: CurrentService, body: Pairs) -> answers.Predictions:
+@open_to(Role.TOKEN)
+async def predict_many(
+    service: CurrentService, caller: CurrentCaller, body: Pairs
+) -> answers.Predictions:
     """A prediction for each pair, in order. An unknown item's has the `mode` `unknown`."""
-    recommender = await service.follower.current()
     pairs = [(pair.user, pair.item) for pair in body.pairs]
-    return {"predictions": await in_turns(recommender.prediction_steps(pairs, body.model))}
+    for user in {user for user, _ in pairs}:
+        token_limits.check_user(caller, user)
+
+    recommender = await service.follower.current()
+    predictions = await in_turns(recommender.prediction_steps(pairs, body.model))
+    if caller.is_token:
+        token_limits.redact_predictions(predictions, recommender)
+    return {"predictions": predictions}
 
 
 @router.get("/audience/{item:id}")
