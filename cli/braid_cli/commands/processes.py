@@ -3,6 +3,7 @@
 import logging
 import subprocess
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +13,7 @@ from braid_cli.commands.invocation import connect
 
 if TYPE_CHECKING:
     from braid.store import Store
+    from braid_service.server.launcher import Demo
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +32,6 @@ def serve(
     ] = False,
 ) -> None:
     """Serve HTTP, and start a trainer."""
-    from braid_cli.demo import suggestions
     from braid_migrations import upgrade
     from braid_service.model_registry import ModelRegistry
     from braid_service.server import launcher
@@ -44,7 +45,7 @@ def serve(
         models=ModelRegistry(NAMES, parse_settings),
         migrate=upgrade,
         trainer_command=None if no_trainer else [*_BRAID_COMMAND, "trainer"],
-        demo=launcher.Demo(_populate_demo, suggestions) if demo else None,
+        demo=_demo() if demo else None,
     )
 
 
@@ -62,10 +63,20 @@ def _configure_logging() -> None:
     logging.getLogger("alembic").setLevel(logging.WARNING)
 
 
+def _demo() -> "Demo":
+    from braid_cli.demo import SETTINGS, storefront, suggestions
+    from braid_service.server.launcher import Demo
+
+    shop = partial(storefront.create_app, api_key="", braid_url_in_browsers="..")
+    return Demo(SETTINGS, _populate_demo, shop, suggestions)
+
+
 def _populate_demo(store: "Store") -> None:
     from braid_cli.demo import seed
+    from braid_cli.demo.traffic import add_storefront
 
     log.info("Training the demo. The first run also compiles the kernels, which takes a while")
     seed(store)
+    add_storefront(store)
     if subprocess.run([*_BRAID_COMMAND, "train"], stdout=subprocess.DEVNULL).returncode:
         raise BraidError("the demo could not be trained")

@@ -6,9 +6,11 @@ from braid.records import Event, Item, Trust
 from braid.store import Store, writes
 from braid_cli.demo.simulation import simulate
 
+SETTINGS = {"BRAID_PUBLIC_ATTRIBUTES": "price,level"}
+
 _SUGGESTIONS = """\
 The demo is a made-up bookshop. Its readers, and all that they did, are simulated.
-Open the console at {url} or try these:
+Open the console at {url} and the storefront at {url}/shop/ or try these:
 
   # What should a keen baker read next, and why?
   curl '{url}/recommend/reader-7?n=3&explain=true'

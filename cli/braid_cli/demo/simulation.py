@@ -68,7 +68,9 @@ def simulate(end: datetime, seed: int = 0) -> Site:
     books = read_catalogue()
     stocked = [book for book in books if book.id not in NEW_BOOKS]
     quality = {book.id: random.gauss(0, 0.45) for book in stocked}
-    readers = [_draw_reader(random, number, stocked) for number in range(1, READER_COUNT + 1)]
+    readers = [
+        draw_reader(random, f"reader-{number}", stocked) for number in range(1, READER_COUNT + 1)
+    ]
 
     return Site(
         items=[_item(book, end) for book in books],
@@ -92,11 +94,11 @@ def _item(book: Book, end: datetime) -> Record:
     }
 
 
-def _draw_reader(random: Random, number: int, books: list[Book]) -> Reader:
+def draw_reader(random: Random, id: str, books: list[Book]) -> Reader:
     subjects = random.sample(sorted({book.subject for book in books}), 2)
     favourites = random.sample([book for book in books if book.subject in subjects], 3)
     return Reader(
-        id=f"reader-{number}",
+        id=id,
         subjects=subjects,
         themes={book.tags[1] for book in favourites},
         level=random.choices(LEVELS, (3, 2, 1))[0],

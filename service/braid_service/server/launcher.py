@@ -5,11 +5,13 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+
+from starlette.types import ASGIApp
 
 from braid.errors import BraidError, InvalidError
 from braid.settings import Settings
@@ -25,8 +27,12 @@ log = logging.getLogger(__name__)
 class Demo(NamedTuple):
     """What the demo adds to an empty server."""
 
+    settings: Mapping[str, str]
+    """Environment variables."""
     populate: Callable[[Store], None]
     """Stores the demo's records and trains a model on them."""
+    storefront: Callable[[str], ASGIApp]
+    """Returns the shop to serve at /shop, which calls the server at the given URL."""
     welcome: Callable[[str], str]
     """Returns the text to print once the server listens at the given URL."""
 
@@ -48,6 +54,7 @@ def serve(
     with ExitStack() as stack:
         if demo:
             _isolate_demo(host, stack.enter_context(TemporaryDirectory(prefix="braid-demo-")))
+            os.environ.update(demo.settings)
         settings = Settings.from_environment()
         models.validate(settings.model, {})
         listener = stack.enter_context(_bind(host, port))
@@ -71,9 +78,11 @@ def serve(
         # Imported only now, because prometheus-client reads its variable on import.
         from braid_service.server.workers import Workers
 
-        workers = Workers(settings, store, models, worker_count, demo=demo is not None)
-        listener.listen()
         url = _url(host, listener)
+        workers = Workers(settings, store, models, worker_count, demo=demo is not None)
+        if demo:
+            workers.app.mount("/shop", demo.storefront(url))
+        listener.listen()
         log.info("Serving at %s", url)
         if demo:
             print(demo.welcome(url), flush=True)

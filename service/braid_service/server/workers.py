@@ -35,7 +35,7 @@ class Workers:
         self._count = count
         self._watermarks = Watermarks(count)
         follower = Follower(store, settings.model, self._watermarks)
-        self._app = create_app(settings, store, follower, models, demo)
+        self.app = create_app(settings, store, follower, models, demo)
 
         if count > 1 or demo:  # a single worker loads later, and answers health checks meanwhile
             follower.load()
@@ -63,7 +63,7 @@ class Workers:
 
         self._watermarks.worker = worker
         config = uvicorn.Config(
-            self._app,
+            self.app,
             root_path=self._settings.root_path,
             log_config=None,
             log_level="warning",
