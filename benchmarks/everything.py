@@ -13,6 +13,7 @@ NAMES = (
     "rating_speed",
     "top_n",
     "serving",
+    "placements",
     "writes",
     "replicas",
     "routes",

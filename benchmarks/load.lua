@@ -1,14 +1,17 @@
 -- A script for wrk that sends the requests in a file in turn, and prints the outcome as JSON.
 -- Its arguments are the file, and a connection's mean pause between requests in milliseconds.
--- Each line of the file is a method, a path and a body, separated by tabs.
+-- Each line of the file is a method, a path, a key of its own and a body, separated by tabs.
 local requests = {}
 local position = 0
 local mean_pause = 0
 
 function init(args)
   for line in io.lines(args[1]) do
-    local method, path, body = line:match("(.-)\t(.-)\t(.*)")
-    table.insert(requests, wrk.format(method, path, nil, body ~= "" and body or nil))
+    local method, path, key, body = line:match("(.-)\t(.-)\t(.-)\t(.*)")
+    local headers = {}
+    for name, value in pairs(wrk.headers) do headers[name] = value end
+    if key ~= "" then headers.Authorization = "Bearer " .. key end
+    table.insert(requests, wrk.format(method, path, headers, body ~= "" and body or nil))
   end
 
   -- If every run began at the same place, it would ask for users who are by then cached.

@@ -16,12 +16,14 @@ class Request(NamedTuple):
     path: str
     body: object = None
     """If there is a body, it is posted as JSON. Otherwise the request is a GET."""
+    key: str = ""
+    """An API key or a token of its own, in place of the one that all the requests share."""
 
     def line(self) -> str:
         """Return the request in the form that the script for wrk reads."""
         if self.body is None:
-            return f"GET\t{self.path}\t\n"
-        return f"POST\t{self.path}\t{json.dumps(self.body)}\n"
+            return f"GET\t{self.path}\t{self.key}\t\n"
+        return f"POST\t{self.path}\t{self.key}\t{json.dumps(self.body)}\n"
 
 
 class Load(NamedTuple):
