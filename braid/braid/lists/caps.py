@@ -39,9 +39,10 @@ class Caps:
 
     def fitting(self, eligible: Mask) -> Mask:
         """Return the eligible items that have no value which has reached its cap."""
+        max_apart = _MAX_VALUES_MASKED_APART // len(self._caps)
         for attribute, limit, counts in self._caps:
             full = [value for value, count in counts.items() if count >= limit]
-            is_few = len(full) <= _MAX_VALUES_MASKED_APART
+            is_few = len(full) <= max_apart
             for values in [(value,) for value in full] if is_few else [tuple(full)]:
                 eligible = eligible & ~self._masks.meeting(Condition(attribute, "=", values))
         return eligible

@@ -12,12 +12,9 @@ from braid.lists.filters import eligible_items
 from braid.lists.paging import RankedList
 from braid.lists.query import Query
 from braid.lists.retrievers import retrieve, retrieve_more
-from braid.lists.rules import Rules
+from braid.lists.rules import STEADY_PLACES, Rules
 from braid.lists.strategies import Strategy
 from braid.lists.strategies.choice import choose_strategy
-
-STEADY_PLACES = 20
-"""So many places at the start of a list are the same whatever its length."""
 
 _MAX_SEEN_TO_SCORE = 1_000
 _MAX_WIDENED_LENGTH = 2_000

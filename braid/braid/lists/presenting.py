@@ -55,18 +55,19 @@ def item_list(ranked: RankedList, query: Query, context: Context) -> Steps[answe
 
 def _warnings(query: Query, state: State) -> list[str]:
     """Name what is likely a slip, such as an attribute that no item has."""
+    options = query.options
     warnings = [
         f"{option}: no item has the attribute {name!r}"
-        for option, name in query.options.attributes()
+        for option, name in options.attributes()
         if not state.catalogue.has_attribute(name)
     ]
-    warnings += [
-        f"pin: there is no item {pin.item!r}"
-        for pin in query.options.pin
-        if pin.item not in state.catalogue.keys
-    ]
+    for pin in options.pin:
+        if pin.item not in state.catalogue.keys:
+            warnings.append(f"pin: there is no item {pin.item!r}")
     if query.window is not None and query.kind != "trending":
         warnings.append("window: only a trending list has one")
+    if query.kind == "personal" and len(query.items) and "kind" not in options.model_fields_set:
+        warnings.append("item: without a `kind`, this is a personal list")
     return warnings
 
 

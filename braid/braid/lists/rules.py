@@ -11,6 +11,9 @@ from braid.lists.pins import eligible_pins
 from braid.lists.query import Query
 from braid.lists.strategies import Strategy
 
+STEADY_PLACES = 20
+"""So many places at the start of a list are the same whatever its length."""
+
 _POOL_PER_CAPPED_ITEM = 3
 
 
@@ -46,10 +49,15 @@ class Rules:
 
     def pick(self, pool: Indices, scores: Vector, count: int) -> Indices | slice:
         """Return the positions of the next `count` items, or fewer. The pool comes best first."""
-        if self.diversity:
-            depth = len(pool) if self.caps else count
-            order = diversity.varied_order(self._context, pool, scores, self.diversity, depth)
-            return order[self.caps.admit(pool[order].tolist(), count)] if self.caps else order
-        if self.caps:
+        if not self.caps:
+            return self._varied(pool, scores, count) if self.diversity else slice(count)
+        if not self.diversity:
             return np.array(self.caps.admit(pool.tolist(), count), np.int32)
-        return slice(count)
+
+        # Varying a whole pool takes long, so its rest follows in the order of the scores.
+        varied = self._varied(pool, scores, _POOL_PER_CAPPED_ITEM * max(count, STEADY_PLACES))
+        order = np.concatenate([varied, np.delete(np.arange(len(pool), dtype=np.int32), varied)])
+        return order[self.caps.admit(pool[order].tolist(), count)]
+
+    def _varied(self, pool: Indices, scores: Vector, count: int) -> Indices:
+        return diversity.varied_order(self._context, pool, scores, self.diversity, count)

@@ -50,3 +50,10 @@ def test_only_seen_lists_what_the_user_had_and_did_not_dislike(ledger, is_traine
 def test_a_similar_list_needs_exactly_one_item(ledger, items):
     with pytest.raises(InvalidError, match="item: "):
         serving(ledger, factor_model(ledger)).answer(ListQuery(kind="similar", items=items))
+
+
+@pytest.mark.parametrize("given", [{"item": "i1"}, {"window": "7d"}])
+def test_a_query_that_lacks_its_kind_gets_a_warning(ledger, given):
+    [warning] = serving(ledger, None).answer(ListQuery(**given))["warnings"]
+
+    assert warning.partition(":")[0] in given

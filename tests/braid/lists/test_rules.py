@@ -105,7 +105,14 @@ def test_a_strong_boost_fills_the_top_with_items_that_no_retriever_would_offer(l
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"diversity": 0.5}, {"cap": ["brand:1"], "boost": ["price<9:3"]}], ids=str
+    "options",
+    [
+        {},
+        {"diversity": 0.5},
+        {"diversity": 0.5, "cap": ["brand:1"]},
+        {"cap": ["brand:1"], "boost": ["price<9:3"]},
+    ],
+    ids=str,
 )
 def test_the_first_twenty_places_do_not_depend_on_the_length(live, options):
     for user in range(12):
