@@ -25,15 +25,22 @@ def distinct(values: Array) -> Array:
 
     `np.unique` does the same by hashing, which is slower and holds up other threads.
     """
-    values = np.sort(values)
-    is_first = np.ones(len(values), np.bool_)
+    values = values.copy()
+    if len(values) < 2:
+        return values
+
+    values.sort()
+    is_first = np.empty(len(values), np.bool_)
+    is_first[0] = True
     np.not_equal(values[1:], values[:-1], out=is_first[1:])
     return values[is_first]
 
 
 def isin_sorted(values: Array, known: Array) -> Mask:
-    """Return `np.isin(values, known)` for non-negative, sorted `known`, without its copies."""
-    is_known: Mask = np.append(known, -1)[known.searchsorted(values)] == values
+    """Return `np.isin(values, known)` for sorted `known`, without its copies."""
+    if not len(known):
+        return np.zeros(len(values), np.bool_)
+    is_known: Mask = known.take(known.searchsorted(values), mode="clip") == values
     return is_known
 
 

@@ -5,8 +5,9 @@ An item's row is `trained[item]`, unless `slots[item]` is not -1; then it is `li
 
 import numpy as np
 
-from braid.arrays import Indices, Matrix, Vector
+from braid.arrays import Indices, Mask, Matrix, Vector
 from braid.kernels.compile import kernel, step
+from braid.kernels.heap import replace_worst
 from braid.kernels.prefetch import prefetch
 
 
@@ -89,3 +90,20 @@ def weighted_direction(
         for column in range(len(row)):
             total[column] += weight * row[column]
     return total
+
+
+@kernel
+def best_rows(rows: Matrix, items: Indices, query: Vector, eligible: Mask, count: int) -> Indices:
+    """Return the `count` eligible items whose rows have the highest products with `query`."""
+    best_items = np.full(count, -1, np.int32)
+    best_products = np.full(count, -np.inf)
+    for row, item in enumerate(items):
+        if eligible[item]:
+            product = np.float32(0)
+            for column in range(len(query)):
+                product += query[column] * rows[row, column]
+            # The lower key wins a tie, so the order of the rows does not matter.
+            untied = np.float64(product) - 1e-15 * item
+            if untied > best_products[0]:
+                replace_worst(best_products, best_items, untied, item)
+    return best_items[best_items >= 0]

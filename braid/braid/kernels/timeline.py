@@ -163,3 +163,37 @@ def repeat_features(
             out[9, position] = np.log1p(min(hours_ago / (usual_hours + 1), 20))
         for at in range(len(_STEP_DECAYS)):
             out[10 + at, position] = np.sqrt(row[_DECAYED + at])
+
+
+@kernel
+def order_timeline(
+    events: Array, strengths: Vector, liked_items: Indices, max_length: int
+) -> tuple[Indices, Indices, Array]:
+    """Return the items, types and times of the latest positive events on the sorted items."""
+    positions = np.empty(len(events), np.int32)
+    times = np.empty(len(events), np.int64)
+    count = 0
+    for position, event in enumerate(events):
+        if strengths[event["type"]] > 0 and find(liked_items, event["item"]) >= 0:
+            positions[count] = position
+            times[count] = event["time"]
+            count += 1
+
+    order = np.argsort(times[:count], kind="mergesort")[-max_length:]
+    items = np.empty(len(order), np.int32)
+    event_types = np.empty(len(order), np.int32)
+    ordered_times = np.empty(len(order), np.int64)
+    for place, at in enumerate(order):
+        items[place] = events[positions[at]]["item"]
+        event_types[place] = events[positions[at]]["type"]
+        ordered_times[place] = times[at]
+    return items, event_types, ordered_times
+
+
+@kernel
+def last_run_start(times: Array, max_gap: int) -> int:
+    """Return where the last run of events starts, in which no gap is longer than `max_gap`."""
+    start = max(len(times) - 1, 0)
+    while start > 0 and times[start] - times[start - 1] <= max_gap:
+        start -= 1
+    return start

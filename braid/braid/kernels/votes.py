@@ -136,3 +136,26 @@ def log_votes(counts: Counts, decay: Counts, items: Indices, out: Matrix) -> Non
             count = out[row, position]
             is_worth_a_logarithm = count > 1e-3
             out[row, position] = np.log(np.float32(1 + 10 * count)) if is_worth_a_logarithm else 0
+
+
+@kernel
+def top_by_column(
+    counts: Counts, decay: Counts, column: int, pool: Indices, items: Indices, votes: Counts
+) -> None:
+    """Fill `items` and `votes` with the most voted of a sorted pool, best first.
+
+    The lower key wins a tie. Places that no item with votes fills get the item -1.
+    """
+    items[:] = -1
+    votes[:] = 0
+    for item in pool:
+        count = np.float32(_count(counts, item, column, decay) / decay[column])
+        place = len(items)
+        while place > 0 and count > votes[place - 1]:
+            place -= 1
+            if place + 1 < len(items):
+                items[place + 1] = items[place]
+                votes[place + 1] = votes[place]
+        if place < len(items):
+            items[place] = item
+            votes[place] = count

@@ -96,7 +96,7 @@ class EventLog:
         if not len(events) and not len(reloaded):
             return events, events
 
-        old_rows = self._rows(self._by_user, np.union1d(events["user"], reloaded))
+        old_rows = self._rows(self._by_user, distinct(np.concatenate([events["user"], reloaded])))
         old_events = self._read(old_rows)
         is_outdated = np.zeros(len(old_events), np.bool_)
         if len(reloaded):

@@ -5,8 +5,8 @@ Decay shrinks all items' votes alike, so only a write can change their order.
 
 import numpy as np
 
-from braid.arrays import NO_INDICES, Array, Indices, distinct, top_n
-from braid.kernels.votes import JUST_NOW, Counts
+from braid.arrays import NO_INDICES, Indices, distinct
+from braid.kernels.votes import Counts, top_by_column
 
 _LEADER_COUNT = 100
 _MIN_VOTES = 1e-3
@@ -16,50 +16,42 @@ _MAX_NOTED_WRITES = 1_000
 class Leaders:
     def __init__(self, columns: list[int]) -> None:
         self._columns = columns
+        self._items = np.empty((len(columns), _LEADER_COUNT), np.int32)
+        self._votes = np.zeros((len(columns), _LEADER_COUNT))
         self._merged = NO_INDICES
         self.forget()
 
     def forget(self) -> None:
         """Read all items the next time."""
-        self._pool: list[Indices] | None = None
-        self._cut_offs = dict.fromkeys(self._columns, 0.0)
+        self._changed: list[Indices] | None = None
 
     def note(self, items: Indices) -> None:
         """Take note that these items' votes have changed."""
-        if self._pool is not None and len(self._pool) < _MAX_NOTED_WRITES:
-            self._pool.append(items.copy())
+        if self._changed is not None and len(self._changed) < _MAX_NOTED_WRITES:
+            self._changed.append(items.copy())
         else:
             self.forget()
 
     def current(self, counts: Counts, decay: Counts) -> Indices:
         """Return the leaders of all the columns, merged by rank."""
-        if self._pool is None:
-            self._rank(
-                np.flatnonzero(counts[:, self._columns[-1]] + counts[:, JUST_NOW]), counts, decay
-            )
-        elif len(self._pool) > 1:
-            earlier_cut_offs = dict(self._cut_offs)
-            self._rank(distinct(np.concatenate(self._pool)), counts, decay)
-            if any(self._cut_offs[column] < earlier_cut_offs[column] for column in self._columns):
+        if self._changed is not None and not self._changed:
+            return self._merged
+
+        if self._changed:
+            earlier_cut_offs = self._votes[:, -1].copy()
+            pool = distinct(np.concatenate([self._items[self._items >= 0], *self._changed]))
+            self._rank(pool, counts, decay)
+            if (self._votes[:, -1] < earlier_cut_offs).any():
                 self.forget()  # A leader lost votes, so an item outside the pool may be ahead.
-                return self.current(counts, decay)
+        if self._changed is None:
+            self._rank(np.arange(len(counts), dtype=np.int32), counts, decay)
+
+        has_votes = self._votes * decay[self._columns, None] > _MIN_VOTES
+        by_rank = self._items.T[has_votes.T]
+        self._merged = np.array(list(dict.fromkeys(by_rank.tolist())), np.int32)
+        self._changed = []
         return self._merged
 
-    def _rank(self, pool: Array, counts: Counts, decay: Counts) -> None:
-        pool = pool.astype(np.int32)
-        rows = counts[pool]
-        ranked = np.full((_LEADER_COUNT, len(self._columns)), -1, np.int32)
-        leaders = []
-        for position, column in enumerate(self._columns):
-            votes = (rows[:, column] + rows[:, JUST_NOW] / decay[column]).astype(np.float32)
-            items, votes = top_n(pool, votes, _LEADER_COUNT)
-            self._cut_offs[column] = max(votes[-1], 0) if len(items) == _LEADER_COUNT else 0
-            leaders.append(items)
-
-            has_votes = votes * decay[column] > _MIN_VOTES
-            ranked[: len(items), position] = np.where(has_votes, items, -1)
-
-        self._pool = [np.concatenate(leaders)]
-        merged = dict.fromkeys(ranked.ravel().tolist())
-        merged.pop(-1, None)
-        self._merged = np.array(list(merged), np.int32)
+    def _rank(self, pool: Indices, counts: Counts, decay: Counts) -> None:
+        for column, items, votes in zip(self._columns, self._items, self._votes, strict=True):
+            top_by_column(counts, decay, column, pool, items, votes)

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import NO_INDICES, Array, CSRMatrix, Indices, Mask
+from braid.arrays import NO_INDICES, Array, CSRMatrix, Indices, Mask, distinct
 from braid.changes import EVENT, Changes, Events, StoredItem, strengths_by_key
 from braid.feedback import Pairs, pairs
 from braid.growable import GrowableArray
@@ -85,7 +85,7 @@ class State:
         if not np.array_equal(former_strengths, self.strengths[: len(former_strengths)]):
             users.append(np.arange(self.user_count, dtype=np.int32))
             items.append(np.arange(self.item_count, dtype=np.int32))
-        return Touched(np.unique(np.concatenate(users)), np.unique(np.concatenate(items)), edited)
+        return Touched(distinct(np.concatenate(users)), distinct(np.concatenate(items)), edited)
 
     def compact(self) -> None:
         """Give back the memory of what was removed or replaced. It reads every event."""

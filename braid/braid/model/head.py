@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from braid.arrays import Array, CSRMatrix, Indices, Matrix, Vector
+from braid.kernels.terms import entry_factors, weigh_values
 from braid.model.outputs import Ordinal
 from braid.model.papers.network import Network
 from braid.model.papers.topics import Topics
@@ -29,15 +30,13 @@ PINNED = 1e9
 Prior = Linear | Topics | Network
 
 
-def _take_or_default(weights: Vector, indices: Indices, default: float) -> Vector:
-    is_known = (indices >= 0) & (indices < len(weights))
-    taken = np.full(len(indices), default, np.float32)
-    taken[is_known] = weights[indices[is_known]]
-    return taken
+_NO_WEIGHTS = np.empty(0, np.float32)
 
 
-def _mean_or_one(weights: Vector | None) -> float:
-    return 1 if weights is None or not len(weights) else float(weights.mean())
+def _with_mean(weights: Vector | None) -> tuple[Vector, float]:
+    if weights is None or not len(weights):
+        return _NO_WEIGHTS, 1.0
+    return np.ascontiguousarray(weights, np.float32), float(weights.mean())
 
 
 @dataclass(frozen=True)
@@ -63,34 +62,24 @@ class Term:
     """An entry is also divided by this power of the number of entries that its row has."""
 
     @cached_property
-    def _mean_column_weight(self) -> float:
-        return _mean_or_one(self.column_weights)
+    def _scaling(self) -> tuple[float, Vector, float, Vector, float]:
+        return float(self.damping), *_with_mean(self.column_weights), *_with_mean(self.row_weights)
 
     @cached_property
-    def _mean_row_weight(self) -> float:
-        return _mean_or_one(self.row_weights)
+    def _coefficients(self) -> Vector:
+        return np.array([*self.weight, *self.weighted_target], np.float32)
 
     def weights(self, matrix: CSRMatrix, rows: Indices) -> Vector:
         """Return the factor that scales each entry.
 
         `rows` gives the snapshot row of each of the matrix's rows, or -1 for a new one.
         """
-        factors = matrix.damped(self.damping).repeat(matrix.lengths)
-        if self.column_weights is not None:
-            mean = self._mean_column_weight
-            factors *= _take_or_default(self.column_weights, matrix.indices, mean)
-        if self.row_weights is not None:
-            by_row = _take_or_default(self.row_weights, rows, self._mean_row_weight)
-            factors *= by_row.repeat(matrix.lengths)
-        return factors
+        return entry_factors(matrix.indptr, matrix.indices, rows, *self._scaling)
 
     def weigh(self, values: Vector) -> tuple[Vector, Vector]:
         """Return the weights and the weighted targets of entries, before they are scaled."""
-        base_weight, weight_per_value = np.array(self.weight, np.float32)
-        base_target, target_per_value = np.array(self.weighted_target, np.float32)
-        weights = base_weight + weight_per_value * np.abs(values)
-        weighted_targets = base_target * (values > 0) + target_per_value * values
-        return weights, weighted_targets
+        weighed = weigh_values(np.ascontiguousarray(values, np.float32), self._coefficients)
+        return weighed[0], weighed[1]
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,15 @@ Changed items are solved against the snapshot's users, and changed users against
 Nothing is solved from an earlier live solution, so no answer depends on the order of writes.
 """
 
+import math
 from copy import copy
 from typing import Self
 
 import numpy as np
 
-from braid.arrays import Indices, Mask, Matrix, Vector, distinct, take_or_zero, top_n
+from braid.arrays import Indices, Mask, Matrix, Vector, distinct, take_or_zero
 from braid.changes import Events
+from braid.kernels.item_rows import best_rows
 from braid.live.state import State, Touched
 from braid.live.trends import Trends
 from braid.model.fold_in import Solver
@@ -22,6 +24,8 @@ from braid.model.temporal import Temporal
 from braid.model.timeline import Successors, Timeline
 from braid.model.user_state import UserCache, UserState
 
+_MIN_LIVE_SHARE = 0.4
+"""The items solved since training get at least so many candidates for each from the index."""
 _MAX_ITEMS_TO_TRACE = 1_000
 """When more items change at once, it is cheaper to forget all users than to find theirs."""
 
@@ -136,21 +140,19 @@ class LoadedModel:
     def nearest(self, query: Vector, eligible: Mask, count: int) -> Indices:
         """Return eligible items whose vectors have about the highest products with `query`.
 
-        There are up to `count` from the index, and as many from the items solved since training.
+        There are up to `count` from the index, and some more of the items solved since training.
         """
         index = self.snapshot.index
         indexed_query = query[: self.snapshot.main_head.indexed_factors]
-        live_items = self.items.keys
-        if not len(live_items):
+        if not len(self.items.keys):
             return index.top(indexed_query, eligible, count)
 
-        is_eligible = eligible[live_items]
-        scores = self.items.tables[self.snapshot.main_head_name].live @ query
-        best_live, _ = top_n(live_items[is_eligible], scores[is_eligible], count)
-
-        eligible_in_index = eligible.copy()
-        eligible_in_index[live_items] = False
-        return np.concatenate([best_live, index.top(indexed_query, eligible_in_index, count)])
+        table = self.items.tables[self.snapshot.main_head_name]
+        from_index = index.top(indexed_query, eligible & (table.slots < 0), count)
+        live_share = min(max(2 * len(table.live) / len(eligible), _MIN_LIVE_SHARE), 1)
+        live_count = max(math.ceil(count * live_share), count - len(from_index))
+        live = best_rows(table.live, self.items.keys, query, eligible, live_count)
+        return np.concatenate([live, from_index])
 
     def factor_scores(self, user: UserState, items: Indices) -> Vector:
         """Return the products of the user's and the items' vectors in the main head."""

@@ -2,13 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from braid.arrays import Array, Indices, Mask, Matrix, Vector, isin_sorted
+from braid.arrays import Array, Indices, Mask, Matrix, Vector
 from braid.changes import Events
 from braid.kernels import timeline as kernels
 from braid.kernels.accumulator import Accumulator, new_accumulator, top_columns
-from braid.model.temporal import SUCCESSOR_TABLES, Temporal
+from braid.model.temporal import SUCCESSOR_TABLES, VISIT_GAP, Temporal
 
 MAX_TIMELINE = 2000
 _MAX_RECENT_STEPS = 12
@@ -25,10 +23,17 @@ class Timeline(NamedTuple):
     @classmethod
     def of(cls, events: Events, strengths: Vector, liked_items: Indices) -> "Timeline":
         """Return the timeline of the events on the user's sorted `liked_items`."""
-        is_positive = (strengths[events["type"]] > 0) & isin_sorted(events["item"], liked_items)
-        positions = np.flatnonzero(is_positive)
-        order = positions[events["time"][positions].argsort(kind="stable")[-MAX_TIMELINE:]]
-        return cls(events["item"][order], events["type"][order], events["time"][order])
+        return cls(*kernels.order_timeline(events, strengths, liked_items, MAX_TIMELINE))
+
+    @property
+    def visit_start(self) -> int:
+        """The position of the first event of the last visit."""
+        return kernels.last_run_start(self.times, VISIT_GAP)
+
+    @property
+    def step_start(self) -> int:
+        """The position of the first event that has the last event's time."""
+        return kernels.last_run_start(self.times, 0)
 
 
 class Successors:

@@ -60,9 +60,11 @@ def departing_visitor(model: LoadedModel, user: UserState) -> UserState | None:
 
 def _visitor_if_departing(model: LoadedModel, user: UserState) -> UserState | None:
     """A visit departs if its items are clearly more like each other than like the earlier ones."""
-    items, _, times = model.timeline(user)
-    visit_starts = np.flatnonzero(times[1:] - times[:-1] > VISIT_GAP) + 1
-    start = int(visit_starts[-1]) if len(visit_starts) else 0
+    if len(user.liked) < _MIN_EARLIER_ITEMS:
+        return None
+    timeline = model.timeline(user)
+    items, _, times = timeline
+    start = timeline.visit_start
     if start < _MIN_EARLIER_ITEMS or user.last_time - times[-1] > VISIT_GAP:
         return None
     visited = np.unique(items[start:])

@@ -29,6 +29,7 @@ _ITEMS_PER_BREADTH = 50_000
 _MAX_BREADTH = 7
 
 _SPREAD_SAMPLE_SIZE = 256
+_BIAS_WEIGHT = np.ones(1, np.float32)
 
 
 @dataclass(slots=True)
@@ -133,11 +134,11 @@ def _most_likely_next(model: LoadedModel, query: Vector, count: int, eligible: M
     """Retrieve the items with the sequence model's highest logits."""
     index = model.temporal.sequence_index
     assert index
-    found = index.top(np.append(query, np.float32(1)), eligible, count)
+    found = index.top(np.concatenate([query, _BIAS_WEIGHT]), eligible, count)
+    if len(eligible) == index.height:
+        return found
 
     new_items = np.flatnonzero(eligible[index.height :]).astype(np.int32) + np.int32(index.height)
-    if not len(new_items):
-        return found
     products = model.items.tables["sequence"].take(new_items) @ query
     return np.concatenate([found, top_n(new_items, products, count // 4)[0]])
 

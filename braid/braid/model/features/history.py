@@ -11,6 +11,7 @@ from braid.model.user_state import UserState
 
 MAX_HISTORY = 300
 _RECENCY_HALF_LIFE = 5  # Recent interest halves with so many later items.
+_RECENCY_BY_LATER_ITEMS = np.exp2(-np.arange(MAX_HISTORY) / _RECENCY_HALF_LIFE)
 
 
 def history_of(model: LoadedModel, user: UserState) -> History:
@@ -31,7 +32,7 @@ def _weigh_history(model: LoadedModel, user: UserState) -> History:
     weights[:, 0] = interest
     if user.last_time != UNDATED:
         later_items = len(times) - np.sort(times).searchsorted(times, "right")
-        recency = np.exp2(-later_items / _RECENCY_HALF_LIFE) * (times != UNDATED)
+        recency = _RECENCY_BY_LATER_ITEMS[later_items] * (times != UNDATED)
         weights[:, 1] = interest * recency
 
     weights /= np.sqrt(np.einsum("ij,ij->j", weights, weights)) + 1e-12

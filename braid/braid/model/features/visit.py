@@ -7,7 +7,6 @@ import numpy as np
 from braid.arrays import Indices, Matrix
 from braid.model.features.group import FeatureGroup, is_dated
 from braid.model.loaded_model import LoadedModel
-from braid.model.temporal import VISIT_GAP
 from braid.model.user_state import UserState
 from braid.times import DAY, MINUTE
 
@@ -21,17 +20,18 @@ def _log_pause(duration: int) -> float:
 def _describe(model: LoadedModel, user: UserState) -> list[float]:
     """Return the features that only the user's own events decide."""
     timeline = model.timeline(user)
-    gaps = timeline.times[1:] - timeline.times[:-1]
-    step_ends = np.flatnonzero(gaps).tolist()
-    visit_ends = np.flatnonzero(gaps > VISIT_GAP).tolist()
+    times = timeline.times
+    if not len(times):
+        return [1, 0, 0, 0, 0, 0]
 
+    step_start = timeline.step_start
     return [
-        len(timeline.items) == 0,
-        math.log1p(len(step_ends)),
-        math.log1p(len(gaps) - (step_ends[-1] + 1 if step_ends else 0)),
-        math.log1p(len(gaps) - (visit_ends[-1] + 1 if visit_ends else 0)),
-        _log_pause(int(gaps[step_ends[-1]])) if step_ends else 0,
-        max(1 - len(user.pairs) / max(len(timeline.items), 1), 0),
+        0,
+        math.log1p(np.count_nonzero(times[1:] != times[:-1])),
+        math.log(len(times) - step_start),
+        math.log(len(times) - timeline.visit_start),
+        _log_pause(int(times[step_start] - times[step_start - 1])) if step_start else 0,
+        max(1 - len(user.pairs) / len(times), 0),
     ]
 
 

@@ -1,11 +1,14 @@
 """Learning the rankers of dated data, and deciding whether the sequence model earns its place."""
 
+from functools import partial
+
 import numpy as np
 
 from braid.model.features import sequence
 from braid.model.features.group import FeatureSet
 from braid.model.ranker import Ranker
-from braid_trainer.evaluation.metrics import ndcg
+from braid_trainer.evaluation.metrics import ndcg_of_ranks
+from braid_trainer.executor import Executor
 from braid_trainer.models.default.plan import Rankers, Stages
 from braid_trainer.models.default.ranker_fit import Example, fit_ranker
 from braid_trainer.models.default.replayed_examples import ReplayedExamples
@@ -17,55 +20,66 @@ _NDCG_DEPTH = 20
 
 
 def learn_rankers(
-    examples: ReplayedExamples, trial: Stages, seed: int
+    examples: ReplayedExamples, trial: Stages, seed: int, executor: Executor
 ) -> tuple[Rankers, dict[str, float]]:
     """Return the rankers, and the relative gain in nDCG that the sequence model gives, if any."""
-    feature_set = trial.feature_set
-    personal = examples.personal + examples.first_visits
-    together = examples.together
-
+    all_features = trial.feature_set
+    kept = all_features
     gains = {}
-    if sequence.FEATURES in feature_set.groups:
-        smaller_set = FeatureSet(g for g in feature_set.groups if g is not sequence.FEATURES)
-        gains["sequence"] = _gain(examples.personal, feature_set, smaller_set, seed)
-        if gains["sequence"] <= 0:
-            personal = _narrowed(personal, feature_set, smaller_set)
-            together = _narrowed(together, feature_set, smaller_set)
-            feature_set = smaller_set
+    if sequence.FEATURES in all_features.groups:
+        others = FeatureSet(group for group in kept.groups if group is not sequence.FEATURES)
+        helps, gains["sequence"] = _compare(examples.personal, kept, others, seed, executor)
+        kept = kept if helps else others
 
     if len(examples.personal) < MIN_EXAMPLES:
-        return Rankers(trial.reranking.ranker.restricted_to(feature_set.names)), gains
+        return Rankers(trial.reranking.ranker.restricted_to(kept.names)), gains
 
-    rankers = Rankers(
-        personal=fit_ranker(personal, feature_set, seed),
-        together=fit_ranker(together, feature_set, seed) if len(together) >= MIN_EXAMPLES else None,
-        ranks_first_visits=len(examples.first_visits) >= _MIN_FIRST_VISITS,
-    )
-    return rankers, gains
+    together = None
+    if len(examples.together) >= MIN_EXAMPLES:
+        carts = _narrowed(examples.together, all_features, kept)
+        together = executor.start(partial(fit_ranker, carts, kept, seed))
+    lists = _narrowed(examples.personal + examples.first_visits, all_features, kept)
+    personal = fit_ranker(lists, kept, seed)
+
+    ranks_first_visits = len(examples.first_visits) >= _MIN_FIRST_VISITS
+    return Rankers(personal, together() if together else None, ranks_first_visits), gains
 
 
-def _gain(examples: list[Example], larger: FeatureSet, smaller: FeatureSet, seed: int) -> float:
-    """Return what the larger set gains on the later examples, if both learn from the earlier."""
+def _compare(
+    examples: list[Example], larger: FeatureSet, smaller: FeatureSet, seed: int, executor: Executor
+) -> tuple[bool, float]:
+    """Return whether the larger set of features helps, and its relative gain in nDCG.
+
+    A ranker learns from the earlier examples, and is scored on the later ones. The likelihood
+    decides, as it is much less noisy than nDCG.
+    """
     if len(examples) < 2 * MIN_EXAMPLES:
-        return 0
+        return False, 0
 
-    def quality(feature_set: FeatureSet) -> float:
+    def quality(feature_set: FeatureSet) -> tuple[float, float]:
         narrowed = _narrowed(examples, larger, feature_set)
         middle = len(narrowed) // 2
         ranker = fit_ranker(narrowed[:middle], feature_set, seed, _COMPARISON_STEPS)
-        return mean_ndcg(ranker, narrowed[middle:])
+        return _evaluate(ranker, narrowed[middle:])
 
-    return (quality(larger) + 1e-9) / (quality(smaller) + 1e-9) - 1
+    await_smaller = executor.start(partial(quality, smaller))
+    likelihood, ndcg_with = quality(larger)
+    likelihood_without, ndcg_without = await_smaller()
+    return likelihood > likelihood_without, (ndcg_with + 1e-9) / (ndcg_without + 1e-9) - 1
 
 
-def mean_ndcg(ranker: Ranker, examples: list[Example]) -> float:
-    """Return the mean nDCG of a ranker among the examples' candidates."""
-    values = []
+def _evaluate(ranker: Ranker, examples: list[Example]) -> tuple[float, float]:
+    """Return a ranker's log-likelihood and mean nDCG among the examples' candidates."""
+    likelihood = 0.0
+    ranks = []
     for example in examples:
         scores = ranker.score(np.ascontiguousarray(example.features.T))
-        hits = example.targets[(-scores).argsort()] > 0
-        values.append(ndcg(hits, int(hits.sum()), _NDCG_DEPTH))
-    return float(np.mean(values))
+        scores -= scores.max()
+        likelihood += float(example.targets @ (scores - np.log(np.exp(scores).sum())))
+        ranks.append(np.flatnonzero(example.targets[(-scores).argsort()]))
+
+    counts = np.array([len(each) for each in ranks])
+    return likelihood, float(ndcg_of_ranks(np.concatenate(ranks), counts, _NDCG_DEPTH).mean())
 
 
 def _narrowed(examples: list[Example], larger: FeatureSet, smaller: FeatureSet) -> list[Example]:

@@ -93,7 +93,7 @@ def fit_ranking(
             )
         if not rankers:
             run.progress(0.6, "learning the ranker")
-            rankers, sequence_gain = _learn_from_replay(trial, future, plan.seed)
+            rankers, sequence_gain = _learn_from_replay(trial, future, plan.seed, run)
             gains = {**gains, **sequence_gain}
     elif folds:
         trial, rankers = _fit_folds(plan, folds, rankers, timelines is not None, run.part(0.4, 0.8))
@@ -146,12 +146,12 @@ def _fit_past(plan: Plan, future: _Future, run: Run) -> Stages:
 
 
 def _learn_from_replay(
-    trial: Stages, future: _Future, seed: int
+    trial: Stages, future: _Future, seed: int, run: Run
 ) -> tuple[Rankers, dict[str, float]]:
     past = future.validation.train
     orders = temporal.Orders.of(future.timelines, strengths_by_key(past.records.event_types))
     examples = replayed_examples(trial.snapshot(past), future.validation, orders, seed)
-    return learn_rankers(examples, trial, seed)
+    return learn_rankers(examples, trial, seed, run.executor)
 
 
 def _fit_folds(

@@ -22,12 +22,12 @@ from braid_trainer.models.default.examples import ExampleMaker
 from braid_trainer.models.default.ranker_fit import Example
 from braid_trainer.models.default.temporal import Orders, visit_starts
 
-_MAX_QUESTIONS = 12_000
+_MAX_QUESTIONS = 8_000
 _FIRST_VISITS = 800
-_MAX_CARTS = 2_500
+_MAX_CARTS = 1_500
 _CARTS_PER_ORDER = 3
 _MAX_CART_SIZE = 3
-_UPDATE_COUNT = 1_500
+_UPDATE_COUNT = 1_000
 _LIST_LENGTH = 20
 
 
