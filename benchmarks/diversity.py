@@ -9,7 +9,7 @@ from benchmarks.cases import Case, load_case
 from benchmarks.in_process import fit, serve
 from benchmarks.results import print_table
 from braid.changes import StoredItem
-from braid.lists.options import RecommendOptions
+from braid.lists.options import ListOptions
 from braid.lists.recommender import Recommender
 from braid_trainer.evaluation.metrics import ndcg
 
@@ -28,7 +28,7 @@ def main(case: str = "movielens-small") -> None:
 
 def _measure(recommender: Recommender, case: Case, level: float) -> list[object]:
     """Return the table's row for one level of diversity."""
-    options = RecommendOptions(n=LENGTH, diversity=level)
+    options = ListOptions(n=LENGTH, diversity=level)
     item_of_id = {item.id: item for item in case.data.items}
     ndcgs = []
     tag_counts = []

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from braid.lists.options import ListOptions, RecommendOptions
+from braid.lists.options import ListOptions
 from braid.store import Store, writes
 from braid_service.following.replica import Replica
 from tests.command_line import CommandLine
@@ -29,7 +29,7 @@ def answers(braid: CommandLine) -> dict:
     pairs = [(user, item) for user in ("u1", "late", "nobody") for item in ("i1", "i61", "fresh")]
     scores = {}
     for model in MODELS:
-        listed = recommender.recommend("late", RecommendOptions(n=5, model=model))["items"]
+        listed = recommender.recommend("late", ListOptions(n=5, model=model))["items"]
         alike = recommender.similar("fresh", ListOptions(n=5, model=model))["items"]
         predicted = recommender.predictions(pairs, model)
         scores[model] = [each["score"] for each in listed + alike + predicted]

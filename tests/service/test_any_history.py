@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from braid.lists.options import ListOptions, RecommendOptions
+from braid.lists.options import ListOptions
 from braid_service.following.replica import Replica
 from tests.servers import serve
 from tests.service import planted
@@ -49,7 +49,7 @@ def assert_same_list(live, fresh):
 def assert_same_answers(server, fresh):
     for user in USERS:
         live = server.get(f"/recommend/{user}", n=100)
-        assert_same_list(live, fresh.recommend(user, RecommendOptions(n=100)))
+        assert_same_list(live, fresh.recommend(user, ListOptions(n=100)))
     for item in ITEMS:
         live = server.client.get(f"/similar/{item}?n=100")
         assert live.is_success == (item in fresh.state.catalogue.keys)

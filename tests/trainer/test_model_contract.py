@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from braid.errors import InvalidError
-from braid.lists.options import ListOptions, RecommendOptions
+from braid.lists.options import ListOptions
 from braid.lists.recommender import Recommender
 from braid.lists.warm_up import warm_up
 from braid.live.state import State
@@ -62,7 +62,7 @@ def keys(answer):
 
 
 def share_in_subject(recommender, user, topic):
-    listed = keys(recommender.recommend(f"u{user}", RecommendOptions(n=5)))
+    listed = keys(recommender.recommend(f"u{user}", ListOptions(n=5)))
     return np.mean([subject(item) == topic for item in listed])
 
 
@@ -80,7 +80,7 @@ def as_bytes(snapshot):
 
 def test_lists_hold_unseen_items_of_the_readers_subject(recommender, ledger):
     assert np.mean([share_in_subject(recommender, u, subject(u)) for u in range(20)]) > 0.8
-    answer = recommender.recommend("u0", RecommendOptions(n=1000))
+    answer = recommender.recommend("u0", ListOptions(n=1000))
     seen = {item for user, item, *_ in ledger.events if user == 0}
     assert sorted(keys(answer)) == sorted(set(range(ITEMS)) - seen)
     scores = [item["score"] for item in answer["items"]]
@@ -114,7 +114,7 @@ def test_a_new_users_events_count_at_once_and_as_after_a_restart(model, recommen
     assert share_in_subject(recommender, USERS, 1) >= 0.8
     restarted = serving(ledger, trained(model)[0].snapshot)
     for user in ("u1", f"u{USERS}"):
-        live, fresh = (r.recommend(user, RecommendOptions()) for r in (recommender, restarted))
+        live, fresh = (r.recommend(user, ListOptions()) for r in (recommender, restarted))
         assert keys(live) == keys(fresh)
 
 
@@ -127,13 +127,13 @@ def test_an_item_without_content_is_placed_by_its_first_events(recommender, ledg
 
 
 def test_deleting_an_event_undoes_it(recommender, ledger):
-    before = recommender.recommend("u0", RecommendOptions())
+    before = recommender.recommend("u0", ListOptions())
     ledger.event(0, NEW_ITEMS[1], "rating", rating=5)
     recommender.apply(ledger.changes())
-    assert recommender.recommend("u0", RecommendOptions()) != before
+    assert recommender.recommend("u0", ListOptions()) != before
     ledger.delete_events(0, NEW_ITEMS[1])
     recommender.apply(ledger.changes())
-    assert recommender.recommend("u0", RecommendOptions()) == before
+    assert recommender.recommend("u0", ListOptions()) == before
 
 
 def test_a_snapshot_answers_the_same_from_its_file(model, recommender, ledger, tmp_path):
@@ -144,7 +144,7 @@ def test_a_snapshot_answers_the_same_from_its_file(model, recommender, ledger, t
     changes, answers = ledger.changes(), []
     for one in (recommender, loaded):
         one.apply(changes)
-        answers.append((one.recommend("u0", RecommendOptions()), one.similar("i1", ListOptions())))
+        answers.append((one.recommend("u0", ListOptions()), one.similar("i1", ListOptions())))
     assert answers[0] == answers[1]
 
 
@@ -216,7 +216,7 @@ def test_degenerate_data_trains_and_serves(model, case):
     answers = [recommender.similar("i0", ListOptions()), recommender.audience(f"i{new}", 3)]
     for user in ("u0", "u4", "a stranger"):
         answers += recommender.predictions([(user, "i0"), (user, f"i{new}")])
-        answers.append(recommender.recommend(user, RecommendOptions(explain=True, diversity=0.3)))
+        answers.append(recommender.recommend(user, ListOptions(explain=True, diversity=0.3)))
         assert new in keys(answers[-1])
         assert all(ledger.items[item].presence == "present" for item in keys(answers[-1]))
     json.dumps(answers, allow_nan=False)

@@ -10,10 +10,10 @@ from braid.lists.drafts import Draft
 from braid.lists.rule_syntax import BoostText, CapText, PinText, TagBoostText, check_pins
 from braid.records import Action, Duration, Id, Label, PlacementName, Text, TypeName
 
-LENGTH = 1_000
-IDS = 10_000  # in `exclude` or `candidates`; also the events in `history`
-VALUES = 1_000  # in `tag`, `not_tag` or `seen_type`
-CONDITIONS = 50
+MAX_LENGTH = 1_000
+MAX_IDS = 10_000  # in `exclude` or `candidates`; also the events in `history`
+MAX_VALUES = 1_000  # in `tag`, `not_tag` or `seen_type`
+MAX_CONDITIONS = 50
 MAX_BOOSTS = 10
 MAX_PINS = 100
 MAX_CAPS = 10
@@ -23,11 +23,13 @@ MAX_CART_ITEMS = 500
 Kind = Literal["personal", "similar", "together", "trending"]
 
 
-def _many(most: int, description: str) -> Any:
-    return Field(default_factory=list, max_length=most, fail_fast=True, description=description)
+def _list_field(max_length: int, description: str) -> Any:
+    return Field(
+        default_factory=list, max_length=max_length, fail_fast=True, description=description
+    )
 
 
-Length = Annotated[int, Field(ge=1, le=LENGTH)]
+Length = Annotated[int, Field(ge=1, le=MAX_LENGTH)]
 
 
 class ListOptions(BaseModel):
@@ -42,27 +44,28 @@ class ListOptions(BaseModel):
     )
     n: Length = Field(default=10, description="How many items.")
     model: Label | None = Field(default=None, description="Another model than the default.")
-    exclude: list[Id] = _many(IDS, "Items to leave out.")
-    tag: list[Label] = _many(VALUES, "Only items with any of these tags.")
-    not_tag: list[Label] = _many(VALUES, "Only items with none of these tags.")
-    where: list[Where] = _many(
-        CONDITIONS,
+    exclude: list[Id] = _list_field(MAX_IDS, "Items to leave out.")
+    tag: list[Label] = _list_field(MAX_VALUES, "Only items with any of these tags.")
+    not_tag: list[Label] = _list_field(MAX_VALUES, "Only items with none of these tags.")
+    where: list[Where] = _list_field(
+        MAX_CONDITIONS,
         "Conditions on attributes that must all hold, such as `price<20`, `lang=de|fr` or "
         "`stock!=0`. An item without the attribute fails.",
     )
-    where_not: list[Where] = _many(
-        CONDITIONS, "Leave out the items that meet any of these. One without the attribute stays."
+    where_not: list[Where] = _list_field(
+        MAX_CONDITIONS,
+        "Leave out the items that meet any of these. One without the attribute stays.",
     )
-    boost: list[BoostText] = _many(
+    boost: list[BoostText] = _list_field(
         MAX_BOOSTS,
         "Multiply the odds of the items that meet a condition, such as `margin>0.3:2`. "
         "A factor below 1 buries them.",
     )
-    boost_tag: list[TagBoostText] = _many(MAX_BOOSTS, "The same for a tag, such as `sale:2`.")
-    pin: Annotated[list[PinText], AfterValidator(check_pins)] = _many(
+    boost_tag: list[TagBoostText] = _list_field(MAX_BOOSTS, "The same for a tag, such as `sale:2`.")
+    pin: Annotated[list[PinText], AfterValidator(check_pins)] = _list_field(
         MAX_PINS, "Put an item at a place, from 1, if it may be listed: `ID:3`."
     )
-    cap: list[CapText] = _many(
+    cap: list[CapText] = _list_field(
         MAX_CAPS, "At most so many items with one value of an attribute, such as `brand:2`."
     )
     max_age: Duration | None = Field(
@@ -81,7 +84,9 @@ class ListOptions(BaseModel):
         default=None,
         description="Keep items that the user has seen. By default only `candidates` are kept.",
     )
-    seen_type: list[TypeName] = _many(VALUES, "Only events of these types make an item seen.")
+    seen_type: list[TypeName] = _list_field(
+        MAX_VALUES, "Only events of these types make an item seen."
+    )
     seen_within: Duration | None = Field(
         default=None, description="Only events within this time, such as `30d`, make an item seen."
     )
@@ -111,9 +116,6 @@ class ListOptions(BaseModel):
     @property
     def keeps_seen(self) -> bool:
         return bool(self.include_seen)
-
-
-RecommendOptions = ListOptions
 
 
 def _as_list(value: object) -> object:
@@ -175,8 +177,8 @@ class RecommendRequest(ListOptions):
     """A list for a user, for an anonymous visitor, or from among given items."""
 
     user: Id | None = None
-    history: list[HistoryEvent] = _many(IDS, "Events that add to the user's own.")
-    candidates: Annotated[list[Id], Field(max_length=IDS, fail_fast=True)] | None = Field(
+    history: list[HistoryEvent] = _list_field(MAX_IDS, "Events that add to the user's own.")
+    candidates: Annotated[list[Id], Field(max_length=MAX_IDS, fail_fast=True)] | None = Field(
         default=None, description="Rank only these items."
     )
 
@@ -193,7 +195,7 @@ class PageRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     user: Id | None = None
-    history: list[HistoryEvent] = _many(IDS, "Events that add to the user's own.")
+    history: list[HistoryEvent] = _list_field(MAX_IDS, "Events that add to the user's own.")
     rows: list[ListQuery] = Field(
         min_length=1,
         max_length=MAX_ROWS,

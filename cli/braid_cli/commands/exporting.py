@@ -88,16 +88,16 @@ def recommendations(
     """Write a list for each user, as GET /recommend gives it."""
     from pydantic import ValidationError
 
-    from braid.lists.options import RecommendOptions
+    from braid.lists.options import ListOptions
     from braid.records import describe
     from braid_cli.files.recommendations import export_recommendations, load_recommender
     from braid_cli.files.target import format_of
     from braid_cli.files.user_list import read_user_list
 
     file_format = format_of(file, file_format)
-    given = {name: context.params.get(name) for name in RecommendOptions.model_fields}
+    given = {name: context.params.get(name) for name in ListOptions.model_fields}
     try:
-        options = RecommendOptions.model_validate(
+        options = ListOptions.model_validate(
             {name: value for name, value in given.items() if value not in (None, (), [])}
         )
     except ValidationError as error:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import orjson
 
-from braid.lists.options import RecommendOptions
+from braid.lists.options import ListOptions
 from braid.lists.recommender import Recommender
 from braid.live.state import State
 from braid.model import format as snapshot_format
@@ -45,7 +45,7 @@ def load_recommender(store: Store, default_model: str, model: str | None) -> Rec
 def export_recommendations(
     recommender: Recommender,
     users: Sequence[str] | None,
-    options: RecommendOptions,
+    options: ListOptions,
     path: Path,
     file_format: Format,
     progress: Progress,
@@ -68,7 +68,7 @@ def export_recommendations(
 
 
 def _answers(
-    recommender: Recommender, users: Sequence[str], options: RecommendOptions, progress: Progress
+    recommender: Recommender, users: Sequence[str], options: ListOptions, progress: Progress
 ) -> Iterator[Row]:
     for done, user in enumerate(users):
         if done % _USERS_PER_PROGRESS_UPDATE == 0:

@@ -11,7 +11,7 @@ from braid import answer_fields
 from braid.lists import answers
 from braid.lists.drafts import Draft
 from braid.lists.options import (
-    IDS,
+    MAX_IDS,
     DraftOptions,
     Length,
     ListOptions,
@@ -49,7 +49,7 @@ class PairOptions(OfModel, Pair):
 
 
 class Pairs(OfModel):
-    pairs: list[Pair] = Field(max_length=IDS, fail_fast=True)
+    pairs: list[Pair] = Field(max_length=MAX_IDS, fail_fast=True)
 
 
 class AudienceOptions(OfModel):

@@ -5,7 +5,7 @@ import pytest
 
 from braid import times
 from braid.changes import UNDATED, EventType
-from braid.lists.options import RecommendOptions
+from braid.lists.options import ListOptions
 from braid.lists.recommender import Recommender
 from braid.live.state import State
 from braid.live.trends import Trends
@@ -15,7 +15,7 @@ THEN = 15_000 * DAY  # long ago, so that only the data's own time can make anyth
 
 
 def popular(recommender):
-    return recommender.recommend(None, RecommendOptions(n=100))["items"]
+    return recommender.recommend(None, ListOptions(n=100))["items"]
 
 
 def order(ledger):

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.public_data import EVENT_TYPES, data_set
 from braid.changes import EVENT, Changes, StoredItem
-from braid.lists.options import RecommendOptions
+from braid.lists.options import ListOptions
 from braid.lists.recommender import Recommender
 from braid.live.state import State
 from braid_trainer import models
@@ -42,7 +42,7 @@ def test_a_new_fan_of_childrens_films_gets_more_of_them_old_and_new():
         replace(records, users={fan: "fan"}, items=posted, events=np.array(events, EVENT))
     )
 
-    listed = recommender.recommend("fan", RecommendOptions(details=True))["items"]
+    listed = recommender.recommend("fan", ListOptions(details=True))["items"]
     assert sum("Children" in film["tags"] for film in listed) >= 7
     puppy, cellar = (recommender.predict("fan", name) for name in NEW_FILMS)
     assert puppy["mode"] == cellar["mode"] == "out_of_matrix"

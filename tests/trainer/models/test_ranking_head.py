@@ -7,7 +7,7 @@ from scipy.special import log_softmax, logsumexp
 
 from braid.arrays import CSRMatrix
 from braid.changes import Review
-from braid.lists.options import ListOptions, RecommendOptions
+from braid.lists.options import ListOptions
 from braid.model.features.group import FeatureSet
 from braid_trainer import models
 from braid_trainer.evaluation.validation import hold_out
@@ -60,7 +60,7 @@ def test_content_alone_shows_the_subject_and_is_given_as_the_reason(source):
     ledger = one_click_each(SITES[source]())
     recommender = serve(ledger, train("braid", ledger))
     assert separation(recommender, range(SIZE), range(SIZE)) > 0.9
-    [best] = recommender.recommend("u5", RecommendOptions(n=1, explain=True))["items"]
+    [best] = recommender.recommend("u5", ListOptions(n=1, explain=True))["items"]
     assert (best["because"][0]["item"], best["because"][0]["source"]) == ("i5", source)
 
 
@@ -71,7 +71,7 @@ def test_titles_count_though_long_texts_say_nothing():
         ledger.item(item, title=words(subject(item), chance, 3), text=text)
     recommender = serve(one_click_each(ledger), train("braid", ledger))
     assert separation(recommender, range(SIZE), range(SIZE)) > 0.8
-    [best] = recommender.recommend("u5", RecommendOptions(n=1, explain=True))["items"]
+    [best] = recommender.recommend("u5", ListOptions(n=1, explain=True))["items"]
     assert (best["because"][0]["item"], best["because"][0]["source"]) == ("i5", "text")
 
 
@@ -79,7 +79,7 @@ def test_with_one_event_a_user_the_few_items_that_draw_everyone_come_first():
     ledger, chance = catalogue(400, text=True), random.Random(0)
     for user in range(100):
         ledger.event(user, user % 5 if user < 80 else chance.randrange(400))
-    listed = keys(serve(ledger, train("braid", ledger)).recommend("u99", RecommendOptions(n=10)))
+    listed = keys(serve(ledger, train("braid", ledger)).recommend("u99", ListOptions(n=10)))
     assert len(set(listed) & set(range(5))) >= 4
 
 
@@ -96,7 +96,7 @@ def test_a_poor_rating_never_attracts_even_on_a_site_where_it_foretells_likings(
     ledger.event(2002, 1, "rating", rating=5)
     recommender = serve(ledger, fitted)
     for user, is_liked in (("u2000", False), ("u2001", False), ("u2002", True)):
-        answer = recommender.recommend(user, RecommendOptions(n=5, explain=True))
+        answer = recommender.recommend(user, ListOptions(n=5, explain=True))
         assert {subject(item) == 1 for item in keys(answer)} == {is_liked}
         assert answer["strategy"] == ("personal" if is_liked else "popular")
         named = {reason["item"] for item in answer["items"] for reason in item["because"]}
@@ -136,7 +136,7 @@ def test_a_catalogue_without_events_serves_from_the_first_click():
     assert {subject(item) for item in keys(recommender.similar("i1", ListOptions(n=5)))} == {1}
     ledger.event(0, 2)
     recommender.apply(ledger.changes())
-    assert {subject(i) for i in keys(recommender.recommend("u0", RecommendOptions(n=5)))} == {2}
+    assert {subject(i) for i in keys(recommender.recommend("u0", ListOptions(n=5)))} == {2}
 
 
 def test_the_first_trust_and_the_first_link_of_a_site_count_without_retraining():
@@ -148,7 +148,7 @@ def test_the_first_trust_and_the_first_link_of_a_site_count_without_retraining()
     ledger.trusts(SIZE, [3])
     ledger.item(SIZE, links=list(shelf(1, SIZE)))
     recommender.apply(ledger.changes())
-    listed = keys(recommender.recommend(f"u{SIZE}", RecommendOptions(n=3)))
+    listed = keys(recommender.recommend(f"u{SIZE}", ListOptions(n=3)))
     assert {subject(item) for item in listed} == {3}
     assert {subject(i) for i in keys(recommender.similar(f"i{SIZE}", ListOptions(n=5)))} == {1}
 
@@ -165,7 +165,7 @@ def test_a_dislike_or_a_low_rating_steers_away_from_its_like(tuned, event):
     ledger = library()
     for item in (1, 5, 9):
         ledger.event(500, item, **event)
-    listed = keys(serve(ledger, tuned).recommend("u500", RecommendOptions(n=10)))
+    listed = keys(serve(ledger, tuned).recommend("u500", ListOptions(n=10)))
     assert 1 not in {subject(item) for item in listed}
 
 
@@ -175,7 +175,7 @@ def test_a_new_item_reaches_its_readers_and_its_first_clicks_do_not_sink_it(tune
     ledger.item(64, text=words(0, random.Random(1)), tags=["subject-0"])
     for clicker in (100, 104, 108, 112):
         recommender.apply(ledger.changes())
-        lists = [keys(recommender.recommend(f"u{u}", RecommendOptions(n=9))) for u in range(40)]
+        lists = [keys(recommender.recommend(f"u{u}", ListOptions(n=9))) for u in range(40)]
         # A reader has eight unseen items of their own subject, besides this one.
         assert np.mean([64 in listed for listed in lists[::SUBJECTS]]) >= 0.8
         assert not any(64 in listed[:6] for user, listed in enumerate(lists) if subject(user))

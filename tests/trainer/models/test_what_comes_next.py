@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from braid.changes import UNDATED
-from braid.lists.options import RecommendOptions, RecommendRequest
+from braid.lists.options import ListOptions, RecommendRequest
 from braid.lists.pipeline import ranked_list
 from braid.lists.query import Query
 from braid.model import format as snapshot_format
@@ -69,9 +69,9 @@ def test_a_dated_snapshot_answers_alike_once_it_is_read_back(course, tmp_path):
     with (path := tmp_path / "snapshot").open("wb") as file:
         snapshot_format.write(fitted.snapshot, file)
     recommender = serve(ledger, fitted)
-    before = recommender.recommend("u7", RecommendOptions())
+    before = recommender.recommend("u7", ListOptions())
     recommender.activate("braid", 1, snapshot_format.read(path))
-    assert recommender.recommend("u7", RecommendOptions()) == before
+    assert recommender.recommend("u7", ListOptions()) == before
 
 
 def test_the_sequence_model_is_kept_where_only_it_can_see_the_pattern():
@@ -137,7 +137,7 @@ def test_buy_again_leads_with_what_the_customer_always_buys(grocer):
 
 @pytest.mark.parametrize("user", [None, 3])
 def test_what_goes_with_a_cart_is_what_shares_its_orders_whoever_asks(grocer, user):
-    options = RecommendOptions(n=1, include_seen=True)
+    options = ListOptions(n=1, include_seen=True)
     query = Query("together", options, user, items=np.int32([27]))
     assert ranked_list(query, grocer.context(query)).items.tolist() == [47]
 

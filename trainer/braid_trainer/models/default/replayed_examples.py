@@ -6,7 +6,7 @@ import numpy as np
 
 from braid.arrays import Indices, Mask
 from braid.changes import Events
-from braid.lists.options import RecommendOptions
+from braid.lists.options import ListOptions
 from braid.lists.query import Query
 from braid.lists.strategies.personal import FirstVisit, Personal, Together
 from braid.model.snapshot import Snapshot
@@ -53,7 +53,7 @@ def replayed_examples(
     questions.sort(key=lambda question: question.time)
 
     replay = Replay(validation, snapshot)
-    scorer = replay.recommender.context(Query("personal", RecommendOptions())).scorer
+    scorer = replay.recommender.context(Query("personal", ListOptions())).scorer
     assert scorer
     model = scorer.model
     random = np.random.default_rng(seed)
