@@ -24,7 +24,8 @@ def print_report(model: str, report: Result) -> None:
                 {"model": "baseline", **validation["baseline"]},
             ]
         )
-        print_line("The baseline lists by popularity and rates by user and item biases.")
+        lists = validation.get("baseline_list", "popularity")
+        print_line(f"The baseline lists by {lists} and rates by user and item biases.")
 
     for field, heading in _GAIN_HEADINGS.items():
         if gains := report.get(field):

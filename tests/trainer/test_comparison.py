@@ -1,6 +1,5 @@
 import pytest
 
-from braid.changes import UNDATED
 from braid.errors import InvalidError
 from braid.records import Event
 from braid.store import EventColumns
@@ -13,8 +12,9 @@ def test_the_default_model_beats_the_baselines_and_nothing_is_published(filled, 
     report = evaluate(filled, config, ["braid"], split)
     assert report["train_events"] + report["test_events"] == 11 * USERS
     assert report["test_events"] / (11 * USERS) == pytest.approx(0.2, abs=0.04)
-    braid, popularity, biases = report["results"]
-    assert [row["model"] for row in report["results"]] == ["braid", "popularity", "biases"]
+    braid, popularity, *_, biases = report["results"]
+    baselines = ["popularity", "trending"] if split == "time" else ["popularity"]
+    assert [row["model"] for row in report["results"]] == ["braid", *baselines, "biases"]
     assert braid["ndcg@20"] > 1.2 * popularity["ndcg@20"]
     assert braid["mae"] < braid["rmse"] < 0.9 * biases["rmse"]
     assert filled.snapshots.all() == []
@@ -25,6 +25,6 @@ def test_the_default_model_beats_the_baselines_and_nothing_is_published(filled, 
     [("wmf", "time", "timestamps"), ("wmf", "cold", "too few"), ("best", "random", "no 'best'")],
 )
 def test_what_cannot_be_evaluated_says_why(empty, config, model, split, cause):
-    empty.import_events(EventColumns.of([Event(user="u", item="i")], undated=UNDATED))
+    empty.import_events(EventColumns.of([Event(user="u", item="i")]))
     with pytest.raises(InvalidError, match=cause):
         evaluate(empty, config, [model], split)

@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 
 from braid_trainer.evaluation.evaluator import Evaluator, Metrics
-from braid_trainer.evaluation.gate import objection
+from braid_trainer.evaluation.gate import Verdict, shortfall
 from braid_trainer.evaluation.metrics import ndcg, recall
+from braid_trainer.evaluation.validation import with_future, without_pairs
 from braid_trainer.training_set import TrainingSet
-from tests.ledger import Ledger
+from tests.ledger import DAY, Ledger
 
 
-def evaluator_of(ledger, pairs):
+def baselines_of(ledger, pairs):
     data = TrainingSet.of(ledger.training_data())
     held = np.array([pair in pairs for pair in data.pairs[["user", "item"]].tolist()])
-    return Evaluator(data.without(held), data.pairs[held], np.ones(data.item_count, bool), 100)
+    return Evaluator(without_pairs(data, held, "random"), 100).compare({}).baselines
 
 
 def test_metrics_match_a_case_worked_by_hand():
@@ -32,7 +33,7 @@ def test_popularity_is_evaluated_on_unseen_items_even_if_they_are_hidden_by_now(
     ledger.event(0, 2)
     ledger.event(9, 3)  # This user has no history left, and so is not evaluated.
     ledger.item(2, hidden=True, expires=1)
-    metrics = evaluator_of(ledger, {(0, 2), (9, 3)}).popularity()
+    metrics = baselines_of(ledger, {(0, 2), (9, 3)})["popularity"]
     assert metrics.summary() == {"ndcg@20": round(1 / log2(3), 4), "recall@50": 1, "coverage": 0.75}
 
 
@@ -41,9 +42,10 @@ def test_a_low_rating_is_no_hit_and_biases_follow_the_items():
     for user in range(90):
         ledger.event(user, 0, "rating", rating=5)
         ledger.event(user, 1, "rating", rating=1)
-    evaluator = evaluator_of(ledger, {(0, 0), (1, 1)})
-    assert len(evaluator.popularity().ndcg) == 1
-    assert evaluator.biases().errors == pytest.approx([-0.2, 0.2], abs=0.05)  # 2 x 10 / (89 + 10)
+    baselines = baselines_of(ledger, {(0, 0), (1, 1)})
+    assert len(baselines["popularity"].ndcg) == 1
+    shrinkage = 2 * 10 / (89 + 10)
+    assert baselines["biases"].errors == pytest.approx([-shrinkage, shrinkage], abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -53,5 +55,41 @@ def test_the_gate_objects_only_to_what_is_much_worse_beyond_chance(worse, count,
     model, baseline = np.random.default_rng(1).exponential(0.1, (2, count))
     lists = Metrics(model * (1 - worse), model), Metrics(baseline, baseline)
     ratings = Metrics(errors=model * (1 + worse)), Metrics(errors=baseline)
-    assert ("popularity" in (objection(*lists) or "")) == objects
-    assert ("biases" in (objection(*ratings) or "")) == objects
+    assert bool(shortfall(*lists, "popularity")) == objects
+    assert bool(shortfall(*ratings, "biases")) == objects
+
+
+@pytest.mark.parametrize(
+    ("verdict", "active_was_poor", "without_erasure", "after_erasure"),
+    [
+        (Verdict(None, "active", was_compared=True), False, "active", None),
+        (Verdict("baseline", None, was_compared=True), False, "baseline", None),
+        (Verdict("baseline", "active", was_compared=True), False, "baseline", "baseline"),
+        (Verdict("baseline"), False, "baseline", "baseline"),
+        (Verdict("baseline"), True, "baseline", None),
+    ],
+)
+def test_after_an_erasure_the_gate_stops_only_a_broken_model(
+    verdict, active_was_poor, without_erasure, after_erasure
+):
+    assert verdict.objection(False, active_was_poor) == without_erasure
+    assert verdict.objection(True, active_was_poor) == after_erasure
+
+
+def test_a_replay_asks_for_each_next_item_given_only_the_past():
+    ledger = Ledger()
+    for user in range(3):
+        ledger.event(user, 0, time=DAY)
+    ledger.event(0, 1, time=DAY)
+    for user in range(3, 8):
+        ledger.event(user, 2, time=DAY + user)
+    ledger.event(7, 0, time=DAY + 8)
+    ledger.event(7, 0, time=DAY + 9)  # A repeat is not asked for.
+
+    data = TrainingSet.of(ledger.training_data())
+    is_past = data.records.events["time"] == DAY
+    validation = with_future(data.with_events(is_past), data.records.events[~is_past])
+    ndcgs = Evaluator(validation, 100).compare({}).baselines["popularity"].ndcg
+
+    # Item 2 climbs as it gets its votes, and then leaves the list of a user who has had it.
+    assert ndcgs == pytest.approx([1 / log2(rank + 1) for rank in (3, 2, 2, 1, 1, 1)])

@@ -149,14 +149,14 @@ def test_a_snapshot_answers_the_same_from_its_file(model, recommender, ledger, t
 
 
 def test_the_report_is_json_and_shows_the_model_ahead_of_the_baselines(model):
-    fitted, (report, objection) = trained(model)
+    fitted, (report, verdict) = trained(model)
     json.dumps([report, fitted.memory], allow_nan=False)
     assert report["settings"]["factors"] == 8
     ours, plain = report["validation"]["model"], report["validation"]["baseline"]
     assert ours.get("ndcg@20", 1) > plain.get("ndcg@20", 0)
     assert ours.get("rmse", 0) < plain.get("rmse", 1)
     assert ours
-    assert objection is None
+    assert verdict.below_baseline is None
 
 
 def test_the_model_depends_on_the_seed_and_not_on_the_threads(model, ledger, monkeypatch):

@@ -23,7 +23,7 @@ def run_job(store, config, **asked):
 
 @pytest.fixture
 def spoil(monkeypatch):
-    """Multiplies the user vectors of what is fitted from then on."""
+    """Return a function that multiplies the user vectors of all later fits by a factor."""
     fit = models.fit
 
     def scaled(snapshot, factor):
@@ -73,6 +73,7 @@ def test_a_job_worse_than_popularity_replaces_nothing_unless_forced(filled, conf
     spoil(-1)
     refused = run_job(filled, config)
     assert refused.status == "failed"
+    assert refused.error.startswith("the new model's nDCG@20")
     assert "popularity" in refused.error
     assert "force" in refused.error
     assert filled.snapshots.active("wmf").id == good
@@ -113,12 +114,12 @@ def test_publishing_outlasts_a_short_outage(filled, config, monkeypatch):
         return publish(file, **details)
 
     monkeypatch.setattr(filled.snapshots, "publish", flaky)
-    monkeypatch.setattr(training, "_PAUSES", (0, 0))
+    monkeypatch.setattr(training, "_PUBLISH_RETRY_SECONDS", (0, 0))
     train(filled, config, "wmf", QUICK)
     assert snapshot_format.read(filled.snapshots.download(filled.snapshots.active("wmf"))).ranking
 
 
-def test_the_search_starts_afresh_after_growth_new_settings_or_an_erasure(filled, config):
+def test_the_search_starts_afresh_after_growth_or_new_settings_but_not_an_erasure(filled, config):
     def runs(**given):
         train(filled, config, "wmf", QUICK | given)
         return filled.snapshots.active("wmf").resume["runs"]
@@ -127,7 +128,7 @@ def test_the_search_starts_afresh_after_growth_new_settings_or_an_erasure(filled
     filled.write(writes.PutEvents([Event(user=n, item="i0") for n in range(3 * USERS)]))
     assert [runs(), runs()] == [1, 2]
     filled.write(writes.EraseUser("u0"))
-    assert [runs(), runs(), runs(seed=1)] == [1, 2, 1]
+    assert [runs(), runs(seed=1)] == [3, 1]
 
 
 def test_a_foreground_training_ends_an_earlier_rollback_but_not_a_later_one(filled, config):

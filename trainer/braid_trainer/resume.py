@@ -1,33 +1,40 @@
-"""When a training may reuse what the last one found, and when it searches afresh."""
+"""Decides when a training may reuse the last one's settings, and when it searches afresh."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from braid.store import SnapshotInfo
 
-_MOST_RUNS = 24
-_MOST_CHANGE = 0.25
+_MAX_RUNS_PER_SEARCH = 24
+_MAX_CHANGE_IN_EVENTS = 0.25
 
 
 class Resume(NamedTuple):
-    """Stored beside each snapshot."""
+    """What is stored beside a snapshot for the next training."""
 
     events: int
-    """How many there were at the last search."""
+    """The number of events at the last search for settings."""
     runs: int = 0
-    """Trainings since then."""
+    """The number of trainings since then, counting the one that searched."""
     memory: Mapping[str, Any] | None = None
+    """The model's `Fitted.memory`."""
+    is_poor: bool = False
+    """Whether the model was clearly worse than a baseline when it was last measured."""
 
     @classmethod
     def after(
-        cls, active: SnapshotInfo | None, given: Mapping[str, Any], last_erasure: int, events: int
+        cls, active: SnapshotInfo | None, given: Mapping[str, Any], event_count: int
     ) -> "Resume":
-        """Nothing that was learned before an erasure is kept."""
-        if active and active.report["given"] == given and last_erasure <= active.change_number:
-            last = cls(**active.resume)
-            if last.runs < _MOST_RUNS and abs(events - last.events) <= _MOST_CHANGE * last.events:
-                return last
-        return cls(events)
+        """Return what the active snapshot left, or an empty one if it is time to search again."""
+        if not active or active.report["given"] != given:
+            return cls(event_count)
 
-    def next(self, memory: Mapping[str, Any]) -> "Resume":
-        return Resume(self.events, self.runs + 1, dict(memory) or None)
+        last = cls(**active.resume)
+        has_changed_much = abs(event_count - last.events) > _MAX_CHANGE_IN_EVENTS * last.events
+        if has_changed_much or last.runs >= _MAX_RUNS_PER_SEARCH:
+            return cls(event_count)
+        return last
+
+    def next(self, memory: Mapping[str, Any], is_poor: bool) -> "Resume":
+        """Return what this training leaves for the next."""
+        return Resume(self.events, self.runs + 1, dict(memory) or None, is_poor)

@@ -112,12 +112,13 @@ class TrainingSet:
             index,
             common_direction,
             feedback_counts > 0,
-            self._fingerprints,
+            self.fingerprints,
             reranking,
         )
 
     @cached_property
-    def _fingerprints(self) -> Fingerprints:
+    def fingerprints(self) -> Fingerprints:
+        """The hashes of each user's and each item's inputs."""
         user_batch = self._user_batch()
         users = user_batch.fingerprints()
         add_fingerprints(self.pairs, user_batch.rows.repeat(np.diff(user_batch.starts)), users)

@@ -139,6 +139,12 @@ def read_changes(connection: sa.Connection, since: int) -> Changes:
     )
 
 
+def read_events_since(connection: sa.Connection, since: int) -> Events:
+    """Return the events that were written after a change number, however long ago that was."""
+    touched = sa.select(users.c.key).where(users.c.change > since)
+    return _read_events(connection, sorted(connection.scalars(touched)), since)
+
+
 def read_reviews(connection: sa.Connection) -> list[Review]:
     return sorted(Review(*row) for row in connection.execute(_REVIEWS))
 

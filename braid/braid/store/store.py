@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 
-from braid.changes import Changes
+from braid.changes import Changes, Events
 from braid.errors import BraidError, UnavailableError
 from braid.lists.placements import Placements
 from braid.measurement.statistics import Measurements
@@ -79,6 +79,11 @@ class Store:
         """Return what was written after a change number. Raises RestoredError if it is unknown."""
         with self.database.reading() as connection:
             return feed.read_changes(connection, since)
+
+    def events_since(self, number: int) -> Events:
+        """Return the events that were added or replaced after a change number of any age."""
+        with self.database.reading() as connection:
+            return feed.read_events_since(connection, number)
 
     def placements(self, known: Placements | None = None) -> Placements:
         """Return the placements. Given an earlier answer, it reads only what has changed."""

@@ -6,14 +6,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from braid.arrays import Mask
 from braid.changes import UNDATED
 from braid.errors import InvalidError
 from braid.settings import Settings
 from braid.store import Store
 from braid_trainer import models
 from braid_trainer.evaluation.evaluator import Evaluator
-from braid_trainer.evaluation.validation import hold_out
+from braid_trainer.evaluation.validation import (
+    Validation,
+    credible_events,
+    hold_out,
+    with_future,
+    without_pairs,
+)
 from braid_trainer.models.contract import Progress, Run
 from braid_trainer.train import executor_for
 from braid_trainer.training_set import TrainingSet
@@ -21,7 +26,7 @@ from braid_trainer.training_set import TrainingSet
 Split = Literal["random", "time", "cold"]
 
 _TEST_SHARE = 0.2
-_MAX_USERS = 2_000
+_MAX_LISTS = 2_000
 _SEED = 20  # With a model's default seed, its validation split would follow the same draws.
 
 
@@ -41,24 +46,28 @@ def evaluate(
     progress(0, "reading")
     data = TrainingSet.of(store.training_data())
 
-    held, among = _split(data, split)
-    if held.all() or not held.any():
+    test = _split_by_time(data) if split == "time" else _split_pairs(data, split)
+    train = test.train
+    if not len(test.held) or not len(train.pairs):
         raise InvalidError(f"there are too few events to hold some out by the {split} split")
-    train = data.without(held)
-    evaluator = Evaluator(train, data.pairs[held], among, _MAX_USERS)
 
-    results = []
+    snapshots = {}
+    seconds = {}
     with executor_for(config) as executor:
         run = Run(executor, hold_out(train, 0), progress)
         for done, name in enumerate(settings):
             start = time.perf_counter()
             part = run.part(done / len(settings), (done + 1) / len(settings))
-            snapshot = models.fit(name, train, settings[name], part).snapshot
-            seconds = round(time.perf_counter() - start, 1)
-            metrics = evaluator.evaluate(snapshot)
-            results.append({"model": name, "seconds": seconds, **metrics.summary()})
+            snapshots[name] = models.fit(name, train, settings[name], part).snapshot
+            seconds[name] = round(time.perf_counter() - start, 1)
 
-    for name, metrics in (("popularity", evaluator.popularity()), ("biases", evaluator.biases())):
+    among = np.isin(np.arange(data.item_count), test.held["item"]) if split == "cold" else None
+    evaluation = Evaluator(test, _MAX_LISTS, among).compare(snapshots)
+    results: list[dict[str, Any]] = [
+        {"model": name, "seconds": seconds[name], **metrics.summary()}
+        for name, metrics in evaluation.models.items()
+    ]
+    for name, metrics in evaluation.baselines.items():
         if summary := metrics.summary():
             results.append({"model": name, **summary})
 
@@ -70,23 +79,25 @@ def evaluate(
     }
 
 
-def _split(data: TrainingSet, split: Split) -> tuple[Mask, Mask]:
-    """Return which pairs to hold out, and which items to rank."""
+def _split_pairs(data: TrainingSet, split: Split) -> Validation:
+    """Hold out random pairs, or for the cold split all the pairs of random items."""
     random = np.random.default_rng(_SEED)
-    all_items = np.ones(data.item_count, bool)
-
-    if split == "random":
-        return random.random(len(data.pairs)) < _TEST_SHARE, all_items
-
     if split == "cold":
         used_items = np.unique(data.pairs["item"])
         cold_items = random.choice(used_items, round(_TEST_SHARE * len(used_items)), replace=False)
-        is_cold = np.zeros(data.item_count, bool)
-        is_cold[cold_items] = True
-        return is_cold[data.pairs["item"]], is_cold
+        is_held = np.isin(data.pairs["item"], cold_items)
+    else:
+        is_held = random.random(len(data.pairs)) < _TEST_SHARE
+    return without_pairs(data, is_held, "random")
 
-    times = data.pairs["time"]
-    dated = times[times != UNDATED]
-    if not len(dated):
+
+def _split_by_time(data: TrainingSet) -> Validation:
+    """Hold out the latest events, to be replayed."""
+    events = data.records.events
+    is_dated = credible_events(data) & (events["time"] != UNDATED)
+    if not is_dated.any():
         raise InvalidError("the time split needs events with timestamps; try the random split")
-    return times > np.quantile(dated, 1 - _TEST_SHARE, method="lower"), all_items
+
+    last_kept = np.quantile(events["time"][is_dated], 1 - _TEST_SHARE, method="lower")
+    is_past = events["time"] <= last_kept
+    return with_future(data.with_events(is_past), events[is_dated & ~is_past])

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from braid import times
 from braid.arrays import Array, Indices, Mask, distinct, isin_sorted, packed
-from braid.changes import Changes, Events, strengths_by_key
+from braid.changes import Changes, Events, StoredItem, strengths_by_key
 from braid.feedback import pairs
 from braid.lists.recommender import Recommender
 from braid.live.state import State
@@ -45,6 +46,14 @@ def future_likings(validation: Validation) -> Events:
     return likings[np.lexsort((likings["time"], likings["user"]))]
 
 
+def first_likings(validation: Validation) -> Events:
+    """Return the first liking of each held-out pair, as a plain list leaves out repeats."""
+    likings = future_likings(validation)
+    codes, firsts = np.unique(packed(likings["user"], likings["item"]), return_index=True)
+    is_held = isin_sorted(codes, packed(validation.held["user"], validation.held["item"]))
+    return likings[np.sort(firsts[is_held])]
+
+
 def choose_questions(likings: Events, starts: Array, count: int, seed: int) -> list[Question]:
     """Return at most `count` groups of likings, given where each group starts, in time order.
 
@@ -73,12 +82,15 @@ def step_starts(likings: Events) -> Array:
 
 
 def all_listed(records: Changes) -> Changes:
-    """Return the records with no item hidden or expired, as none was when it was chosen."""
-    items = [
-        item._replace(hidden=False, expires=None) if item.hidden or item.expires else item
-        for item in records.items
-    ]
-    return replace(records, items=items)
+    """Return the records with every item listed, as it was when its events took place."""
+    now = times.now()
+
+    def listed(item: StoredItem) -> StoredItem:
+        if item.hidden or item.expires or not item.has_record or item.published > now:
+            return item._replace(hidden=False, expires=None, has_record=True, published_given=False)
+        return item
+
+    return replace(records, items=list(map(listed, records.items)))
 
 
 class Replay:

@@ -1,4 +1,4 @@
-"""What a training says of itself, as JSON. docs/training.md describes each field."""
+"""The report of a training, as JSON. docs/training.md describes each field."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -6,31 +6,57 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from braid.model.snapshot import Snapshot
-from braid_trainer.evaluation.evaluator import Evaluator
-from braid_trainer.evaluation.gate import objection
+from braid_trainer.evaluation.evaluator import Evaluation, Evaluator, Metrics
+from braid_trainer.evaluation.gate import Verdict, shortfall
 from braid_trainer.evaluation.validation import Validation
 from braid_trainer.models.contract import Fitted
 from braid_trainer.training_set import TrainingSet
 
-_MOST_USERS = 1_000
+_MAX_LISTS = 1_000
 
 
-class Judged(NamedTuple):
+class Rival(NamedTuple):
+    """The active snapshot, and held-out events that neither it nor the new model was fitted on."""
+
+    snapshot_id: int
+    snapshot: Snapshot
+    newest: Validation
+
+
+class Judgement(NamedTuple):
     report: dict[str, Any]
-    objection: str | None
-    """Why the model is clearly worse than the baselines, if it is."""
+    verdict: Verdict
 
 
-def judge(data: TrainingSet, validation: Validation | None, fitted: Fitted) -> Judged:
-    notes = list(fitted.notes)
+def judge(
+    data: TrainingSet, validation: Validation | None, fitted: Fitted, rival: Rival | None = None
+) -> Judgement:
+    """Measure a model against the baselines and its rival, and return the report and the verdict.
+
+    A model that has no trial meets the baselines on the rival's events.
+    """
     validation = fitted.validation or validation
+    scores = None
+    comparison = None
+    below_baseline = None
+    below_active = None
+
     if validation and fitted.trial:
-        scores, against = _validate(validation, fitted.trial)
-    else:
-        scores, against = None, None
-        notes.append("There is too little feedback to hold some out, so quality was not measured.")
-    if against:
-        notes.append(f"This model is clearly worse than a plain baseline: {against}.")
+        reported = validation.reported()
+        scores, below_baseline = _against_baselines(reported, _evaluate(reported, fitted.trial))
+
+    if rival:
+        evaluation = _evaluate(rival.newest, fitted.snapshot, active=rival.snapshot)
+        comparison, below_active = _against_active(rival, evaluation)
+        if not scores:
+            scores, below_baseline = _against_baselines(rival.newest, evaluation)
+
+    notes = list(fitted.notes)
+    if below_active:
+        notes.append(f"This model is clearly worse than the one before it: {below_active}.")
+    if below_baseline:
+        notes.append(f"This model is clearly worse than a plain baseline: {below_baseline}.")
+
     gains = {
         metric: {source: round(float(gain), 4) for source, gain in sources.items()}
         for metric, sources in fitted.help.items()
@@ -39,29 +65,53 @@ def judge(data: TrainingSet, validation: Validation | None, fitted: Fitted) -> J
         "data": _sizes(data),
         "settings": dict(fitted.settings),
         "validation": scores,
+        "comparison": comparison,
         "sources": gains.get("ndcg", {}),
         "rating_sources": gains.get("rmse", {}),
         "notes": notes,
     }
-    return Judged(report, against)
+    return Judgement(report, Verdict(below_baseline, below_active, was_compared=bool(rival)))
 
 
-def _validate(validation: Validation, trial: Snapshot) -> tuple[dict[str, Any], str | None]:
-    # The items that stand for new ones are far more than a site has, so they would skew the marks.
-    held = validation.held[validation.for_report & ~validation.new_items[validation.held["item"]]]
-    exam = Evaluator(validation.train, held, ~validation.new_items, _MOST_USERS)
-    # Each head is judged at its own task: a model that only rates is not judged on its lists.
-    marks = exam.evaluate(trial, lists=trial.ranking is not None)
-    baseline = exam.popularity() if trial.ranking else exam.biases()
-    if trial.ranking and trial.rating:
-        baseline = replace(baseline, errors=exam.biases().errors)
+def _evaluate(validation: Validation, new: Snapshot, **others: Snapshot) -> Evaluation:
+    """Return the metrics of each head at its own task: a model that only rates makes no lists."""
+    evaluator = Evaluator(validation, _MAX_LISTS)
+    return evaluator.compare({"new": new, **others}, lists=new.ranking is not None)
+
+
+def _against_baselines(
+    validation: Validation, evaluation: Evaluation
+) -> tuple[dict[str, Any], str | None]:
+    """Return the report's `validation`, and how the new model is clearly worse, if it is."""
+    model = evaluation.models["new"]
+    baselines = evaluation.baselines
+    list_name = max(baselines, key=lambda name: baselines[name].ndcg.sum())
+    lists = baselines[list_name]
+    ratings = baselines["biases"] if len(model.errors) else Metrics()
+
     scores = {
         "split": validation.split,
-        "events": len(held),
-        "model": marks.summary(),
-        "baseline": baseline.summary(),
+        "replayed": validation.future is not None,
+        "events": len(validation.held),
+        "model": model.summary(),
+        "baseline": replace(lists, errors=ratings.errors).summary(),
+        "baseline_list": list_name,
     }
-    return scores, objection(marks, baseline)
+    below_lists = shortfall(model, lists, list_name)
+    return scores, below_lists or shortfall(model, ratings, "user and item biases")
+
+
+def _against_active(rival: Rival, evaluation: Evaluation) -> tuple[dict[str, Any], str | None]:
+    """Return the report's `comparison`, and how the new model is clearly worse, if it is."""
+    model = evaluation.models["new"]
+    active = evaluation.models["active"]
+    comparison = {
+        "snapshot": rival.snapshot_id,
+        "events": len(rival.newest.held),
+        "model": model.summary(),
+        "active": active.summary(),
+    }
+    return comparison, shortfall(model, active, f"snapshot {rival.snapshot_id}")
 
 
 def _sizes(data: TrainingSet) -> dict[str, int]:

@@ -21,10 +21,11 @@ _MAX_FOLDS = 4
 
 _FUTURE_SHARE = 0.1
 _MAX_FUTURE_SHARE = 0.4
+_MIN_FUTURE_EVENTS = 100
 _MAX_FUTURE_EVENTS = 30_000
 _FUTURE_NEW_ITEM_SHARE = 0.02
 
-Split = Literal["time", "latest", "random"]
+Split = Literal["time", "latest", "random", "newest"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,13 @@ class Validation:
     def for_report(self) -> Mask:
         """The held pairs on which no weights may be fitted, so that the report stays fair."""
         return is_for_report(self.held["user"])
+
+    def reported(self) -> Self:
+        """Return the part on which a model is judged.
+
+        It leaves out the items that stand for new ones, which are far more than a site has.
+        """
+        return replace(self, held=self.held[self.for_report & ~self.new_items[self.held["item"]]])
 
     def with_interest(self, interest: Interest) -> Self:
         return replace(self, train=self.train.with_interest(interest))
@@ -63,7 +71,7 @@ def hold_out(data: TrainingSet, seed: int) -> Validation | None:
     new_items = _choose_new_items(data, _NEW_ITEM_SHARE, random)
     is_held |= new_items[data.pairs["item"]]
 
-    is_judged = is_held & _user_keeps_history(data.pairs, is_held)
+    is_judged = is_held & user_keeps_history(data.pairs, is_held)
     if is_judged.sum() < _MIN_HELD_PAIRS:
         return None
     return Validation(data.without(is_held), data.pairs[is_judged], new_items, split)
@@ -83,31 +91,61 @@ def is_dated(data: TrainingSet) -> bool:
     return len(dated) > len(event_times) / 2 and bool(dated.min() < dated.max())
 
 
-def hold_out_future(data: TrainingSet, seed: int) -> Validation | None:
-    """Hold out the latest events of dated data, or return None if there are too few."""
+def credible_events(data: TrainingSet) -> Mask:
+    """Return which events are not dated later than the data's present, as by a wrong clock."""
     events = data.records.events
-    strengths = strengths_by_key(data.records.event_types)
-    latest = present.latest_time(events["user"], events["time"], times.now())
-    is_credible = events["time"] <= latest
-    action_times = events["time"][is_credible & (strengths[events["type"]] > 0)]
-    wanted_count = min(int(_FUTURE_SHARE * len(action_times)), _MAX_FUTURE_EVENTS)
-    if wanted_count < _MIN_HELD_PAIRS // 2:
+    is_credible: Mask = events["time"] <= present.latest_time(
+        events["user"], events["time"], times.now()
+    )
+    return is_credible
+
+
+def future_start(data: TrainingSet) -> int | None:
+    """Return the time from which `hold_out_future` holds events out, or None if it cannot."""
+    if not is_dated(data):
         return None
 
-    start = np.partition(action_times, -wanted_count)[-wanted_count]
+    events = data.records.events
+    is_action = strengths_by_key(data.records.event_types)[events["type"]] > 0
+    action_times = events["time"][credible_events(data) & is_action]
+    wanted_count = min(int(_FUTURE_SHARE * len(action_times)), _MAX_FUTURE_EVENTS)
+    if wanted_count < _MIN_FUTURE_EVENTS:
+        return None
+
+    start = int(np.partition(action_times, -wanted_count)[-wanted_count])
     if (action_times >= start).mean() > _MAX_FUTURE_SHARE:  # Very many events share that time.
         start += 1
-    if (action_times >= start).sum() < _MIN_HELD_PAIRS // 2:
+    return start if (action_times >= start).sum() >= _MIN_FUTURE_EVENTS else None
+
+
+def hold_out_future(data: TrainingSet, seed: int) -> Validation | None:
+    """Hold out the latest events of dated data, or return None if there are too few."""
+    start = future_start(data)
+    if start is None:
         return None
 
+    events = data.records.events
+    is_past = events["time"] < start
     new_items = _choose_new_items(data, _FUTURE_NEW_ITEM_SHARE, np.random.default_rng(seed))
-    train = data.with_events((events["time"] < start) & ~new_items[events["item"]])
-    future = events[is_credible & (events["time"] >= start)]
+    train = data.with_events(is_past & ~new_items[events["item"]])
+    return replace(
+        with_future(train, events[credible_events(data) & ~is_past]), new_items=new_items
+    )
 
-    held = pairs(future, strengths)
+
+def with_future(train: TrainingSet, future: Events) -> Validation:
+    """Return the split in which `future`, which is sorted by user, is replayed after `train`."""
+    held = pairs(future, strengths_by_key(train.records.event_types))
     known = packed(train.pairs["user"], train.pairs["item"])
     held = held[~isin_sorted(packed(held["user"], held["item"]), known)]
-    return Validation(train, held, new_items, "time", future[future["time"].argsort(kind="stable")])
+    in_time_order = future[future["time"].argsort(kind="stable")]
+    return Validation(train, held, np.zeros(train.item_count, bool), "time", in_time_order)
+
+
+def without_pairs(data: TrainingSet, is_held: Mask, split: Split) -> Validation:
+    """Return the split that holds out the pairs that `is_held` marks."""
+    no_items = np.zeros(data.item_count, bool)
+    return Validation(data.without(is_held), data.pairs[is_held], no_items, split)
 
 
 def _choose_new_items(data: TrainingSet, share: float, random: np.random.Generator) -> Mask:
@@ -127,13 +165,13 @@ def _choose_pairs(all_pairs: Pairs, random: np.random.Generator) -> tuple[Mask, 
         return random.random(len(all_pairs)) < SHARE, "random"
 
     is_late = pair_times > np.quantile(dated, 1 - SHARE, method="lower")
-    returning = np.unique(all_pairs["user"][is_late & _user_keeps_history(all_pairs, is_late)])
+    returning = np.unique(all_pairs["user"][is_late & user_keeps_history(all_pairs, is_late)])
     if len(returning) >= _MIN_RETURNING_USERS:
         return is_late, "time"
     return _latest_of_each_user(all_pairs, random), "latest"
 
 
-def _user_keeps_history(all_pairs: Pairs, is_held: Mask) -> Mask:
+def user_keeps_history(all_pairs: Pairs, is_held: Mask) -> Mask:
     """Return which pairs belong to a user who has any pair that is not held out."""
     users = all_pairs["user"]
     kept_counts = np.bincount(users[~is_held], minlength=users[-1] + 1)

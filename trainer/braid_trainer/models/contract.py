@@ -22,6 +22,8 @@ class Run:
     progress: Progress = lambda fraction, stage: None
     previous: Mapping[str, Any] | None = None
     """The `Fitted.memory` of the last training, or None if it is time to tune afresh."""
+    start: Snapshot | None = None
+    """The last training's snapshot, if the model may continue from what that learned."""
 
     def part(self, start: float, stop: float) -> Self:
         """Return the run for one step, whose progress from 0 to 1 covers `start` to `stop`."""
@@ -39,7 +41,10 @@ class Fitted:
     snapshot: Snapshot
     """The model fitted on all the data."""
     trial: Snapshot | None
-    """The same model fitted on `run.validation.train`, for the report and the quality gate."""
+    """The same model fitted on `run.validation.train`, for the report and the quality gate.
+
+    A model that continues from `run.start` has none, since that was fitted on the held-out pairs.
+    """
     settings: Mapping[str, Any]
     """The settings that were used, whether they were given or chosen."""
     help: Mapping[str, Mapping[str, float]] = field(default_factory=dict)

@@ -27,7 +27,9 @@ export function qualityCard({ model, report: { validation } }) {
   const events = counted(validation.events, "held-out event");
   const heldOut = validation.split === "random" ? "drawn at random" : "from among the latest";
   const measured = METRICS.filter(({ key }) => validation.model[key] != null);
-  const charts = measured.map((metric) =>
+  const listName = capital(validation.baseline_list ?? RANKING.baseline);
+  const named = measured.map((each) => (each.error ? each : { ...each, baseline: listName }));
+  const charts = named.map((metric) =>
     metricChart(metric, model, validation.model[metric.key], validation.baseline[metric.key]),
   );
   return card(title, `Measured on ${events}, ${heldOut}.`, h(".metrics", charts));

@@ -9,6 +9,7 @@ and takes no part in the fit.
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,13 @@ _CONJUGATE_GRADIENT_STEPS = 3
 _FINAL_CONJUGATE_GRADIENT_STEPS = 8
 _INDEXED_FACTORS = 128  # Candidates that are found by so many rank as well as those found by all.
 _ITEM_SHRINKAGE = 2  # users
+
+
+class Vectors(NamedTuple):
+    """The vectors of an earlier fit, from which to continue. New users and items have zeros."""
+
+    users: Matrix
+    items: Matrix
 
 
 def _implicit_term(source: SourceName, confidence: float, weight: float = 1) -> Term:
@@ -156,6 +164,19 @@ class _Factorisation:
             self.executor, entries, table, shared, start, steps=self.steps, stride=self.stride
         )
 
+    def continue_from(self, start: Vectors) -> None:
+        """Take over users and items, and solve the other tables, which follow from those.
+
+        So it does not matter how the earlier fit numbered its words and tags.
+        """
+        self.users = start.users
+        self.items = start.items[self.item_keys]
+
+        self.steps = _FINAL_CONJUGATE_GRADIENT_STEPS
+        self.solve_features()
+        self._solve_trusted(self._gram(self.users))
+        self.steps = _CONJUGATE_GRADIENT_STEPS
+
     def solve_users(self) -> None:
         table = np.concatenate([self.items, self.trusted])
         self.users = self._solve(self.user_entries, table, self._shared_by_users(), self.users)
@@ -181,7 +202,9 @@ class _Factorisation:
         ):
             if len(items):
                 self.items[items] = self._solve(entries, table, shared, self.items[items])
+        self._solve_trusted(user_gram)
 
+    def _solve_trusted(self, user_gram: Matrix) -> None:
         if self.trust_term:
             shared = self.ridge + user_gram
             self.trusted = self._solve(self.trusted_entries, self.users, shared, self.trusted)
@@ -232,9 +255,13 @@ def fit_factors(
     seed: int,
     executor: Executor,
     progress: Callable[[float], None] = lambda fraction: None,
+    start: Vectors | None = None,
 ) -> Head:
     """Return the ranking head after so many sweeps over the users, features and items."""
     fit = _Factorisation(matrices, hyperparameters, factors, seed, executor)
+    if start:
+        fit.continue_from(start)
+
     for sweep in range(sweeps):
         progress(sweep / sweeps)
         fit.stride = als.OVERSHOOT if sweep else 1

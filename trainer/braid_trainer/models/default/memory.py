@@ -1,60 +1,47 @@
-"""What a training passes on to the next, so that it need not search and learn them again."""
+"""What a training of the default model passes on to the next, besides its snapshot."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from braid.model.features.group import all_groups
-from braid.model.ranker import Ranker
-from braid_trainer.models.default.plan import Rankers
-from braid_trainer.models.default.ranker_fit import Weights
-from braid_trainer.models.search import Hyperparameters
+from braid_trainer.evaluation.validation import future_start, is_dated
+from braid_trainer.models.default import tuning
+from braid_trainer.models.default.matrices import Matrices
+from braid_trainer.training_set import TrainingSet
 
 
 class Memory(NamedTuple):
-    hyperparameters: Hyperparameters
-    gains: Mapping[str, float]
-    rankers: Rankers
-    is_dated: bool
+    """It is stored as JSON, and holds no user's data."""
 
-    def as_json(self) -> dict[str, Any]:
-        together = self.rankers.together
-        return {
-            "hyperparameters": dict(self.hyperparameters),
-            "gains": dict(self.gains),
-            "is_dated": self.is_dated,
-            "known_features": _known_features(),
-            "personal": _ranker_as_json(self.rankers.personal),
-            "together": _ranker_as_json(together) if together else None,
-            "ranks_first_visits": self.rankers.ranks_first_visits,
-        }
+    problem: Mapping[str, Any]
+    """The `problem_of` the data on which the settings were chosen."""
+    settings: Mapping[str, Any]
+    """The settings for the report."""
+    hyperparameters: Mapping[str, float]
+    contrast: float
+    gains: Mapping[str, Mapping[str, float]]
+    """For each metric and source, the relative gain over leaving the source out."""
+    has_learned_rankers: bool
+    """It is False where there were too few examples, and the snapshot has a fixed ranker."""
+    events_at_refit: int
+    """The number of events when the slowly changing parts were last fitted anew."""
 
     @classmethod
     def recall(
-        cls, previous: Mapping[str, Any] | None, start: Hyperparameters, is_dated: bool
+        cls, stored: Mapping[str, Any] | None, problem: Mapping[str, Any]
     ) -> "Memory | None":
-        """Return the last training's memory, if that had the same sources and features."""
-        stored = (previous or {}).get("ranking", {})
-        if stored.get("known_features") != _known_features():
+        """Return the last training's memory, if that training solved the same kind of problem."""
+        if not stored or stored.get("problem") != problem:
             return None
-        if stored["is_dated"] != is_dated or set(stored["hyperparameters"]) != set(start):
-            return None
-
-        together = _ranker_of(stored["together"]) if stored["together"] else None
-        rankers = Rankers(_ranker_of(stored["personal"]), together, stored["ranks_first_visits"])
-        return cls(stored["hyperparameters"], stored["gains"], rankers, is_dated)
+        return cls(**stored)
 
 
-def _known_features() -> list[str]:
-    return [name for group in all_groups() for name in group.names]
-
-
-def _ranker_as_json(ranker: Ranker) -> dict[str, Any]:
-    weights = {name: getattr(ranker, name).tolist() for name in Weights._fields}
-    return {"features": list(ranker.features), **weights}
-
-
-def _ranker_of(stored: Mapping[str, Any]) -> Ranker:
-    weights = (np.array(stored[name], np.float32) for name in Weights._fields)
-    return Ranker(tuple(stored["features"]), *weights)
+def problem_of(data: TrainingSet, matrices: Matrices) -> dict[str, Any]:
+    """Return the traits of the data and of this Braid, of which a change outdates the settings."""
+    return {
+        "hyperparameters": sorted(tuning.untuned(matrices)),
+        "features": [name for group in all_groups() for name in group.names],
+        "is_rated": data.encoding.scale is not None,
+        "is_dated": is_dated(data),
+        "can_be_replayed": future_start(data) is not None,
+    }

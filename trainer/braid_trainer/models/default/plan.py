@@ -13,7 +13,7 @@ from braid.model.sequence import SequenceModel
 from braid.model.snapshot import Reranking, Snapshot
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default import tables, temporal
-from braid_trainer.models.default.factors import fit_factors
+from braid_trainer.models.default.factors import Vectors, fit_factors
 from braid_trainer.models.default.matrices import Matrices
 from braid_trainer.models.default.ranker_fit import untrained_ranker
 from braid_trainer.models.default.sequence.sequences import Sequences
@@ -42,6 +42,14 @@ class Rankers(NamedTuple):
     together: Ranker | None = None
     ranks_first_visits: bool = False
 
+    @classmethod
+    def of(cls, reranking: Reranking) -> "Rankers":
+        """Return the rankers of a snapshot."""
+        parts = reranking.temporal
+        if parts is None:
+            return cls(reranking.ranker)
+        return cls(reranking.ranker, parts.together_ranker, parts.ranks_first_visits)
+
     @property
     def reads_sequence_model(self) -> bool:
         return "sequence logit" in self.personal.features
@@ -69,6 +77,7 @@ class Plan:
     sweeps: int
     seed: int
     content: ContentFeatures
+    start: Vectors | None = None
 
     def fit(
         self,
@@ -91,6 +100,7 @@ class Plan:
             self.seed,
             run.executor,
             lambda fraction: run.progress(fraction, "fitting the ranking head"),
+            self.start,
         )
         statistics = tables.item_statistics(data, head, withheld)
         collaborative = tables.collaborative_neighbours(data, run.executor)

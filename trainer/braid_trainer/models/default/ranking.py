@@ -21,6 +21,7 @@ from braid_trainer.models.default.replayed_examples import replayed_examples
 from braid_trainer.models.default.sequence.sequences import Sequences
 from braid_trainer.models.default.settings import DefaultSettings
 from braid_trainer.models.default.trials import Fold
+from braid_trainer.models.search import Hyperparameters
 from braid_trainer.training_set import TrainingSet
 
 _SWEEPS = 8
@@ -30,13 +31,15 @@ _MAX_DATED_FACTORS = 128  # The other features of dated data leave less for fact
 
 class Ranking(NamedTuple):
     fitted: Stages
-    trial: Stages | None
-    """The same model, fitted on `validation.train`."""
-    validation: Validation | None
     settings: dict[str, Any]
+    """The settings for the report, which has the hyperparameters rounded."""
+    hyperparameters: Hyperparameters
     gains: Mapping[str, float]
     notes: list[str]
-    memory: dict[str, Any]
+    trial: Stages | None = None
+    """The same model, fitted on `validation.train`."""
+    validation: Validation | None = None
+    has_learned_rankers: bool = False
 
 
 class _Future(NamedTuple):
@@ -47,30 +50,45 @@ class _Future(NamedTuple):
     sequence_model: Callable[[], SequenceModel] | None
 
 
-def fit_ranking(
-    data: TrainingSet, folds: list[Fold], settings: DefaultSettings, run: Run
-) -> Ranking:
-    """Fit the ranking. `folds` are the validation parts for tuning, of which there may be none."""
-    matrices = Matrices.of(data)
-    start = tuning.untuned(matrices)
-    given = settings.model_dump(include=set(start), exclude_none=True)
-    memory = Memory.recall(run.previous, start, is_dated(data)) if folds else None
+class _Learned(NamedTuple):
+    """What is learned from the validation data."""
 
-    timelines = temporal.timelines(data) if is_dated(data) else None
-    wants_sequence = settings.sequence and (memory is None or memory.rankers.reads_sequence_model)
-    future = _hold_out_future(data, settings.seed, wants_sequence, run) if timelines else None
-
-    notes = []
+    trial: Stages
+    rankers: Rankers
+    example_count: int
     gains: Mapping[str, float] = {}
-    hyperparameters = {**start, **given}
+
+
+def fit_ranking(
+    data: TrainingSet,
+    matrices: Matrices,
+    folds: list[Fold],
+    settings: DefaultSettings,
+    memory: Memory | None,
+    run: Run,
+) -> Ranking:
+    """Fit the ranking. `folds` are the validation parts for tuning, of which there may be none.
+
+    With a `memory`, its hyperparameters take the place of a search.
+    """
+    timelines = temporal.timelines(data) if is_dated(data) else None
+    future = _hold_out_future(data, settings.seed, settings.sequence, run) if timelines else None
+
+    hyperparameters = tuning.untuned(matrices)
+    given = settings.model_dump(include=set(hyperparameters), exclude_none=True)
+    hyperparameters = {**hyperparameters, **given}
+    gains: Mapping[str, float] = {}
+    notes = []
     if memory:
-        hyperparameters = {**memory.hyperparameters, **given}
-        gains = memory.gains
-        notes.append("The last training's settings and rankers were kept.")
+        hyperparameters = memory.hyperparameters
+        gains = memory.gains["ndcg"]
+        notes.append("The last training's settings were kept.")
     elif folds:
-        free = [name for name in start if name not in given]
-        tuned, gains = tuning.search(folds, hyperparameters, free, bool(future), run.part(0, 0.4))
-        hyperparameters = dict(tuned)
+        free = [name for name in hyperparameters if name not in given]
+        search_run = run.part(0, 0.4)
+        hyperparameters, gains = tuning.search(
+            folds, hyperparameters, free, bool(future), search_run
+        )
 
     plan = Plan(
         hyperparameters,
@@ -80,38 +98,45 @@ def fit_ranking(
         content=tables.content_features(data, run.executor),
     )
 
-    validation = future.validation if future else folds[0].validation if folds else None
-    trial = None
-    rankers = memory.rankers if memory else None
+    validation = None
+    learned = None
     sequence_model = None
     if future:
+        validation = future.validation
         trial = _fit_past(plan, future, run.part(0.4, 0.6))
         if future.sequence_model and timelines:
             earlier = future.sequence_model()
             sequence_model = run.executor.start(
                 partial(temporal.fit_sequence_model, data, timelines, plan.seed, earlier)
             )
-        if not rankers:
-            run.progress(0.6, "learning the ranker")
-            rankers, sequence_gain = _learn_from_replay(trial, future, plan.seed, run)
-            gains = {**gains, **sequence_gain}
+        run.progress(0.6, "learning the ranker")
+        learned = _learn_from_replay(trial, future, plan.seed, run)
     elif folds:
-        trial, rankers = _fit_folds(plan, folds, rankers, timelines is not None, run.part(0.4, 0.8))
+        validation = folds[0].validation
+        learned = _learn_from_folds(plan, folds, timelines is not None, run.part(0.4, 0.8))
 
     final_run = run.part(0.8 if validation else 0, 1)
     fitted = plan.fit(data, matrices, final_run, None, timelines, sequence_model)
-    if rankers and trial:
-        fitted = rankers.put_in(fitted)
-        trial = rankers.put_in(trial)
-    if sequence_model and not (rankers and rankers.reads_sequence_model):
-        notes.append("The sequence model did not help on the held-out events, so it is off.")
 
     chosen = {name: float(f"{value:.3g}") for name, value in hyperparameters.items()}
     used = {"factors": plan.factors, "iterations": plan.sweeps, **chosen, **given}
     if timelines:
-        used["sequence"] = bool(rankers and rankers.reads_sequence_model)
-    stored = Memory(hyperparameters, gains, rankers, bool(timelines)).as_json() if rankers else {}
-    return Ranking(fitted, trial, validation, used, gains, notes, stored)
+        used["sequence"] = bool(learned and learned.rankers.reads_sequence_model)
+    if sequence_model and not used["sequence"]:
+        notes.append("The sequence model did not help on the held-out events, so it is off.")
+
+    if not learned:
+        return Ranking(fitted, used, hyperparameters, gains, notes)
+    return Ranking(
+        learned.rankers.put_in(fitted),
+        used,
+        hyperparameters,
+        {**gains, **learned.gains},
+        notes,
+        learned.rankers.put_in(learned.trial),
+        validation,
+        has_learned_rankers=learned.example_count >= MIN_EXAMPLES,
+    )
 
 
 def _factor_count(data: TrainingSet, is_replayed: bool) -> int:
@@ -145,36 +170,32 @@ def _fit_past(plan: Plan, future: _Future, run: Run) -> Stages:
     )
 
 
-def _learn_from_replay(
-    trial: Stages, future: _Future, seed: int, run: Run
-) -> tuple[Rankers, dict[str, float]]:
+def _learn_from_replay(trial: Stages, future: _Future, seed: int, run: Run) -> _Learned:
     past = future.validation.train
     orders = temporal.Orders.of(future.timelines, strengths_by_key(past.records.event_types))
     examples = replayed_examples(trial.snapshot(past), future.validation, orders, seed)
-    return learn_rankers(examples, trial, seed, run.executor)
+    rankers, gains = learn_rankers(examples, trial, seed, run.executor)
+    return _Learned(trial, rankers, len(examples.personal), gains)
 
 
-def _fit_folds(
-    plan: Plan, folds: list[Fold], rankers: Rankers | None, has_times: bool, run: Run
-) -> tuple[Stages, Rankers]:
-    """Return the model of the first fold and, unless they are given, rankers learned from all."""
+def _learn_from_folds(plan: Plan, folds: list[Fold], has_times: bool, run: Run) -> _Learned:
+    """Return the model of the first fold, and a ranker that is learned from all the folds."""
 
     def fit(number: int) -> Stages:
-        validation, matrices = folds[number].validation, folds[number].matrices
-        timelines = temporal.timelines(validation.train) if has_times else None
+        fold = folds[number]
+        train = fold.validation.train
+        timelines = temporal.timelines(train) if has_times else None
         part = run.part(number / len(folds), (number + 1) / len(folds))
-        return plan.fit(validation.train, matrices, part, validation.new_items, timelines)
+        return plan.fit(train, fold.matrices, part, fold.validation.new_items, timelines)
 
     first = fit(0)
-    if rankers:
-        return first, rankers
-
     examples: list[Example] = []
     for number, fold in enumerate(folds):
         snapshot = (fit(number) if number else first).snapshot(fold.validation.train)
         examples += held_out_examples(snapshot, fold.validation, plan.seed + number)
 
     run.progress(1, "learning the ranker")
-    if len(examples) < MIN_EXAMPLES:
-        return first, Rankers(first.reranking.ranker)
-    return first, Rankers(fit_ranker(examples, first.feature_set, plan.seed))
+    ranker = first.reranking.ranker
+    if len(examples) >= MIN_EXAMPLES:
+        ranker = fit_ranker(examples, first.feature_set, plan.seed)
+    return _Learned(first, Rankers(ranker), len(examples))

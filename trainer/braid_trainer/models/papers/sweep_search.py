@@ -5,7 +5,7 @@ and the best trial is then continued for as long as more sweeps help on the vali
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -150,13 +150,8 @@ class _Search:
         self._margin = _MARGINS[model.metric]
         self._total_sweeps = 0
 
-        # New items are over-sampled, so lists that held them would favour whatever promotes them.
-        self._evaluator = Evaluator(
-            validation.train,
-            validation.held[~validation.for_report],
-            ~validation.new_items,
-            _MAX_VALIDATION_USERS[model.metric],
-        )
+        for_tuning = replace(validation, held=validation.held[~validation.for_report])
+        self._evaluator = Evaluator(for_tuning, _MAX_VALIDATION_USERS[model.metric])
 
     def tune(self, settings: Mapping[str, Any], open_names: list[str]) -> _PausedFit:
         """Return the best short trial, starting from `settings` and changing only `open_names`."""
