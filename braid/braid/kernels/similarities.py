@@ -166,3 +166,36 @@ def compare_each(tables: Tables, profile: Profile, history: Indices, items: Indi
             for column in range(len(items)):
                 similarities[position, kind, column] = both_channels[kind, column]
     return similarities
+
+
+@kernel
+def compare_neighbourhoods(
+    collaborative: CSRMatrix, sums: Accumulator, items: Indices, out: Matrix
+) -> None:
+    """Fill three rows of `out` from each item's own co-occurring items.
+
+    They are the roots of: their sum over the history's items, the largest of those, and the mean
+    of their co-occurrence with the history.
+    """
+    prefetch_rows(collaborative, items, COLLABORATIVE_ROWS)
+    for position, item in enumerate(items):
+        in_history = np.float32(0)
+        closest = np.float32(0)
+        second_order = np.float32(0)
+        total = np.float32(1e-6)
+        if item < len(sums.entries):
+            row = item * COLLABORATIVE_ROWS
+            for at in range(
+                np.uint64(collaborative.indptr[row]), np.uint64(collaborative.indptr[row + 1])
+            ):
+                entry = np.uint32(sums.entries[np.uint32(collaborative.indices[at])])
+                value = collaborative.values[at]
+                weight = sums.sums[entry, _AS_HISTORY_ITEM, 0]
+                in_history += weight * value
+                closest = max(closest, value * np.float32(weight > 0))
+                second_order += sums.sums[entry, 0, 0] * value
+                total += value
+
+        out[0, position] = np.sqrt(np.maximum(in_history, 0))
+        out[1, position] = np.sqrt(closest)
+        out[2, position] = np.sqrt(np.maximum(second_order, 0) / total)

@@ -74,6 +74,11 @@ class Similarities:
         """Fill `out` with the signed roots of the `SIMILARITIES`, and then of the recent ones."""
         kernels.compare(self._tables, self._sum(history), items, True, out)
 
+    def fill_neighbourhoods(self, history: History, items: Indices, out: Matrix) -> None:
+        """Fill three rows of `out` with how the items' own neighbours relate to the history."""
+        collaborative = self._tables.collaborative
+        kernels.compare_neighbourhoods(collaborative, self._sum(history).items, items, out)
+
     def to_history(self, history: History, items: Indices) -> Matrix:
         """Return a row for each of the `SIMILARITIES`, with a column for each item."""
         out = np.empty((CHANNELS * len(SIMILARITIES), len(items)), np.float32)
