@@ -16,6 +16,9 @@ from braid.kernels.compile import kernel, step
 Counts = NDArray[np.float64]
 Times = NDArray[np.int64]
 
+LATEST = 0
+LATEST_CREDIBLE = 1
+
 ALL_TIME = -2
 JUST_NOW = -1
 _PRECISION = 2.0**20  # Scores are rounded, so that the order of writes leaves no trace in them.
@@ -30,9 +33,9 @@ def note_users(pairs: Array, horizon: int, times: Times, ratings: Counts) -> Non
     """
     for pair in pairs:
         user = pair["user"]
-        times[user, 0] = max(times[user, 0], pair["time"])
+        times[user, LATEST] = max(times[user, LATEST], pair["time"])
         if pair["time"] <= horizon:
-            times[user, 1] = max(times[user, 1], pair["time"])
+            times[user, LATEST_CREDIBLE] = max(times[user, LATEST_CREDIBLE], pair["time"])
         if not np.isnan(pair["rating"]):
             ratings[user, 0] = max(ratings[user, 0], pair["rating"])
             ratings[user, 1] = max(ratings[user, 1], -pair["rating"])
@@ -43,7 +46,9 @@ def cast_votes(
     pairs: Array,
     sign: float,
     passing_rating: float,
-    bounds: tuple[int, int, int],
+    horizon: int,
+    just_now_start: int,
+    just_now_end: int,
     origins: Times,
     half_lives: Counts,
     counts: Counts,
@@ -52,10 +57,8 @@ def cast_votes(
     """Add one vote for each pair to `counts` and `totals`, or take it back if `sign` is -1.
 
     The vote is against the item if the user disliked it or rated it below `passing_rating`.
-    `bounds` are the horizon, and the start and the end of "just now". A decayed column holds the
-    votes' worth at its origin, so that the passing of time changes nothing in it.
+    A decayed column holds the votes' worth at its origin, so that time changes nothing in it.
     """
-    horizon, just_now_start, just_now_end = bounds
     for pair in pairs:
         item = pair["item"]
         time = pair["time"]

@@ -25,7 +25,7 @@ def ranked_list(query: Query, context: Context) -> RankedList:
     """Return one page of the list that a query asks for."""
     n = query.options.n
     served = paging.served_before(query.options)
-    if context.scorer:
+    if context.scorer:  # Training skips items that are neither on offer nor in use.
         context.scorer.model.fold_in_retired(query.items)
     strategy = choose_strategy(query, context)
     remaining = eligible_items(query, context, served)
@@ -33,7 +33,7 @@ def ranked_list(query: Query, context: Context) -> RankedList:
 
     if pins := rules.pins:
         remaining[pins.items] = False
-    items, scores = _take_best(strategy, rules, remaining, n, _scores_all(query, remaining))
+    items, scores = _take_best(strategy, rules, remaining, n, _should_score_all(query, remaining))
     if pins:
         pinned_scores = rules.adjust(strategy, pins.items, strategy.scores(pins.items))
         items = pins.inserted(pins.items, items)
@@ -56,23 +56,23 @@ def _take_best(
 
     items = NO_INDICES
     scores = _NO_SCORES
-    least_length = 0
+    min_search_length = 0
     while len(items) < n:
-        length = (steady_places if len(items) < steady_places else n) - len(items)
-        count = min(length, n - len(items))
-        length = max(length, least_length)
+        round_end = steady_places if len(items) < steady_places else n
+        pick_count = min(round_end, n) - len(items)
+        search_length = max(round_end - len(items), min_search_length)
 
-        pool, pool_scores = _best_candidates(strategy, rules, remaining, length, scores_all)
+        pool, pool_scores = _best_candidates(strategy, rules, remaining, search_length, scores_all)
         if not len(pool):
             break
 
-        picks = rules.pick(pool, pool_scores, count)
+        picks = rules.pick(pool, pool_scores, pick_count)
         picked = pool[picks]
         remaining.put(picked, False)
-        if rules.caps and len(picked) < count:
+        if rules.caps and len(picked) < pick_count:
             remaining[pool] = False
             remaining[:] = rules.caps.fitting(remaining)
-            least_length = min(max(2 * least_length, length), _MAX_WIDENED_LENGTH)
+            min_search_length = min(max(2 * min_search_length, search_length), _MAX_WIDENED_LENGTH)
 
         if not len(items):
             items = picked
@@ -92,7 +92,7 @@ def _best_candidates(
     if rules.diversity or strategy.retrieves_in_order:
         length = pool_size  # Otherwise the retrievers' own spare candidates fill the pool.
 
-    odds = rules.odds
+    odds = rules.odds  # What boosts and fatigue do to the items' odds, if there are any.
     spare_count = odds.spare_count(eligible) if odds else 0
     candidates = retrieve(strategy, eligible, length + spare_count, scores_all)
     if not len(candidates):
@@ -110,7 +110,7 @@ def _best_candidates(
     return candidates[order], scores[order]
 
 
-def _scores_all(query: Query, eligible: Mask) -> bool:
+def _should_score_all(query: Query, eligible: Mask) -> bool:
     """Return whether to score every eligible item. Retrievers are made to find unseen ones."""
     if query.options.only_seen and np.count_nonzero(eligible) <= _MAX_SEEN_TO_SCORE:
         return True

@@ -1,7 +1,8 @@
 """Each item's live popularity at several time scales.
 
-A user has one vote on each item, at the time of their latest event on it. What counts as the
-present, and as a poor rating, is read from the data in a way that a few users cannot move.
+A user has one vote on each item, at the time of their latest event on it. A dislike or a poor
+rating counts -1. What is a poor rating, and which times are credible (see `braid.present`), are
+read from the data in a way that a few users cannot move.
 """
 
 import math
@@ -18,7 +19,7 @@ from braid.changes import UNDATED, Changes
 from braid.feedback import Pairs
 from braid.growable import GrowableArray
 from braid.kernels import votes as kernels
-from braid.kernels.votes import Counts
+from braid.kernels.votes import LATEST, LATEST_CREDIBLE, Counts
 from braid.live.leaders import Leaders
 from braid.live.state import State
 from braid.times import DAY, MINUTE
@@ -35,12 +36,14 @@ HALF_LIVES = {
 }
 
 _HALF_LIVES = np.array(list(HALF_LIVES.values()), np.float64)
-_COLUMN_COUNT = len(HALF_LIVES) + 2
+_COLUMNS = [*HALF_LIVES, "all time", "just now"]
+_COLUMN_COUNT = len(_COLUMNS)
 _ORIGIN_STEPS = 32 * _HALF_LIVES.astype(np.int64)  # Moving an origin rescales its whole column.
 _LEADER_COLUMNS = [list(HALF_LIVES).index(name) for name in ("6h", "9d")]
 
-_POPULAR_WEIGHTS = np.zeros((2, _COLUMN_COUNT))
-_POPULAR_WEIGHTS[0, -5:-1] = 0.65, 0.28, 0.05, 0.02
+_POPULAR_WEIGHTS = {"9d": 0.65, "54d": 0.28, "324d": 0.05, "all time": 0.02}
+_POPULAR_ROW = np.array([_POPULAR_WEIGHTS.get(column, 0) for column in _COLUMNS])
+_POPULAR_TALLY_WEIGHTS = np.stack([_POPULAR_ROW, np.zeros(_COLUMN_COUNT)])
 _TRENDING_WEIGHTS = np.array([1, 1, 1, 1, 0.5, 0.15, 0.05])
 _TRENDING_PRIOR_VOTES = 200
 
@@ -57,6 +60,7 @@ class Tally(NamedTuple):
     counts: Counts
     decay: Counts
     weights: Counts
+    """Two rows: the weight of each column's votes, and of its votes beyond the first."""
     published: Array
 
     def top(self, eligible: Mask, n: int) -> Indices:
@@ -65,6 +69,16 @@ class Tally(NamedTuple):
 
     def scores(self, items: Indices) -> Vector:
         return kernels.weighted_votes(self.counts, self.decay, self.weights, items)
+
+
+class _Bounds(NamedTuple):
+    """Which times count in the trends."""
+
+    horizon: int
+    """The latest credible time."""
+    just_now_start: int
+    just_now_end: int
+    """A vote after the horizon still counts if it lies in this last week by the clock."""
 
 
 class _Window(NamedTuple):
@@ -139,7 +153,7 @@ class Trends:
 
     def popular(self) -> Tally:
         """Return the tally in which a vote from w weeks ago counts about 1 / (1 + w)."""
-        return self._tally(_POPULAR_WEIGHTS)
+        return self._tally(_POPULAR_TALLY_WEIGHTS)
 
     def trending(self) -> Tally:
         """Return the tally that sums an item's share of the votes at each half-life.
@@ -147,7 +161,7 @@ class Trends:
         So a busy site's trends are those of minutes, and a quiet one's those of weeks. A lone vote
         makes no trend, and popularity settles ties.
         """
-        weights = _POPULAR_WEIGHTS / 1000
+        weights = _POPULAR_TALLY_WEIGHTS / 1000
         shares = _TRENDING_WEIGHTS / (self.total_votes() + _TRENDING_PRIOR_VOTES)
         weights[1, : len(shares)] = shares / shares.sum()
         return self._tally(weights)
@@ -160,7 +174,7 @@ class Trends:
         window = self._windows.pop(duration, None)
         if window is None or window.start != start:
             window = _Window(start, GrowableArray(np.zeros((self._state.item_count, 2))))
-            for pairs in self._pairs_of(np.flatnonzero(self._user_times.rows[:, 0] >= start)):
+            for pairs in self._pairs_of(np.flatnonzero(self._user_times.rows[:, LATEST] >= start)):
                 self._count_in_window(window, pairs, 1)
 
         self._windows[duration] = window
@@ -182,11 +196,11 @@ class Trends:
         for pairs in self._pairs_of(everyone):
             kernels.note_users(pairs, UNDATED, self._user_times.rows, self._user_ratings.rows)
         self._users_by_day = np.zeros(present.DAY_COUNT, np.int32)
-        self._count_days(self._user_times.rows[:, 0], 1)
+        self._count_days(self._user_times.rows[:, LATEST], 1)
 
         self._passing_rating = self._read_passing_rating()
         self._bounds = self._read_bounds(present.clock_limit(times.now()))
-        self._origins = _origins_at(self._bounds[0])
+        self._origins = _origins_at(self._bounds.horizon)
         self._counts = GrowableArray(np.zeros((state.item_count, _COLUMN_COUNT)))
         self._totals = np.zeros(_COLUMN_COUNT)
         self._leaders = Leaders(_LEADER_COLUMNS)
@@ -219,20 +233,20 @@ class Trends:
         old_ratings = user_ratings[users]
         user_times[users] = UNDATED
         user_ratings[users] = -np.inf
-        kernels.note_users(pairs, self._bounds[0], user_times, user_ratings)
+        kernels.note_users(pairs, self._bounds.horizon, user_times, user_ratings)
         new_times = user_times[users]
 
         self._has_new_ratings |= bool((old_ratings != user_ratings[users]).any())
-        if (old_times[:, 0] // DAY != new_times[:, 0] // DAY).any():
-            self._count_days(old_times[:, 0], -1)
-            self._count_days(new_times[:, 0], 1)
+        if (old_times[:, LATEST] // DAY != new_times[:, LATEST] // DAY).any():
+            self._count_days(old_times[:, LATEST], -1)
+            self._count_days(new_times[:, LATEST], 1)
             self._has_new_days = True
 
-        latest = int(new_times[:, 1].max())
+        latest = int(new_times[:, LATEST_CREDIBLE].max())
         if latest > self._present:
             self._move_present(latest)
-        elif latest < self._present and self._present in old_times[:, 1]:
-            self._move_present(int(user_times[:, 1].max()))
+        elif latest < self._present and self._present in old_times[:, LATEST_CREDIBLE]:
+            self._move_present(int(user_times[:, LATEST_CREDIBLE].max()))
 
     def _settle(self) -> None:
         """Count again whatever the latest writes, or the clock, have made count differently."""
@@ -242,21 +256,23 @@ class Trends:
                 self._count_everything()
 
         limit = present.clock_limit(times.now())
-        if self._has_new_days or limit != self._bounds[2]:
+        if self._has_new_days or limit != self._bounds.just_now_end:
             self._has_new_days = False
             if (bounds := self._read_bounds(limit)) != self._bounds:
                 self._move_bounds(bounds)
 
-    def _move_bounds(self, bounds: tuple[int, int, int]) -> None:
-        if bounds[0] < self._bounds[0]:  # Taking back the latest votes would leave rounding errors.
+    def _move_bounds(self, bounds: _Bounds) -> None:
+        if (
+            bounds.horizon < self._bounds.horizon
+        ):  # Taking back the latest votes would leave rounding errors.
             self._count_everything()
             return
 
-        users = np.flatnonzero(self._user_times.rows[:, 0] > self._bounds[0])
+        users = np.flatnonzero(self._user_times.rows[:, LATEST] > self._bounds.horizon)
         for pairs in self._pairs_of(users):
             self._vote(pairs, -1)
 
-        origins = _origins_at(bounds[0])
+        origins = _origins_at(bounds.horizon)
         for column in np.flatnonzero(origins != self._origins).tolist():
             factor = np.exp2((self._origins[column] - origins[column]) / _HALF_LIVES[column])
             self._counts.rows[:, column] *= factor
@@ -270,9 +286,9 @@ class Trends:
         """Add the votes of users whose votes are not in the counts."""
         user_times = self._user_times.rows
         for pairs in self._pairs_of(users):
-            kernels.note_users(pairs, self._bounds[0], user_times, self._user_ratings.rows)
+            kernels.note_users(pairs, self._bounds.horizon, user_times, self._user_ratings.rows)
             self._vote(pairs, 1)
-        self._move_present(int(user_times[:, 1].max(initial=UNDATED)))
+        self._move_present(int(user_times[:, LATEST_CREDIBLE].max(initial=UNDATED)))
 
     def _vote(self, pairs: Pairs, sign: float) -> None:
         if not len(pairs):
@@ -292,8 +308,16 @@ class Trends:
     def _cast(
         self, pairs: Pairs, sign: float, half_lives: Counts, counts: Counts, totals: Counts
     ) -> None:
-        rules = self._passing_rating, self._bounds, self._origins
-        kernels.cast_votes(pairs, float(sign), *rules, half_lives, counts, totals)
+        kernels.cast_votes(
+            pairs,
+            float(sign),
+            self._passing_rating,
+            *self._bounds,
+            self._origins,
+            half_lives,
+            counts,
+            totals,
+        )
 
     def _move_present(self, moment: int) -> None:
         self._present = moment
@@ -307,10 +331,9 @@ class Trends:
             batch = users[start : start + _USERS_PER_BATCH].astype(np.int32)
             yield self._state.pairs_of_users(batch)
 
-    def _read_bounds(self, limit: int) -> tuple[int, int, int]:
-        """Return the horizon, and the start and the end of "just now"."""
+    def _read_bounds(self, limit: int) -> _Bounds:
         just_now_start = (limit // DAY + 1 - present.RECENT_DAYS) * DAY
-        return present.horizon(self._users_by_day, limit), just_now_start, limit
+        return _Bounds(present.horizon(self._users_by_day, limit), just_now_start, limit)
 
     def _read_passing_rating(self) -> float:
         """Return about the middle of the rating scale.
@@ -332,7 +355,7 @@ def _origins_at(horizon: int) -> Array:
 
 
 def _robust_maximum(values: Array) -> float:
-    """Return the highest value but for the outlying users', of whom three users have one."""
+    """Return the highest value after the top 2%, or after the top one of three or more."""
     values = np.sort(values[values > -np.inf])
     outlier_count = max(int(_OUTLYING_USER_SHARE * len(values)), len(values) > 2)
     return float(values[-1 - outlier_count]) if len(values) else 0.0

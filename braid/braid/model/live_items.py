@@ -25,7 +25,7 @@ from braid.model.sources.source import ItemBatch
 from braid.model.temporal import sequence_content
 
 SETTLED_USER_COUNT = 10
-"""Events do not move an item that had so many users in training, until the next training."""
+"""Events alone do not move an item that had so many users in training."""
 MAX_FOLD_IN_PAIRS = 2000
 """A user or an item is solved from at most so many pairs, so that a bot costs little."""
 _BATCH_SIZE = 128
@@ -73,6 +73,7 @@ class _ItemSolver:
 
 
 def _last_entries(matrix: CSRMatrix) -> CSRMatrix:
+    """Return each item's row with at most `MAX_FOLD_IN_PAIRS` users: those who joined last."""
     if len(matrix.values) <= MAX_FOLD_IN_PAIRS:
         return matrix
     row_ends = matrix.indptr[matrix.owners + 1]
@@ -125,6 +126,7 @@ class LiveItems:
         """Follow a change to the records, and return the items whose rows it changed.
 
         `touched` are all the items that it concerns, and `edited` those whose content it concerns.
+        Both are sorted.
         """
         self._slots.reach(state.item_count, -1)
         self.content.slots.reach(state.item_count, -1)
@@ -154,7 +156,7 @@ class LiveItems:
         return is_unsolved & self._snapshot.encoding.is_retired(items)
 
     def _can_stay_retired(self, state: State, items: Indices) -> Mask:
-        """Return which items lack rows and need none, as they have no events and are not listed."""
+        """Return which items lack rows and need none, being in no event and not on offer."""
         can_stay = self.lacks_rows(items)
         if can_stay.any():
             can_stay &= state.catalogue.event_counts.rows[items] == 0

@@ -149,7 +149,8 @@ class LoadedModel:
 
         table = self.items.tables[self.snapshot.main_head_name]
         from_index = index.top(indexed_query, eligible & (table.slots < 0), count)
-        live_share = min(max(2 * len(table.live) / len(eligible), _MIN_LIVE_SHARE), 1)
+        new_share = 1 - index.height / len(eligible)
+        live_share = min(_MIN_LIVE_SHARE + new_share, 1)
         live_count = max(math.ceil(count * live_share), count - len(from_index))
         live = best_rows(table.live, self.items.keys, query, eligible, live_count)
         return np.concatenate([live, from_index])

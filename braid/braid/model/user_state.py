@@ -32,7 +32,7 @@ class UserState:
         """`key` is None for an anonymous visitor. `events` need not be the stored ones."""
         self.events = events
         self.is_active = is_active
-        """Whether the latest event came with the request, which shows that it has just happened."""
+        """Whether the request brought events, and so is made at the time of the latest one."""
         self.row = -1 if key is None else snapshot.encoding.user_row(key)
         """Their row in the snapshot, or -1 if training did not see them."""
 

@@ -1,5 +1,6 @@
 """Replaying held-out events in order, so that each is asked for given only what came before it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -118,7 +119,7 @@ class Replay:
 
     def through(self, questions: Sequence[Question], update_count: int) -> Iterator[Question]:
         """Yield the questions, catching up with the events before them at most so many times."""
-        interval = max(len(questions) // update_count, 1)
+        interval = max(math.ceil(len(questions) / update_count), 1)
         for number, question in enumerate(questions):
             if number % interval == 0:
                 self._catch_up(question.time)

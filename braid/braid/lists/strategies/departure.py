@@ -10,7 +10,7 @@ from braid.arrays import Indices, Vector
 from braid.lists.retrievers import retrieve
 from braid.lists.strategies import Retriever
 from braid.lists.strategies.personal import Personal
-from braid.model.features.recent_factors import has_order
+from braid.model.features.recent_factors import has_distinct_times
 from braid.model.loaded_model import LoadedModel
 from braid.model.scoring import Scorer
 from braid.model.temporal import VISIT_GAP
@@ -53,7 +53,7 @@ class Departure(Personal):
 
 def departing_visitor(model: LoadedModel, user: UserState) -> UserState | None:
     """Return the user as known from their present visit alone, if it departs from the past."""
-    if not has_order(user) or model.moment(user) - user.last_time > VISIT_GAP:
+    if not has_distinct_times(user) or model.moment(user) - user.last_time > VISIT_GAP:
         return None
     return user.derived(_visitor_if_departing, model)
 

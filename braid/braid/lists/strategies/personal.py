@@ -12,7 +12,7 @@ from braid.lists.retrievers import first_eligible
 from braid.lists.strategies import Retriever
 from braid.model.features.dislikes import penalties_of
 from braid.model.features.history import history_of
-from braid.model.features.recent_factors import has_order, recent_direction
+from braid.model.features.recent_factors import has_distinct_times, recent_direction
 from braid.model.features.repeats import repeats_of
 from braid.model.features.sequence import sequence_query
 from braid.model.loaded_model import LoadedModel
@@ -59,7 +59,7 @@ class Personal:
         retrievers: list[Retriever] = []
         if temporal is None:
             retrievers = [partial(by_factors, count=by_vectors), *by_history]
-            if has_order(user):
+            if has_distinct_times(user):
                 direction = recent_direction(model, user)
                 retrievers.append(partial(model.nearest, direction, count=by_tables))
             return retrievers

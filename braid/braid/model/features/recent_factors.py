@@ -11,7 +11,7 @@ _MAX_STEPS = 10
 _MAX_EVENTS = 50
 
 
-def has_order(user: UserState) -> bool:
+def has_distinct_times(user: UserState) -> bool:
     """Return whether any of the user's items is later than another."""
     return user.first_time < user.last_time
 
@@ -29,7 +29,7 @@ def _direction(model: LoadedModel, user: UserState) -> Vector:
 
 
 def _fill(model: LoadedModel, user: UserState, items: Indices, out: Matrix) -> None:
-    if not has_order(user):
+    if not has_distinct_times(user):
         out[:] = 0
     else:
         direction = recent_direction(model, user)

@@ -15,8 +15,8 @@ from braid.model.snapshot import Snapshot
 from braid_trainer.evaluation.validation import SHARE, Validation
 from braid_trainer.models.default.ranker_fit import Example
 
-_MAX_USERS = 5000
-_LIST_LENGTH = 50
+_MAX_USERS = 8000
+_LIST_LENGTH = 20
 _RANDOM_NEGATIVES = 20  # They teach the ranker to score any pair, and not only candidates.
 _NEW_ITEM_LIST_WEIGHT = 0.5
 
@@ -56,7 +56,7 @@ def held_out_examples(snapshot: Snapshot, validation: Validation, seed: int) -> 
     of_new_items = _examples(
         scorer,
         held_out_positives(
-            validation, is_usable & is_new[validation.held["item"]], _MAX_USERS // 3
+            validation, is_usable & is_new[validation.held["item"]], _MAX_USERS // 5
         ),
         is_present & is_new,
         np.full(len(is_new), _NEW_ITEM_LIST_WEIGHT, np.float32),

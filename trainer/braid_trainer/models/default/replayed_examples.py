@@ -27,7 +27,7 @@ _FIRST_VISITS = 800
 _MAX_CARTS = 1_500
 _CARTS_PER_ORDER = 3
 _MAX_CART_SIZE = 3
-_UPDATE_COUNT = 1_000
+_MAX_CATCH_UPS = 1_000
 _LIST_LENGTH = 20
 
 
@@ -49,6 +49,12 @@ def replayed_examples(
     likings = future_likings(validation)
     likings = likings[~is_for_report(likings["user"])]
     questions = choose_questions(likings, step_starts(likings), _MAX_QUESTIONS, seed)
+    new_user_count = _new_user_count(validation, questions)
+    has_first_visits = new_user_count >= _FIRST_VISITS
+    first_visit_share = _FIRST_VISITS / max(
+        new_user_count if has_first_visits else len(questions), 1
+    )
+
     questions += _carts(likings[orders.is_order_type[likings["type"]]], seed)
     questions.sort(key=lambda question: question.time)
 
@@ -60,19 +66,14 @@ def replayed_examples(
     maker = ExampleMaker(validation.train.content.present, _LIST_LENGTH, random)
     examples = ReplayedExamples()
 
-    new_user_count = _new_user_count(validation, questions)
-    has_first_visits = new_user_count >= _FIRST_VISITS
-    first_visit_share = _FIRST_VISITS / max(
-        new_user_count if has_first_visits else len(questions), 1
-    )
-
-    for question in replay.through(questions, _UPDATE_COUNT):
+    for question in replay.through(questions, _MAX_CATCH_UPS):
         if isinstance(question, _Cart):
             size = random.integers(min(_MAX_CART_SIZE, len(question.items) - 1)) + 1
             cart = random.choice(question.items, size, replace=False)
             strategy: Personal = Together.of_cart(scorer, cart)
             eligible = _without(replay.on_offer, cart)
-            examples.together += maker.make(strategy, eligible, question.items)
+            rest = question.items[eligible[question.items]]
+            examples.together += maker.make(strategy, eligible, rest)
             continue
 
         user = model.user_with(question.user, replay.events_before(question))
