@@ -46,6 +46,7 @@ class ListRequest:
         self._service = service
         self._placements = service.follower.placements
         self._is_token = caller.is_token
+        self._account = caller.account
         self._recommender = recommender
         self._user = user
 
@@ -100,6 +101,8 @@ class ListRequest:
         if self._is_token:
             public = self._service.settings.public_attributes
             token_limits.redact(answer, public, self._recommender)
+            if extra_cost := len(answer["items"]) // token_limits.ITEMS_PER_REQUEST:
+                self._service.gate.rate_limit.charge(self._account, extra_cost)
 
         return {
             "id": self._service.counts.counter.count(source, self._user, self._placements.secret),

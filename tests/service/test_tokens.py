@@ -179,7 +179,13 @@ def test_a_replica_takes_the_tokens_of_its_own_keys_at_a_limited_rate(server):
         responses = [call(replica, token, "GET", "/trending") for token in tokens]
         assert [responses[0].status_code, responses[-1].status_code] == [200, 429]
         assert 1 <= int(responses[-1].headers["Retry-After"]) <= 11
-        assert call(replica, token_for(server, OTHER), "GET", "/trending").status_code == 200
+
+        # Another user has their own, and long lists use it up sooner.
+        other = token_for(server, OTHER)
+        page = {"rows": [{"n": 100}]}
+        assert call(replica, other, "POST", "/page", page).status_code == 200
+        statuses = [call(replica, other, "GET", "/trending").status_code for _ in range(2)]
+        assert statuses[-1] == 429
 
 
 def test_only_a_listed_origin_may_call_and_it_can_read_errors(server):

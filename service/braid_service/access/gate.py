@@ -39,7 +39,7 @@ class Gate:
 
         caller = self._identify(scope)
         if caller.is_token:
-            self.rate_limit.spend(caller.account)
+            self.rate_limit.admit(caller.account)
         if caller.role < role:
             raise ForbiddenError(_REFUSALS[role])
         return caller

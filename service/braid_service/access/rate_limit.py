@@ -16,17 +16,20 @@ class RateLimit:
         self._per_second = per_second
         self._empty_at: OrderedDict[str, float] = OrderedDict()  # The longest idle comes first.
 
-    def spend(self, account: str, cost: int = 1) -> None:
-        """Count requests or events against an account, or raise if it has no allowance left."""
-        now = monotonic()
-        empty_at = max(self._empty_at.get(account, now), now)
-        if empty_at - now >= BURST_SECONDS:
+    def admit(self, account: str) -> None:
+        """Charge an account for a request, or raise if it has no allowance left."""
+        excess = self._empty_at.get(account, 0) - monotonic() - BURST_SECONDS
+        if excess >= 0:
             raise TooManyRequestsError(
                 f"Authorization: a token may send {self._per_second:g} requests or events a second",
-                retry_after=int(empty_at - now - BURST_SECONDS) + 1,
+                retry_after=int(excess) + 1,
             )
+        self.charge(account, 1)
 
-        self._empty_at[account] = empty_at + cost / self._per_second
-        self._empty_at.move_to_end(account)
+    def charge(self, account: str, cost: int) -> None:
+        """Count work against an account. What exceeds its allowance delays its next request."""
+        now = monotonic()
+        empty_at = max(self._empty_at.pop(account, now), now)
         while self._empty_at and next(iter(self._empty_at.values())) < now:
             self._empty_at.popitem(last=False)
+        self._empty_at[account] = empty_at + cost / self._per_second

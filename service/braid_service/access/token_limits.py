@@ -10,6 +10,8 @@ from braid.records import Event
 from braid_service.access.callers import Caller
 
 MAX_EVENTS = 100
+ITEMS_PER_REQUEST = 30
+"""A list counts as one more request against a token's rate for each so many items."""
 
 # The first three would sway everyone's lists or the statistics, and a review is text that the
 # model learns from. With an id, an event could replace one that the site's server sent.

@@ -114,7 +114,7 @@ async def store_events(
     events = _as_list(body)
     if caller.is_token:
         token_limits.check_events(caller, events, await service.follower.current())
-        service.gate.rate_limit.spend(caller.account, max(len(events) - 1, 0))
+        service.gate.rate_limit.charge(caller.account, max(len(events) - 1, 0))
 
     write = writes.PutEvents(events, follows_merges=not caller.is_token)
     return {"stored": await service.writer.write(write)}
