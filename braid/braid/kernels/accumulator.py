@@ -98,13 +98,14 @@ def dot_row(
 
 
 @step
-def prefetch_rows(matrix: CSRMatrix, items: Indices, rows_per_item: int) -> None:
+def prefetch_rows(matrix: CSRMatrix, items: Indices, rows_per_item: int, read: int) -> None:
+    """Ask for the first `read` rows of each item, so that the waits for memory overlap."""
     for item in items:
         prefetch(matrix.indptr, item * rows_per_item, (item + 1) * rows_per_item + 1)
     for item in items:
         if (item + 1) * rows_per_item < len(matrix.indptr):
             start = matrix.indptr[item * rows_per_item]
-            stop = matrix.indptr[(item + 1) * rows_per_item]
+            stop = matrix.indptr[item * rows_per_item + read]
             prefetch(matrix.indices, start, stop)
             prefetch(matrix.values, start, stop)
 

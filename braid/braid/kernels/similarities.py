@@ -107,8 +107,8 @@ def _sum_neighbours(tables: Tables, history: Indices, weights: Matrix, sums: Acc
 @kernel
 def sum_history(tables: Tables, history: Indices, weights: Matrix, profile: Profile) -> None:
     """Replace what `profile` holds with the sums of this history."""
-    prefetch_rows(tables.content, history, CONTENT_ROWS)
-    prefetch_rows(tables.collaborative, history, COLLABORATIVE_ROWS)
+    prefetch_rows(tables.content, history, CONTENT_ROWS, CONTENT_ROWS)
+    prefetch_rows(tables.collaborative, history, COLLABORATIVE_ROWS, COLLABORATIVE_ROWS)
     clear(profile.terms)
     clear(profile.items)
     _sum_terms(tables, history, weights, profile)
@@ -122,7 +122,7 @@ def compare(tables: Tables, profile: Profile, items: Indices, roots: bool, out: 
     The first `SIMILARITY_COUNT` rows are for the history's interest, and the rest for its recent
     interest.
     """
-    prefetch_rows(tables.content, items, CONTENT_ROWS)
+    prefetch_rows(tables.content, items, CONTENT_ROWS, CONTENT_ROWS)
     sums = profile.items
     for position, item in enumerate(items):
         matrix = tables.content if tables.slots[item] < 0 else tables.live_content
@@ -177,7 +177,7 @@ def compare_neighbourhoods(
     They are the roots of: their sum over the history's items, the largest of those, and the mean
     of their co-occurrence with the history.
     """
-    prefetch_rows(collaborative, items, COLLABORATIVE_ROWS)
+    prefetch_rows(collaborative, items, COLLABORATIVE_ROWS, 1)
     for position, item in enumerate(items):
         in_history = np.float32(0)
         closest = np.float32(0)

@@ -76,7 +76,7 @@ def step_weights(times: Array, max_steps: int) -> Matrix:
 def sum_rows(table: CSRMatrix, history: Indices, weights: Matrix, sums: Accumulator) -> None:
     """Replace `sums` with the weighted rows of the history's items, of which each has several."""
     kinds = sums.sums.shape[1]
-    prefetch_rows(table, history, kinds)
+    prefetch_rows(table, history, kinds, kinds)
     clear(sums)
     size = 1
     for position, item in enumerate(history):

@@ -17,6 +17,7 @@ from braid.changes import Changes
 from braid.errors import ForbiddenError, InvalidError, NotFoundError, UnavailableError
 from braid.lists import answers, presenting
 from braid.lists.audience import audience
+from braid.lists.cache import ListCache
 from braid.lists.context import Context
 from braid.lists.drafts import DRAFT_ID, Draft, draft_changes
 from braid.lists.history import with_history
@@ -50,6 +51,7 @@ class Recommender:
         self._masks = ConditionMasks(state.catalogue)
         self._trends = Trends(state)
         self._scorers: dict[str, Scorer] = {}
+        self._cache = ListCache()
 
     # Following the database
 
@@ -62,12 +64,15 @@ class Recommender:
         """Answer for a model from this snapshot. It is slow, as it solves all changed items."""
         self.state.compact()  # It is done here because this is slow anyway, and comes regularly.
         self._scorers[model] = Scorer(LoadedModel(snapshot, self.state, self._trends, snapshot_id))
+        self._cache.clear()
 
     def deactivate(self, model: str) -> None:
         self._scorers.pop(model, None)
+        self._cache.clear()
 
     def apply(self, changes: Changes) -> None:
         """Follow what was written to the database."""
+        self._cache.clear()
         with self._trends.applying(changes):
             touched = self.state.apply(changes)
         for scorer in self._scorers.values():
@@ -77,6 +82,7 @@ class Recommender:
         """Return an independent recommender, which another thread may change."""
         twin = copy(self)
         twin.state = self.state.copy()
+        twin._cache = ListCache()
         twin._masks = ConditionMasks(twin.state.catalogue)
         twin._trends = self._trends.following(twin.state)
         twin._scorers = {
@@ -144,7 +150,7 @@ class Recommender:
     def list_steps(self, query: Query) -> Steps[answers.ItemList]:
         """Rank the items of a query at once, and return the steps that present them."""
         context = self.context(query)
-        return presenting.item_list(ranked_list(query, context), query, context)
+        return presenting.item_list(self._cache.ranked_list(query, context), query, context)
 
     def page_steps(
         self, rows: Sequence[ListQuery], user: str | None, history: Sequence[HistoryEvent] = ()
@@ -169,7 +175,7 @@ class Recommender:
                 query.taken = taken
                 if row.model not in contexts:
                     contexts[row.model] = self.context(query)
-                ranked = ranked_list(query, contexts[row.model])
+                ranked = self._cache.ranked_list(query, contexts[row.model])
 
             taken += ranked.items.tolist()
             lists.append((yield from presenting.item_list(ranked, query, contexts[row.model])))

@@ -96,10 +96,13 @@ class FirstVisit(Personal):
     def retrievers(self, length: int) -> list[Retriever]:
         model = self.scorer.model
         count = length + _VECTOR_CANDIDATES + len(penalties_of(model, self.user).items)
-        return [
-            partial(first_eligible, model.trends.leaders(), count),
-            partial(model.trends.popular().top, n=count),
-        ]
+
+        def most_popular(eligible: Mask) -> Indices:
+            """Read all items only if too few of those that were popular in training are left."""
+            found = first_eligible(model.reranking.statistics.popular, count, eligible)
+            return found if len(found) == count else model.trends.popular().top(eligible, count)
+
+        return [partial(first_eligible, model.trends.leaders(), count), most_popular]
 
 
 class Together(Personal):
