@@ -14,6 +14,7 @@ class Ledger:
     def __init__(self):
         self.types = dict(TYPES)
         self.users = {}
+        self.user_attributes = {}
         self.items = {}
         self.events = {}
         self.links = set()
@@ -29,6 +30,12 @@ class Ledger:
             self._add_items_up_to(max(links, default=0))
             self.links = {link for link in self.links if link[0] != key}
             self.links |= {(key, other) for other in links}
+
+    def user(self, key, **attributes):
+        """Replace all of a user's attributes."""
+        self._add_users_up_to(key)
+        self.user_attributes[key] = attributes
+        self._changed_users.add(key)
 
     def event(self, user, item, type="click", time=0, rating=np.nan, weight=1.0):
         self._add_users_up_to(user)
@@ -56,6 +63,7 @@ class Ledger:
         self._reloaded |= {truster for truster, trusted in self.trust if trusted == user}
         self.trust = {edge for edge in self.trust if user not in edge}
         self.users[user] = None
+        self.user_attributes.pop(user, None)
         self._changed_users.add(user)
 
     def training_data(self):
@@ -76,6 +84,7 @@ class Ledger:
             number=1,
             event_types=dict(self.types),
             users={key: self.users[key] for key in self._changed_users},
+            user_attributes={key: self.user_attributes.get(key, {}) for key in self._changed_users},
             items=[self.items[key] for key in sorted(self._changed_items)],
             events=np.array(events, EVENT),
             reloaded=np.array(sorted(self._reloaded), np.int32),

@@ -107,6 +107,11 @@ class CSRMatrix(NamedTuple):
         return cls(indptr, indices, np.ones(len(indices), np.float32))
 
     @classmethod
+    def empty(cls, height: int) -> Self:
+        """Build a matrix without entries."""
+        return cls(np.zeros(height + 1, np.int64), NO_INDICES, np.empty(0, np.float32))
+
+    @classmethod
     def stacked(cls, parts: list["CSRMatrix"]) -> Self:
         """Put each matrix under the one before."""
         indptr = np.concatenate([[0], *(part.lengths for part in parts)]).cumsum()
@@ -119,6 +124,12 @@ class CSRMatrix(NamedTuple):
         """Take the first row of each matrix, then the second row of each, and so on."""
         order = np.arange(len(parts) * parts[0].height).reshape(len(parts), -1).T.ravel()
         return cls.stacked(parts).take(order)
+
+    @classmethod
+    def side_by_side(cls, parts: list["CSRMatrix"]) -> "CSRMatrix":
+        """Give each row its entries of all the matrices, whose columns stay as they are."""
+        joined = cls.interleaved(parts)
+        return joined._replace(indptr=joined.indptr[:: len(parts)].copy())
 
     @property
     def height(self) -> int:
@@ -137,6 +148,11 @@ class CSRMatrix(NamedTuple):
     def damped(self, power: float) -> Vector:
         """Return each row's number of entries to the power of minus `power`, or 1 if it is 0."""
         return np.maximum(self.lengths, 1, dtype=np.float32) ** np.float32(-power)
+
+    def row(self, row: int) -> tuple[Indices, Vector]:
+        """Return one row's columns and values."""
+        entries = slice(self.indptr[row], self.indptr[row + 1])
+        return self.indices[entries], self.values[entries]
 
     def take(self, rows: Array) -> "CSRMatrix":
         """Return the matrix of the given rows."""

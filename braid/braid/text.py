@@ -82,6 +82,11 @@ def unit_length(rows: CSRMatrix, values: Vector) -> CSRMatrix:
     return rows._replace(values=(values / norms[owners]).astype(np.float32))
 
 
+def tf_idf(counts: CSRMatrix, idf: Vector) -> CSRMatrix:
+    """Return rows of length 1, given each entry's idf, with diminishing returns on repeats."""
+    return unit_length(counts, (1 + np.log(counts.values)) * idf)
+
+
 def inverse_frequency(frequencies: Vector, document_count: int) -> Vector:
     """Return the terms' idf. It is always positive, so that a small catalogue keeps its words."""
     return np.log((document_count + 2) / (frequencies + 1)).astype(np.float32)
@@ -106,5 +111,5 @@ class Vocabulary:
         return count_columns(map(self.columns.get, document, repeat(-1)) for document in documents)
 
     def weigh(self, counts: CSRMatrix) -> CSRMatrix:
-        """Return counts as tf-idf rows of length 1, with diminishing returns on repeats."""
-        return unit_length(counts, (1 + np.log(counts.values)) * self.idf[counts.indices])
+        """Return counts as tf-idf rows of length 1."""
+        return tf_idf(counts, self.idf[counts.indices])

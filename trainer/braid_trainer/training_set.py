@@ -1,5 +1,6 @@
 """The records at one moment, as the sparse matrices that models fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from braid.arrays import Array, CSRMatrix, Indices, Mask, distinct, isin_sorted, packed
-from braid.changes import Changes, StoredItem, strengths_by_key
+from braid.changes import Attribute, Changes, StoredItem, strengths_by_key
 from braid.feedback import Interest, Pairs, Scale, pairs
 from braid.kernels.pairs import add_fingerprints
 from braid.model.encoding import Encoding
@@ -45,7 +46,7 @@ class TrainingSet:
 
         encoding = _encode(content, all_pairs, user_keys)
         data = cls(replace(records, reviews=()), content, encoding, all_pairs, trust)
-        parameters = data._item_batch().fit() | data._user_batch().fit()
+        parameters = data.item_batch().fit() | data._user_batch().fit()
         return replace(data, encoding=replace(encoding, parameters=parameters))
 
     def without(self, held_out: Mask) -> Self:
@@ -85,7 +86,7 @@ class TrainingSet:
 
     def items(self, source: SourceName) -> CSRMatrix:
         """Return a source's row for every item. It is computed anew on each call."""
-        return self._item_batch()(source)
+        return self.item_batch()(source)
 
     def snapshot(
         self,
@@ -125,7 +126,7 @@ class TrainingSet:
 
         item_feedback = np.zeros(self.item_count, np.uint64)
         add_fingerprints(self.pairs, self.pairs["item"].copy(), item_feedback)
-        return Fingerprints(users, item_feedback, self._item_batch().fingerprints())
+        return Fingerprints(users, item_feedback, self.item_batch().fingerprints())
 
     def _user_batch(self) -> UserBatch:
         starts = self.pairs["user"].searchsorted(self.encoding.user_keys)
@@ -136,9 +137,16 @@ class TrainingSet:
             self.pairs,
             np.append(starts, len(self.pairs)),
             self.trust,
+            self._user_attributes,
         )
 
-    def _item_batch(self) -> ItemBatch:
+    @cached_property
+    def _user_attributes(self) -> list[Mapping[str, Attribute]]:
+        none: Mapping[str, Attribute] = {}
+        attributes = self.records.user_attributes
+        return [attributes.get(key, none) for key in self.encoding.user_keys.tolist()]
+
+    def item_batch(self) -> ItemBatch:
         """Return the batch of all items, which need not count their words a second time."""
         keys = np.arange(self.item_count, dtype=np.int32)
         counts = {

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Array, CSRMatrix, Indices, Matrix
+from braid.arrays import CSRMatrix, Indices, Matrix
 from braid.kernels.accumulator import (
     CHANNELS,
     Accumulator,
@@ -146,26 +146,6 @@ def compare(tables: Tables, profile: Profile, items: Indices, roots: bool, out: 
             for position in range(len(items)):
                 value = out[row, position]
                 out[row, position] = np.copysign(np.sqrt(abs(value)), value)
-
-
-@kernel
-def compare_each(tables: Tables, profile: Profile, history: Indices, items: Indices) -> Array:
-    """Return the items' similarities to each history item alone, overwriting `profile`.
-
-    The result has the shape (history, `SIMILARITY_COUNT`, items).
-    """
-    similarities = np.empty((len(history), SIMILARITY_COUNT, len(items)), np.float32)
-    both_channels = np.empty((CHANNELS * SIMILARITY_COUNT, len(items)), np.float32)
-    unit_weights = np.ones((1, CHANNELS), np.float32)
-    no_roots = len(items) < 0  # A literal would have `compare` compiled a second time.
-
-    for position in range(len(history)):
-        sum_history(tables, history[position : position + 1], unit_weights, profile)
-        compare(tables, profile, items, no_roots, both_channels)
-        for kind in range(SIMILARITY_COUNT):
-            for column in range(len(items)):
-                similarities[position, kind, column] = both_channels[kind, column]
-    return similarities
 
 
 @kernel

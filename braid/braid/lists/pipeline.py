@@ -15,6 +15,7 @@ from braid.lists.retrievers import retrieve, retrieve_more
 from braid.lists.rules import STEADY_PLACES, Rules
 from braid.lists.strategies import Strategy
 from braid.lists.strategies.choice import choose_strategy
+from braid.lists.strategies.similar import Similar
 
 _MAX_SEEN_TO_SCORE = 1_000
 _MAX_WIDENED_LENGTH = 2_000
@@ -31,6 +32,8 @@ def ranked_list(query: Query, context: Context) -> RankedList:
     remaining = eligible_items(query, context, served)
     rules = Rules(query, context, remaining, served)
 
+    if isinstance(strategy, Similar) and strategy.only_related is not None:
+        remaining &= strategy.only_related
     if pins := rules.pins:
         remaining[pins.items] = False
     items, scores = _take_best(strategy, rules, remaining, n, _should_score_all(query, remaining))

@@ -9,7 +9,7 @@ from braid.lists.query import Query
 from braid.lists.reasons import Reason, reasons
 from braid.lists.steps import Steps
 from braid.lists.strategies import Strategy
-from braid.lists.strategies.personal import Personal
+from braid.lists.strategies.similar import Similar
 from braid.live.state import State
 from braid.model.scoring import Scorer
 
@@ -38,7 +38,7 @@ def item_list(ranked: RankedList, query: Query, context: Context) -> Steps[answe
         for start in range(0, len(entries), _ITEMS_EXPLAINED_AT_ONCE):
             yield
             batch = slice(start, start + _ITEMS_EXPLAINED_AT_ONCE)
-            found = _reasons(ranked.strategy, query, ranked.items[batch])
+            found = reasons(ranked.strategy, ranked.items[batch])
             for entry, own_reasons in zip(entries[batch], found, strict=True):
                 entry["because"] = [_reason(state, reason) for reason in own_reasons]
 
@@ -48,12 +48,12 @@ def item_list(ranked: RankedList, query: Query, context: Context) -> Steps[answe
         "snapshot": model.snapshot_id if model else None,
         "next": ranked.next,
     }
-    if warnings := _warnings(query, state):
+    if warnings := _warnings(query, state, ranked.strategy):
         answer["warnings"] = warnings
     return answer
 
 
-def _warnings(query: Query, state: State) -> list[str]:
+def _warnings(query: Query, state: State, strategy: Strategy) -> list[str]:
     """Name what is likely a slip, such as an attribute that no item has."""
     options = query.options
     warnings = [
@@ -68,15 +68,13 @@ def _warnings(query: Query, state: State) -> list[str]:
         warnings.append("window: only a trending list has one")
     if query.kind == "personal" and len(query.items) and "kind" not in options.model_fields_set:
         warnings.append("item: without a `kind`, this is a personal list")
+    related = strategy.only_related if isinstance(strategy, Similar) else None
+    if related is not None and not related.any():
+        warnings.append(
+            "item: nothing is known of it, as it shares no word, tag, link, vector or user"
+            " with another item"
+        )
     return warnings
-
-
-def _reasons(strategy: Strategy, query: Query, items: Indices) -> list[list[Reason]]:
-    if isinstance(strategy, Personal):
-        return reasons(strategy.scorer, strategy.user, items)
-    if strategy.name == "similar":
-        return [[Reason(int(query.items[0]), "similarity", 1.0)] for _ in items]
-    return [[Reason(None, "popularity", 1.0)] for _ in items]
 
 
 def _reason(state: State, reason: Reason) -> answers.Reason:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from braid.arrays import NO_INDICES, Array, CSRMatrix, Indices, Mask, distinct
-from braid.changes import EVENT, Changes, Events, StoredItem, strengths_by_key
+from braid.changes import EVENT, Attribute, Changes, Events, StoredItem, strengths_by_key
 from braid.feedback import Pairs, pairs
 from braid.growable import GrowableArray
 from braid.live.catalogue import Catalogue
@@ -22,7 +22,7 @@ class Touched(NamedTuple):
     """The sorted keys of the users and items that a change concerns."""
 
     users: Indices
-    """The users whose events or trust changed."""
+    """The users whose events, trust or attributes changed."""
     items: Indices
     """The items whose record, events, or links at either end changed."""
     edited: Indices
@@ -47,6 +47,7 @@ class State:
         self.user_keys: dict[str, int] = {}
         self.user_exists = GrowableArray(np.empty(0, np.bool_))
         self._update_users(changes.users)
+        self._user_attributes = {key: own for key, own in changes.user_attributes.items() if own}
 
     def copy(self) -> Self:
         twin = copy(self)
@@ -57,6 +58,7 @@ class State:
         twin.users = self.users.copy()
         twin.user_keys = self.user_keys.copy()
         twin.user_exists = self.user_exists.copy()
+        twin._user_attributes = self._user_attributes.copy()
         return twin
 
     def apply(self, changes: Changes) -> Touched:
@@ -70,7 +72,7 @@ class State:
 
         removed, added = self.events.apply(changes.events, changes.reloaded)
         self.catalogue.count_events(added["item"], removed["item"])
-        users = [removed["user"], added["user"]]
+        users = [removed["user"], added["user"], self._update_attributes(changes.user_attributes)]
         items = [removed["item"], added["item"]]
         if len(changes.reloaded) or len(changes.trust):
             changed_trust = self.trust.replace(changes.reloaded, changes.trust)
@@ -141,6 +143,20 @@ class State:
     def trusts(self, user: int) -> Indices:
         """Return the users whom a user trusts."""
         return self.trust.declared_by(user)
+
+    def attributes_of(self, user: int | None) -> Mapping[str, Attribute]:
+        """Return a user's attributes. None stands for a visitor who has none."""
+        return {} if user is None else self._user_attributes.get(user, {})
+
+    def _update_attributes(self, attributes: Mapping[int, Mapping[str, Attribute]]) -> Indices:
+        """Replace some users' attributes, and return the users for whom that changed any."""
+        changed = [key for key, own in attributes.items() if own != self.attributes_of(key)]
+        for key in changed:
+            if attributes[key]:
+                self._user_attributes[key] = attributes[key]
+            else:
+                del self._user_attributes[key]
+        return np.array(changed, np.int32)
 
     def _update_users(self, users: Mapping[int, str | None]) -> None:
         user_count = max(users, default=-1) + 1

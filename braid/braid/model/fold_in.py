@@ -82,23 +82,6 @@ class Solver:
             vectors = self._rotate_back(vectors)
         return vectors
 
-    def contributions(
-        self, read: SourceReader, row: int, vector: Vector, other_side: VectorLookup, items: Matrix
-    ) -> list[tuple[BoundTerm, Matrix]]:
-        """Return what each entry of one solved user adds to their score for each of `items`.
-
-        There is a matrix of the shape (items, entries) for each term. At the optimum, the user's
-        vector is the prior's part plus each entry's table row times its residual, all divided by
-        the shared matrix.
-        """
-        scaled_items = self._rotate(items) / self._diagonal
-        contributions = []
-        for bound in self._bind_terms(read, np.array([row], np.int32), other_side):
-            entries = self._entries(bound, vector[None])
-            residuals = entries.weighted_target - entries.weight * (bound.vectors @ vector)
-            contributions.append((bound, scaled_items @ self._rotate(bound.vectors).T * residuals))
-        return contributions
-
     def _add_prior_means(self, vectors: Matrix, read: SourceReader, rows: Indices) -> None:
         side = self._side
         if side.centre is not None:

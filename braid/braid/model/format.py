@@ -31,6 +31,7 @@ from braid.model.papers.topics import Topics
 from braid.model.priors.linear import Linear, Reading
 from braid.model.ranker import Ranker
 from braid.model.runs import Runs
+from braid.model.segments import Segments
 from braid.model.sequence import Encoder, SequenceModel
 from braid.model.snapshot import Fingerprints, Reranking, Snapshot
 from braid.model.temporal import Temporal
@@ -59,6 +60,7 @@ PARTS: dict[str, type] = {
     "reranking": Reranking,
     "sequence encoder": Encoder,
     "sequence model": SequenceModel,
+    "segments": Segments,
     "side": Side,
     "snapshot": Snapshot,
     "temporal": Temporal,

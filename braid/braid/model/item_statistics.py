@@ -1,7 +1,6 @@
 """What the ranker knows of an item whoever asks: how popular, how well liked and how old it is."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -42,13 +41,6 @@ class ItemStatistics:
     clock: Clock
     new_since: int
     """An item that is published later is new. Any other without feedback has been passed over."""
-
-    @cached_property
-    def means(self) -> Vector:
-        """The mean of each statistic over the items that have feedback."""
-        has_feedback = self.table[:, STATISTICS.index("has feedback")] > 0
-        means: Vector = self.table[has_feedback].sum(0) / np.float32(max(has_feedback.sum(), 1))
-        return means
 
 
 def log_popularity(

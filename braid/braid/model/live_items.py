@@ -12,7 +12,7 @@ from braid.kernels.item_rows import gather_rows
 from braid.kernels.pairs import add_fingerprints
 from braid.kernels.similarities import CONTENT_ROWS
 from braid.live.state import State
-from braid.model.content_features import ContentFeatures, space_rows, with_neighbours
+from braid.model.content_features import ContentFeatures, NewTerms, live_rows
 from braid.model.encoding import FEEDBACK
 from braid.model.fold_in import Solver
 from braid.model.head import Head
@@ -83,8 +83,8 @@ def _last_entries(matrix: CSRMatrix) -> CSRMatrix:
 class LiveItems:
     """Each item's present rows: the snapshot's own, or rows that were solved since.
 
-    Each head's item vectors are a table under the head's name, and so are the "statistics" and
-    the "sequence" model's vectors.
+    Each head's item vectors are a table under the head's name, and so are the "statistics", the
+    "sequence" model's vectors, and each dense source.
     """
 
     def __init__(self, snapshot: Snapshot, state: State) -> None:
@@ -94,6 +94,7 @@ class LiveItems:
         self._trained = {name: head.items.vectors for name, head in snapshot.heads.items()}
         if snapshot.reranking:
             self._trained["statistics"] = snapshot.reranking.statistics.table
+            self._trained |= snapshot.reranking.content.dense
             temporal = snapshot.reranking.temporal
             if temporal and temporal.sequence:
                 self._trained["sequence"] = temporal.sequence.item_vectors
@@ -199,6 +200,7 @@ class LiveItems:
         rows = {name: solver.solve(batch) for name, solver in self._solvers.items()}
         if reranking := self._snapshot.reranking:
             rows["statistics"] = _statistics(batch, reranking.statistics, rows["ranking"])
+            rows |= {name: batch.dense(name) for name in reranking.content.dense}
             self._describe(batch, reranking.content)
             if reranking.temporal and reranking.temporal.sequence:
                 rows["sequence"] = _sequence_vectors(batch, reranking.temporal.sequence)
@@ -216,8 +218,7 @@ class LiveItems:
         keys = batch.keys
         is_missing = self._has_new_content.rows[keys] & (self.content.slots.rows[keys] < 0)
         if is_missing.any():
-            rows = space_rows(batch, content.offsets)
-            rows = with_neighbours(rows, keys, content.postings, batch.encoding.item_count)
+            rows = live_rows(batch, content, self.content.new_terms)
             missing_rows = np.flatnonzero(is_missing.repeat(CONTENT_ROWS))
             self.content.add(keys[is_missing], rows.take(missing_rows))
 
@@ -255,12 +256,14 @@ class LiveContent:
     def __init__(self) -> None:
         self.slots = GrowableArray(NO_INDICES)
         self.rows = CSRMatrix.ones([])
+        self.new_terms: NewTerms = {}
         self._arrays = [GrowableArray(array) for array in self.rows]
         self._slot_limit = _MIN_SLOTS_TO_COMPACT
 
     def copy(self) -> Self:
         twin = copy(self)
         twin.slots = self.slots.copy()
+        twin.new_terms = self.new_terms.copy()
         twin._arrays = [GrowableArray(array) for array in self.rows]
         return twin
 

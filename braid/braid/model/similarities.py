@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Array, Indices, Mask, Matrix, Vector
+from braid.arrays import Indices, Mask, Matrix, Vector
 from braid.kernels import similarities as kernels
 from braid.kernels.accumulator import CHANNELS, new_accumulator, top_columns
 from braid.kernels.dislikes import dislike_penalties
@@ -56,6 +56,11 @@ class Similarities:
 
     def follow(self, live_content: LiveContent) -> None:
         """Take note that items' content may have changed."""
+        new_term_count = len(live_content.new_terms)
+        width = self._reranking.content.offsets[-1] + new_term_count
+        if width > len(self._profile.terms.entries):
+            self._profile = self._profile._replace(terms=new_accumulator(width + new_term_count, 1))
+
         self._tables = Tables(
             self._reranking.content.rows,
             live_content.rows,
@@ -84,11 +89,6 @@ class Similarities:
         out = np.empty((CHANNELS * len(SIMILARITIES), len(items)), np.float32)
         kernels.compare(self._tables, self._sum(history), items, False, out)
         return out[: len(SIMILARITIES)]
-
-    def to_each(self, others: Indices, items: Indices) -> Array:
-        """Return the items' similarities to each of `others`: (others, similarities, items)."""
-        self._summed = None
-        return kernels.compare_each(self._tables, self._profile, others, items)
 
     def dislike_penalties(
         self, disliked: Indices, aversion: Vector, liked: Indices

@@ -11,6 +11,7 @@ from braid.model.head import Head
 from braid.model.index import Index
 from braid.model.item_statistics import ItemStatistics
 from braid.model.ranker import Ranker
+from braid.model.segments import Segments
 from braid.model.temporal import Temporal
 
 
@@ -35,6 +36,7 @@ class Reranking:
     similarity_weights: Mapping[str, float]
     """What each named similarity counts for in a list of similar items."""
     temporal: Temporal | None = None
+    segments: Segments | None = None
 
 
 @dataclass(frozen=True)

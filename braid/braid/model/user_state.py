@@ -45,6 +45,7 @@ class UserState:
             self.pairs,
             np.array([0, len(self.pairs)]),
             _trust(snapshot, state, key),
+            [state.attributes_of(key)],
         )
 
         interest = self.batch("interest")

@@ -46,6 +46,7 @@ def world():
         statistics=SimpleNamespace(table=range(ITEMS)),
     )
     live_content = SimpleNamespace(
+        new_terms={},
         rows=content.take(np.arange(CONTENT_ROWS * ITEMS, CONTENT_ROWS * (ITEMS + 1))),
         slots=SimpleNamespace(rows=np.int32([-1] * ITEMS + [0])),
     )
@@ -81,13 +82,6 @@ def test_the_best_eligible_neighbours_are_retrieved_once_each(world):
     assert len(set(found)) == len(found) == 12
     assert best not in found
     assert eligible.sum() == ITEMS
-
-
-def test_similarities_to_each_history_item_equal_the_dense_matrices(world):
-    spaces, dense, similarities = world
-    dense[:CONTENT_SPACES] /= np.linalg.norm(spaces, axis=2)[:, None, HISTORY.items] + 1e-9
-    found = similarities.to_each(HISTORY.items, ASKED)
-    np.testing.assert_allclose(found, dense[:, ASKED].transpose(2, 0, 1), atol=1e-5)
 
 
 def test_top_products_are_the_largest_of_the_dense_product():

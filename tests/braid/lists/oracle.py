@@ -123,6 +123,16 @@ def expected_scores(recommender, ledger, query, user, options):
     return plain + (trained[:: len(trained) // 256 + 1].std() or 1) * log_factors
 
 
+def unrelated_items(recommender, query, options):
+    """Return the unpinned items at score 0, if the factors cannot place a similar list's item."""
+    strategy = choose_strategy(query, recommender.context(query))
+    if strategy.only_related is None:
+        return set()
+    plain = strategy.scores(np.arange(recommender.state.item_count, dtype=np.int32))
+    pinned = {int(item[1:]) for item, _ in rules(options, "pin")}
+    return set(np.flatnonzero(plain <= 0).tolist()) - pinned
+
+
 def capped_values(item, options):
     """Return (attribute, value, limit) for each of the item's values that has a cap."""
     found = []

@@ -78,6 +78,8 @@ def test_pages_of_every_kind_equal_brute_force_and_a_fresh_start(model, seed):
 
         eligible = oracle.eligible_items(ledger, user, options) - {int(id[1:]) for id in about}
         scores = oracle.expected_scores(live, ledger, query(live), user, options)
+        if kind == "similar":
+            eligible -= oracle.unrelated_items(live, query(live), options)
         listed = all_pages(ask, random.choice([1, 3, 10, 25]))
         oracle.check_list(listed, ledger, eligible, scores, options)
         assert ids(ask(n=50)) == ids(ask(serving(ledger, snapshot), n=50))

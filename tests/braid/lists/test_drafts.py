@@ -5,7 +5,7 @@ from braid.errors import InvalidError, UnavailableError
 from braid.lists.drafts import Draft
 from braid.lists.options import DraftOptions, ListOptions
 from braid.lists.steps import finish
-from tests.braid.lists.serving import NOW, factor_model, ids, large_ledger, serving
+from tests.braid.lists.serving import NOW, default_model, factor_model, ids, large_ledger, serving
 
 DRAFT = {
     "title": "word3 word5",
@@ -39,7 +39,7 @@ def test_a_draft_is_scored_as_if_it_were_stored_and_leaves_no_trace(large_snapsh
 
 def test_a_draft_of_a_stored_item_does_not_list_that_item():
     ledger = large_ledger()
-    answer = similar(serving(ledger, factor_model(ledger)), DRAFT | {"id": "i8"}, n=1000)
+    answer = similar(serving(ledger, default_model(ledger)), DRAFT | {"id": "i8"}, n=1000)
 
     assert answer["item"] == "i8"
     assert set(ids(answer)) == {f"i{key}" for key in range(600)} - {"i8"}

@@ -21,6 +21,7 @@ def ledger():
 
 @pytest.mark.parametrize("kind", ["personal", "similar", "together", "trending"])
 def test_every_kind_leaves_out_its_item_and_what_the_user_saw_or_disliked(ledger, kind):
+    ledger.event(1, 9)
     recommender = serving(ledger, factor_model(ledger))
     query = ListQuery(kind=kind, item="i9")
 

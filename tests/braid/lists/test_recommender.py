@@ -138,7 +138,7 @@ def test_diversity_goes_by_tags_before_the_first_snapshot(ledger):
     assert {int(item["id"][1:]) // 5 for item in items} == {0, 1, 2, 3}
 
 
-def test_details_and_reasons_are_ready_for_json(live):
+def test_details_and_reasons_are_ready_for_json(ledger, live):
     options = ListOptions(tag=["red"], details=True, explain=True)
     assert orjson.loads(orjson.dumps(live.recommend("stranger", options))) == {
         "user": "stranger",
@@ -157,9 +157,14 @@ def test_details_and_reasons_are_ready_for_json(live):
         "snapshot": 1,
         "next": None,
     }
+
+    for item in range(20):
+        ledger.event(4, item)
+    live = serving(ledger, factor_model(ledger))
     personal = live.recommend("stranger", RecommendRequest(history=[{"item": "i19"}], explain=True))
-    reason = orjson.loads(orjson.dumps(personal))["items"][0]["because"][0]
-    assert (reason["item"], reason["title"], reason["source"]) == ("i19", "Last", "feedback")
+    entries = orjson.loads(orjson.dumps(personal))["items"]
+    reasons = {(r["item"], r["title"], r["source"]) for entry in entries for r in entry["because"]}
+    assert ("i19", "Last", "feedback") in reasons
 
 
 def test_a_batch_keeps_its_order_and_marks_unknown_items(live):

@@ -39,15 +39,3 @@ def test_rows_minimise_the_documented_objective(feedback):
 def test_a_pinned_dimension_stays_at_its_prior():
     solved = Solver(side([1, 1, PINNED]), None).solve(SOURCES.get, KEYS, OTHER.__getitem__)
     np.testing.assert_allclose(solved[:, 2], 1, atol=1e-6)
-
-
-def test_the_entries_shares_add_up_to_the_score_less_the_priors():
-    solver = Solver(side([1, 2, 3]), None)
-
-    def first(source):
-        return SOURCES[source].take(np.array([0]))
-
-    [row] = solver.solve(first, KEYS[:1], OTHER.__getitem__)
-    shares = solver.contributions(first, -1, row, OTHER.__getitem__, WORDS)
-    total = sum(each.sum(1) for _, each in shares)
-    np.testing.assert_allclose(total, WORDS @ (row - [0.5, 0, 1]), atol=1e-3)

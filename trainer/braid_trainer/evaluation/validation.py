@@ -152,7 +152,8 @@ def _choose_new_items(data: TrainingSet, share: float, random: np.random.Generat
     """Return a random share of the items that have any content."""
     content = data.content
     term_counts = content.word_counts.lengths + content.tag_counts.lengths + content.links.lengths
-    is_new: Mask = (term_counts > 0) & (random.random(data.item_count) < share)
+    has_vector = np.array([item.vector is not None for item in content.items], np.bool_)
+    is_new: Mask = ((term_counts > 0) | has_vector) & (random.random(data.item_count) < share)
     return is_new
 
 

@@ -3,11 +3,16 @@
 from braid.lists.context import Context
 from braid.lists.query import Query
 from braid.lists.strategies import Strategy
+from braid.lists.strategies.attributes import ByAttributes
 from braid.lists.strategies.departure import Departure, departing_visitor
 from braid.lists.strategies.personal import FirstVisit, Personal, Together
 from braid.lists.strategies.popular import Popular, Trending
 from braid.lists.strategies.similar import Similar
+from braid.live.trends import Trends
+from braid.model.features.attributes import segments_of
 from braid.model.features.dislikes import NO_PENALTIES, penalties_of
+from braid.model.scoring import Scorer
+from braid.model.user_state import UserState
 
 
 def choose_strategy(query: Query, context: Context) -> Strategy:
@@ -29,6 +34,15 @@ def choose_strategy(query: Query, context: Context) -> Strategy:
         visitor = departing_visitor(scorer.model, user) if scorer.ranker else None
         return Departure(scorer, user, visitor) if visitor else Personal(scorer, user)
 
+    popular = _popular(scorer, user, trends)
+    segments = segments_of(scorer.model, user)
+    if segments and (table := scorer.model.reranking.segments):
+        return ByAttributes(popular, table, segments)
+    return popular
+
+
+def _popular(scorer: Scorer, user: UserState, trends: Trends) -> Strategy:
+    """Return the strategy for a user who has yet to like anything."""
     reranking = scorer.model.snapshot.reranking
     if reranking and reranking.temporal and reranking.temporal.ranks_first_visits:
         return FirstVisit(scorer, user)

@@ -30,6 +30,8 @@ class FeatureGroup:
     """The features that may never lower a score, such as similarities."""
     default_weights: Mapping[str, float] = field(default_factory=dict)
     """Linear weights that training starts from, and that serve where it has too little data."""
+    causes: Mapping[str, str] = field(default_factory=dict)
+    """The reason that each feature gives, such as "popularity". An increasing one gives "taste"."""
     is_fixed: bool = False
     """Whether the default weights are a promise to users, which training must not change."""
     is_learnable: Callable[[Reranking], bool] = lambda reranking: True
@@ -61,6 +63,15 @@ class FeatureSet:
         for group in self.groups:
             self._rows.append((group.fill, slice(start, start + len(group.names))))
             start += len(group.names)
+
+    @property
+    def causes(self) -> list[str]:
+        """The reason that each of `names` gives, or "" for none."""
+        return [
+            group.causes.get(name, "taste" if name in group.increasing else "")
+            for group in self.groups
+            for name in group.names
+        ]
 
     @classmethod
     def learnable(cls, reranking: Reranking) -> "FeatureSet":

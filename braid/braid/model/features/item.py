@@ -13,5 +13,8 @@ def _fill(model: LoadedModel, user: UserState, items: Indices, out: Matrix) -> N
 
 
 FEATURES = FeatureGroup(
-    STATISTICS, _fill, default_weights={"likers": 0.7, "trend": 0.2, "quality": 0.7, "new": 1.0}
+    STATISTICS,
+    _fill,
+    default_weights={"likers": 0.7, "trend": 0.2, "quality": 0.7, "new": 1.0},
+    causes=dict.fromkeys(("likers", "trend", "short trend"), "popularity"),
 )

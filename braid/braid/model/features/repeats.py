@@ -46,23 +46,26 @@ def _has_repeats(reranking: Reranking) -> bool:
     return reranking.temporal is not None and reranking.temporal.has_repeats
 
 
+_NAMES = (
+    "repeat rate",
+    "had",
+    "had: repeat rate",
+    "had: times",
+    "had: share of steps",
+    "had: in the last step",
+    "had: steps ago",
+    "had: hours ago",
+    "had: strength",
+    "had: intervals overdue",
+    "had: short-term frequency",
+    "had: medium-term frequency",
+    "had: long-term frequency",
+)
+
 FEATURES = FeatureGroup(
-    (
-        "repeat rate",
-        "had",
-        "had: repeat rate",
-        "had: times",
-        "had: share of steps",
-        "had: in the last step",
-        "had: steps ago",
-        "had: hours ago",
-        "had: strength",
-        "had: intervals overdue",
-        "had: short-term frequency",
-        "had: medium-term frequency",
-        "had: long-term frequency",
-    ),
+    _NAMES,
     _fill,
     default_weights={"had: long-term frequency": 1.0},
+    causes={name: "repeat" for name in _NAMES if name.startswith("had")},
     is_learnable=_has_repeats,
 )

@@ -35,5 +35,6 @@ FEATURES = FeatureGroup(
     _fill,
     increasing=("sequence product",),
     default_weights={"sequence logit": 0.5},
+    causes={"sequence logit": "taste"},
     is_learnable=_has_sequence_model,
 )

@@ -18,5 +18,6 @@ FEATURES = FeatureGroup(
     (*_TRENDS, "votes"),
     _fill,
     default_weights={"votes of 36h": 0.1, "votes of 9d": 0.15, "votes of 54d": 0.15, "votes": 0.3},
+    causes=dict.fromkeys((*_TRENDS, "votes"), "popularity"),
     is_learnable=is_dated,
 )

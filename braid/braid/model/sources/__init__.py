@@ -1,4 +1,4 @@
-"""The sources: the sparse rows that the records give each user and each item.
+"""The sources: the rows that the records give each user and each item.
 
 Training and serving read them through the same code. `braid.model.sources.registry` lists them.
 """

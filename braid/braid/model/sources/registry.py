@@ -1,7 +1,7 @@
 """Every source, by name."""
 
 from braid.model.papers.coclick_source import COCLICKS
-from braid.model.sources import feedback, graphs, words
+from braid.model.sources import attributes, feedback, graphs, vectors, words
 
 ITEM_SOURCES = {
     source.name: source
@@ -17,6 +17,7 @@ ITEM_SOURCES = {
         graphs.LINKS,
         graphs.NEIGHBOURHOOD,
         words.REVIEW_TEXT,
+        vectors.VECTOR,
         COCLICKS,
     ]
 }
@@ -27,5 +28,6 @@ USER_SOURCES = {
         *feedback.USER_FEEDBACK,
         graphs.TRUST,
         graphs.CIRCLE,
+        attributes.ATTRIBUTES,
     ]
 }

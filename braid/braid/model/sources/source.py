@@ -1,14 +1,14 @@
 """What a source is, and the batches of users and items that it reads."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from braid.arrays import Array, CSRMatrix, Indices, Mask, Vector
-from braid.changes import StoredItem
+from braid.arrays import Array, CSRMatrix, Indices, Mask, Matrix, Vector
+from braid.changes import Attribute, StoredItem
 from braid.errors import BraidError
 from braid.feedback import Pairs
 from braid.kernels.grouping import group_by
@@ -25,6 +25,11 @@ class Source(Generic[AnyBatch]):
     name: SourceName
     transform: Callable[[AnyBatch], CSRMatrix]
     """Returns a row for each member of a batch. A row must not depend on the other members."""
+    dense: Callable[[AnyBatch], Matrix] | None = None
+    """Returns a dense form as well: a row of length 1 for each member, or zeros for none.
+
+    The default model keeps an item source's rows as the live table under the source's name.
+    """
     fit: Callable[[AnyBatch], Parameters] | None = None
     """Returns what `transform` needs to have learned, given all the users or items in training.
 
@@ -47,6 +52,7 @@ class Batch:
         self.encoding = encoding
         self._sources = sources
         self._rows: dict[SourceName, CSRMatrix] = {}
+        self._dense_rows: dict[SourceName, Matrix] = {}
 
     def __call__(self, name: SourceName) -> CSRMatrix:
         if name not in self._rows:
@@ -54,6 +60,14 @@ class Batch:
                 raise BraidError(f"there is no source called {name!r}")
             self._rows[name] = self._sources[name].transform(self)
         return self._rows[name]
+
+    def dense(self, name: SourceName) -> Matrix:
+        """Return the members' rows in the dense form of a source that has one."""
+        if name not in self._dense_rows:
+            transform = self._sources[name].dense
+            assert transform
+            self._dense_rows[name] = transform(self)
+        return self._dense_rows[name]
 
     def with_rows(self, rows: Mapping[SourceName, CSRMatrix]) -> Self:
         """Return the batch, having given it rows that are already known."""
@@ -132,6 +146,7 @@ class UserBatch(Batch):
         pairs: Pairs,
         starts: Array,
         trust: CSRMatrix,
+        attributes: Sequence[Mapping[str, Attribute]],
     ) -> None:
         super().__init__(sources, encoding)
         self.rows = rows
@@ -141,6 +156,7 @@ class UserBatch(Batch):
         """Where each user's pairs start, and where the last user's end."""
         self.trust = trust
         """The snapshot rows of the other users whom each one trusts."""
+        self.attributes = attributes
 
 
 def column_fingerprints(matrix: CSRMatrix) -> Array:

@@ -10,6 +10,11 @@ const REASONS = {
   text: "Reads like",
   tags: "Tagged like",
   links: "Linked with",
+  vector: "Close to",
+  taste: "Fits their taste",
+  filler: "Fills the list",
+  repeat: "Had before",
+  attributes: "Liked by users like them",
   trust: "Liked by trusted users",
   popularity: "Popular",
 };

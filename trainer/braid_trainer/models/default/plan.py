@@ -16,6 +16,7 @@ from braid_trainer.models.default import tables, temporal
 from braid_trainer.models.default.factors import Vectors, fit_factors
 from braid_trainer.models.default.matrices import Matrices
 from braid_trainer.models.default.ranker_fit import untrained_ranker
+from braid_trainer.models.default.segments import fit_segments
 from braid_trainer.models.default.sequence.sequences import Sequences
 from braid_trainer.models.search import Hyperparameters
 from braid_trainer.training_set import TrainingSet
@@ -116,7 +117,13 @@ class Plan:
 
         no_ranker = Ranker.of_weights({})
         reranking = Reranking(
-            no_ranker, self.content, collaborative, statistics, tables.SIMILARITY_WEIGHTS, parts
+            no_ranker,
+            self.content,
+            collaborative,
+            statistics,
+            tables.SIMILARITY_WEIGHTS,
+            parts,
+            fit_segments(data),
         )
         is_present = data.content.present
         ranker = untrained_ranker(

@@ -24,6 +24,7 @@ class DefaultSettings(ModelSettings):
     text: Weight | None = Field(None, description="The weight of text in the ranking factors.")
     tags: Weight | None = Field(None, description="The weight of tags in them.")
     links: Weight | None = Field(None, description="The weight of links in them.")
+    vectors: Weight | None = Field(None, description="The weight of items' vectors in them.")
     reviews: Weight | None = Field(None, description="The weight of reviews in them.")
     trust: Weight | None = Field(None, description="The weight of trust in them.")
     sequence: bool = Field(True, description="Try the sequence model, where events are dated.")

@@ -6,9 +6,10 @@ from braid.arrays import Array, CSRMatrix, Mask
 from braid.changes import UNDATED
 from braid.feedback import Pairs
 from braid.kernels.similarities import CONTENT_SPACES
-from braid.model.content_features import ContentFeatures, merged_spaces, space_rows, with_neighbours
+from braid.model.content_features import ContentFeatures, search_rows, space_rows, with_neighbours
 from braid.model.head import Head
 from braid.model.item_statistics import STATISTICS, Clock, ItemStatistics, compute_statistics
+from braid.model.sources.registry import ITEM_SOURCES
 from braid.present import latest_time
 from braid.times import MINUTE, now
 from braid_trainer.executor import Executor, blocks
@@ -16,12 +17,14 @@ from braid_trainer.models.default import neighbours
 from braid_trainer.training_set import TrainingSet
 
 SIMILARITY_WEIGHTS = {
-    "factor cosine": 0.45,
-    "text": 0.25,
-    "tags": 0.1,
-    "links": 0.1,
-    "cooccurrence": 0.1,
+    "factor cosine": 0.3,
+    "text": 0.3,
+    "title": 0.05,
+    "tags": 0.15,
+    "links": 0.2,
+    "vector": 0.2,
 }
+"""`python -m benchmarks similar` measures these."""
 
 _POSTINGS_PER_COLUMN = 100
 _POPULAR_ITEM_COUNT = 400
@@ -36,17 +39,26 @@ def content_features(data: TrainingSet, executor: Executor) -> ContentFeatures:
     widths = [0, word_count, len(data.content.tags), data.item_count, word_count]
     offsets = tuple(np.cumsum(widths).tolist())
 
-    rows = space_rows(data.items, offsets)
-    merged = merged_spaces(rows)
-    postings = merged.transposed(offsets[-1]).largest(_POSTINGS_PER_COLUMN)
-    parts = executor.map(_with_neighbours, blocks(merged.indptr), rows, postings)
-    return ContentFeatures(CSRMatrix.stacked(parts), offsets, postings)
+    batch = data.item_batch()
+    dense = {name: batch.dense(name) for name, source in ITEM_SOURCES.items() if source.dense}
+    dense = {name: table for name, table in dense.items() if table.any()}
+
+    rows = space_rows(batch, offsets)
+    queries, found_by = search_rows(rows, batch, offsets, list(dense))
+    del batch  # It holds the uncut rows of all the spaces.
+
+    width = max(offsets[-1], found_by.indices.max(initial=0) + 1)
+    postings = found_by.transposed(width).largest(_POSTINGS_PER_COLUMN)
+    parts = executor.map(_with_neighbours, blocks(queries.indptr), rows, queries, postings)
+    return ContentFeatures(CSRMatrix.stacked(parts), offsets, postings, dense, reads_new_terms=True)
 
 
-def _with_neighbours(block: slice, rows: CSRMatrix, postings: CSRMatrix) -> CSRMatrix:
+def _with_neighbours(
+    block: slice, rows: CSRMatrix, queries: CSRMatrix, postings: CSRMatrix
+) -> CSRMatrix:
     own_rows = rows.take(np.arange(block.start * CONTENT_SPACES, block.stop * CONTENT_SPACES))
     items = np.arange(block.start, block.stop, dtype=np.int32)
-    return with_neighbours(own_rows, items, postings, rows.height // CONTENT_SPACES)
+    return with_neighbours(own_rows, queries.take(items), items, postings, queries.height)
 
 
 def collaborative_neighbours(data: TrainingSet, executor: Executor) -> CSRMatrix:
