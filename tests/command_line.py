@@ -19,10 +19,12 @@ class Outcome(NamedTuple):
 
 class CommandLine:
     def __init__(self, database_url: str, folder: Path) -> None:
-        self.database_url, self.folder = database_url, folder
+        self.database_url = database_url
+        self.folder = folder
 
     def run(self, *arguments: object) -> Outcome:
-        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
+        out = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+        err = io.StringIO()
         environment = mock.patch.dict(os.environ, BRAID_DATABASE_URL=self.database_url)
         with environment, redirect_stdout(out), redirect_stderr(err):
             status = main([str(argument) for argument in arguments])

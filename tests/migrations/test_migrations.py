@@ -33,7 +33,8 @@ def layout(store):
             indexes = inspector.get_indexes(table)
             for index in indexes:
                 index["dialect_options"] = {k: str(v) for k, v in index["dialect_options"].items()}
-            columns, key = inspector.get_columns(table), inspector.get_pk_constraint(table)
+            columns = inspector.get_columns(table)
+            key = inspector.get_pk_constraint(table)
             found[table] = (repr(columns), key, indexes)
         if connection.dialect.name == "sqlite":
             definitions = connection.exec_driver_sql(

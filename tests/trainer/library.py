@@ -8,7 +8,9 @@ from braid.records import Event, Item
 from braid.store import writes
 from tests.ledger import DAY, Ledger
 
-SUBJECTS, ITEMS, USERS = 4, 64, 200
+SUBJECTS = 4
+ITEMS = 64
+USERS = 200
 NEW_ITEMS = range(ITEMS - SUBJECTS, ITEMS)  # one of each subject, without events
 WORDS = [
     "oven flour yeast butter dough sugar crust knead",
@@ -28,10 +30,12 @@ def words(topic, chance, count=12):
 
 
 def library():
-    ledger, chance = Ledger(), random.Random(0)
+    ledger = Ledger()
+    chance = random.Random(0)
     for item in range(ITEMS):
         shelf = [other for other in range(subject(item), ITEMS, SUBJECTS) if other != item]
-        text, tags = words(subject(item), chance), [f"subject-{subject(item)}"]
+        text = words(subject(item), chance)
+        tags = [f"subject-{subject(item)}"]
         ledger.item(item, chance.sample(shelf, 2), text=text, tags=tags)
     for user in range(USERS):
         own = range(subject(user), NEW_ITEMS.start, SUBJECTS)

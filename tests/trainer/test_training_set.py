@@ -31,7 +31,8 @@ def test_a_held_out_pair_takes_its_review_with_it():
 
 def test_dated_pairs_are_held_out_after_those_that_are_kept():
     validation = hold_out(TrainingSet.of(library().training_data()), 0)
-    kept, held = validation.train.pairs, validation.held
+    kept = validation.train.pairs
+    held = validation.held
     assert not validation.new_items[kept["item"]].any()
     for user, item, time in held[["user", "item", "time"]].tolist():
         assert validation.new_items[item] or time >= kept["time"][kept["user"] == user].max()

@@ -91,7 +91,8 @@ def test_one_user_with_a_wild_clock_and_wild_ratings_adds_one_old_vote_and_no_mo
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_order_of_writes_and_reads_leaves_no_trace(seed):
-    random, ledger = Random(seed), Ledger()
+    random = Random(seed)
+    ledger = Ledger()
     live = Recommender(State(ledger.training_data()))
     for step in range(60):
         for _ in range(random.choice([1, 8])):

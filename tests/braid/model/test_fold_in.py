@@ -22,12 +22,15 @@ def side(precision, **more):
 
 @pytest.mark.parametrize("feedback", [True, False])
 def test_rows_minimise_the_documented_objective(feedback):
-    gram, crowd = WORDS.T @ WORDS, OTHER.T @ OTHER
+    gram = WORDS.T @ WORDS
+    crowd = OTHER.T @ OTHER
     items = side([1, 2, 3], gram=gram, feedback_gram=crowd)
     solved = Solver(items, None, feedback).solve(SOURCES.get, KEYS, OTHER.__getitem__)
 
-    shared, base = np.diag([1, 2, 3]) + gram + crowd * feedback, np.array([0.5, 0, 3])
-    matrix, goal = shared + 2 * np.outer(WORDS[2], WORDS[2]), base + 3 * WORDS[2]
+    shared = np.diag([1, 2, 3]) + gram + crowd * feedback
+    base = np.array([0.5, 0, 3])
+    matrix = shared + 2 * np.outer(WORDS[2], WORDS[2])
+    goal = base + 3 * WORDS[2]
     if feedback:  # column 4 has the mean weight, and two entries halve both
         for column, weight, rating in ((1, 3, 3), (4, 2, -1)):
             matrix = matrix + weight * np.outer(OTHER[column], OTHER[column])

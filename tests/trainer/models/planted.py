@@ -20,7 +20,8 @@ def shelf(key, count):
 
 
 def catalogue(size, text=False, links=False):
-    ledger, chance = Ledger(), random.Random(0)
+    ledger = Ledger()
+    chance = random.Random(0)
     for item in range(size):
         related = chance.sample(shelf(item, size), 3) if links else []
         ledger.item(item, related, text=words(subject(item), chance) if text else None)
@@ -28,7 +29,8 @@ def catalogue(size, text=False, links=False):
 
 
 def train(model, ledger, **given):
-    data, settings = TrainingSet.of(ledger.training_data()), models.parse_settings(model, given)
+    data = TrainingSet.of(ledger.training_data())
+    settings = models.parse_settings(model, given)
     return models.fit(model, data, settings, Run(SERIAL, None))
 
 
@@ -42,6 +44,7 @@ def separation(recommender, users, items):
     """How often a user scores an item of their subject above one of another; 1/2 is chance."""
     items, wins = np.array(items, np.int32), []
     for user in users:
-        scores, own = recommender.estimates(user, items)[0], subject(items) == subject(user)
+        scores = recommender.estimates(user, items)[0]
+        own = subject(items) == subject(user)
         wins.append(np.mean(np.sign(scores[own, None] - scores[~own]) + 1) / 2)
     return np.mean(wins)

@@ -65,7 +65,8 @@ def test_content_alone_shows_the_subject_and_is_given_as_the_reason(source):
 
 
 def test_titles_count_though_long_texts_say_nothing():
-    ledger, chance = Ledger(), random.Random(0)
+    ledger = Ledger()
+    chance = random.Random(0)
     for item in range(SIZE):
         text = " ".join(f"w{chance.randrange(400)}" for _ in range(300))
         ledger.item(item, title=words(subject(item), chance, 3), text=text)
@@ -76,7 +77,8 @@ def test_titles_count_though_long_texts_say_nothing():
 
 
 def test_with_one_event_a_user_the_few_items_that_draw_everyone_come_first():
-    ledger, chance = catalogue(400, text=True), random.Random(0)
+    ledger = catalogue(400, text=True)
+    chance = random.Random(0)
     for user in range(100):
         ledger.event(user, user % 5 if user < 80 else chance.randrange(400))
     listed = keys(serve(ledger, train("braid", ledger)).recommend("u99", ListOptions(n=10)))
@@ -84,7 +86,8 @@ def test_with_one_event_a_user_the_few_items_that_draw_everyone_come_first():
 
 
 def test_a_poor_rating_never_attracts_even_on_a_site_where_it_foretells_likings():
-    ledger, chance = catalogue(100, text=True), random.Random(0)
+    ledger = catalogue(100, text=True)
+    chance = random.Random(0)
     for user in range(1200):
         for item in chance.sample(shelf(user, 100), 2):
             ledger.event(user, item, "rating", rating=chance.choice([1, 5]))
@@ -104,7 +107,8 @@ def test_a_poor_rating_never_attracts_even_on_a_site_where_it_foretells_likings(
 
 
 def test_a_site_whose_ratings_are_mostly_poor_is_tuned_and_shows_the_subject():
-    ledger, chance = catalogue(SIZE), random.Random(0)
+    ledger = catalogue(SIZE)
+    chance = random.Random(0)
     for user in range(400):
         for item in chance.sample(shelf(user, SIZE), 6):
             ledger.event(user, item, "rating", rating=chance.choice([1, 1, 1, 2, 2, 4]))
@@ -115,7 +119,8 @@ def test_a_site_whose_ratings_are_mostly_poor_is_tuned_and_shows_the_subject():
 
 
 def test_trust_alone_shows_the_subject():
-    ledger, chance = one_click_each(catalogue(SIZE)), random.Random(0)
+    ledger = one_click_each(catalogue(SIZE))
+    chance = random.Random(0)
     assert separation(serve(ledger, train("braid", ledger)), range(SIZE), range(SIZE)) < 0.7
     for user in range(SIZE):
         ledger.trusts(user, chance.sample(shelf(user, SIZE), 4))
@@ -123,7 +128,8 @@ def test_trust_alone_shows_the_subject():
 
 
 def test_reviews_alone_show_the_subject():
-    ledger, chance = one_click_each(catalogue(SIZE)), random.Random(0)
+    ledger = one_click_each(catalogue(SIZE))
+    chance = random.Random(0)
     reviews = [Review(user, user, 0, words(subject(user), chance)) for user in range(SIZE)]
     data = TrainingSet.of(replace(ledger.training_data(), reviews=reviews))
     fitted = models.fit("braid", data, models.parse_settings("braid", {}), Run(SERIAL, None))
@@ -140,7 +146,8 @@ def test_a_catalogue_without_events_serves_from_the_first_click():
 
 
 def test_the_first_trust_and_the_first_link_of_a_site_count_without_retraining():
-    ledger, chance = catalogue(SIZE), random.Random(0)
+    ledger = catalogue(SIZE)
+    chance = random.Random(0)
     for user in range(SIZE):
         for item in chance.sample(shelf(user, SIZE), 4):
             ledger.event(user, item)

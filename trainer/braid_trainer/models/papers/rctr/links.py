@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from braid.arrays import Array, CSRMatrix, Matrix, Vector
-from braid.kernels.entries import products
+from braid.kernels.papers.entries import products
 from braid.model.entries import Entries
 from braid.model.head import Term
 from braid_trainer.executor import Executor, blocks

@@ -19,7 +19,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from braid.arrays import Array, CSRMatrix, Indices, Matrix
-from braid.kernels.entries import products
+from braid.kernels.papers.entries import products
 from braid.model.entries import EXACT, Entries
 from braid.model.head import Head, Side, Term
 from braid_trainer import als
