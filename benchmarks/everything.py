@@ -12,6 +12,7 @@ NAMES = (
     "als",
     "rating_speed",
     "top_n",
+    "traffic",
     "serving",
     "placements",
     "writes",
