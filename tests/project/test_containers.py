@@ -83,7 +83,7 @@ def test_the_image_is_not_root_and_keeps_its_caches_on_its_volume():
 def test_the_build_context_has_all_that_the_wheel_needs():
     kept = set(re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE))
     packages = {marker.parts[-3] for marker in ROOT.glob("*/*/py.typed")}
-    assert kept == packages | {"pyproject.toml", "README.md", "constraints.txt"}
+    assert kept == packages | {"examples", "pyproject.toml", "README.md", "constraints.txt"}
 
 
 def test_kernels_are_cached_where_the_image_says_and_not_beside_their_source(tmp_path):

@@ -57,10 +57,10 @@ def test_a_shop_lists_what_is_in_stock_and_not_yet_bought(site, tmp_path):
     assert site.get("/items/bread-2")["attributes"] == {"price": 12, "stock": 0}
     assert recommended(where=["price<14", "stock!=0"], tag="bread") == ["bread-3"]
 
-    before = site.listed("/recommend/customer")
-    for item in before["items"]:
-        send_event("impression", item["id"])
-    assert site.listed("/recommend/customer") == before
+    shown = site.ids("/recommend/customer")
+    for item in shown:
+        send_event("impression", item)
+    assert site.ids("/recommend/customer") == shown
 
     send_event("view", "bread-4")
     assert "bread-4" in recommended(n=11)

@@ -1,24 +1,16 @@
 """Drafts: items that a request describes, and that are scored without being stored."""
 
 import numpy as np
-from pydantic import Field
 
 from braid import times
 from braid.changes import Changes, StoredItem
 from braid.errors import InvalidError
+from braid.lists.options import Draft
 from braid.live.state import State
-from braid.records import VECTOR_ENTRY, Id, Item, merge_attributes
+from braid.records import VECTOR_ENTRY, merge_attributes
 
 DRAFT_ID = "\0"
 """The id under which a draft is added to a copy of the records. No real id holds NUL."""
-
-
-class Draft(Item):
-    """An item that is not stored. It needs no `id`."""
-
-    id: Id | None = Field(  # type: ignore[assignment]
-        default=None, description="A stored item with this id is not listed as similar."
-    )
 
 
 def draft_changes(state: State, draft: Draft) -> Changes:

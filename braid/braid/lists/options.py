@@ -6,9 +6,8 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, C
 
 from braid.lists.conditions import Where
 from braid.lists.cursor import MAX_CURSOR_LENGTH
-from braid.lists.drafts import Draft
 from braid.lists.rule_syntax import BoostText, CapText, PinText, TagBoostText, check_pins
-from braid.records import Action, Duration, Id, Label, PlacementName, Text, TypeName
+from braid.records import Action, Duration, Id, Item, Label, PlacementName, Text, TypeName
 
 MAX_LENGTH = 1_000
 MAX_IDS = 10_000  # in `exclude` or `candidates`; also the events in `history`
@@ -148,6 +147,14 @@ class UserOptions(ListOptions):
     """The options of a list whose address names no user."""
 
     user: Id | None = Field(default=None, description="Leave out what this user saw or disliked.")
+
+
+class Draft(Item):
+    """An item that is not stored. It needs no `id`."""
+
+    id: Id | None = Field(  # type: ignore[assignment]
+        default=None, description="A stored item with this id is not listed as similar."
+    )
 
 
 class DraftOptions(UserOptions):

@@ -19,10 +19,11 @@ from braid.lists import answers, presenting
 from braid.lists.audience import audience
 from braid.lists.cache import ListCache
 from braid.lists.context import Context
-from braid.lists.drafts import DRAFT_ID, Draft, draft_changes
+from braid.lists.drafts import DRAFT_ID, draft_changes
 from braid.lists.history import with_history
 from braid.lists.masks import ConditionMasks
 from braid.lists.options import (
+    Draft,
     DraftOptions,
     HistoryEvent,
     Kind,

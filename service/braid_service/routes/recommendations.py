@@ -9,9 +9,9 @@ from typing_extensions import TypedDict
 
 from braid import answer_fields
 from braid.lists import answers
-from braid.lists.drafts import Draft
 from braid.lists.options import (
     MAX_IDS,
+    Draft,
     DraftOptions,
     Length,
     ListOptions,

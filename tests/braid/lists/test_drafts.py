@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from braid.errors import InvalidError, UnavailableError
-from braid.lists.drafts import Draft
-from braid.lists.options import DraftOptions, ListOptions
+from braid.lists.options import Draft, DraftOptions, ListOptions
 from braid.lists.steps import finish
 from tests.braid.lists.serving import NOW, default_model, factor_model, ids, large_ledger, serving
 
