@@ -12,6 +12,8 @@ from braid.kernels.similarities import COLLABORATIVE_ROWS, CONTENT_SPACES, Table
 _DISLIKED = 0
 _LIKED = 1
 _PENALTY = 2
+_BY_CONTENT = 0
+_BY_COOCCURRENCE = 1
 
 
 @step
@@ -20,15 +22,22 @@ def _note_dislike(
 ) -> int:
     """Note how close each neighbour in a disliked item's row is, and return the new size."""
     closest = np.float32(1e-12)
+    farthest = np.float32(1e12)
     for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
         closest = max(closest, matrix.values[at])
+        farthest = min(farthest, matrix.values[at])
+    floor = min((farthest + closest) / 2, np.float32(0.9) * closest)
 
     for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
         size = add(sums, size, matrix.indices[at], _DISLIKED, 0.0, 0.0)
         entry = sums.entries[matrix.indices[at]]
         value = matrix.values[at]
         sums.sums[entry, _DISLIKED, channel] = max(sums.sums[entry, _DISLIKED, channel], value)
-        penalty = aversion * value / closest
+        closeness = value / closest
+        if channel == _BY_COOCCURRENCE:
+            # All popular items co-occur a good deal, so only those that stand out are penalised.
+            closeness = (max(value - floor, np.float32(0)) / (closest - floor)) ** 2
+        penalty = aversion * closeness
         sums.sums[entry, _PENALTY, channel] = max(sums.sums[entry, _PENALTY, channel], penalty)
     return size
 
@@ -56,17 +65,19 @@ def dislike_penalties(
     for position, item in enumerate(disliked):
         content = tables.content if tables.slots[item] < 0 else tables.live_content
         row = first_content_row(tables, item) + CONTENT_SPACES
-        size = _note_dislike(sums, size, content, row, 0, aversion[position])
+        size = _note_dislike(sums, size, content, row, _BY_CONTENT, aversion[position])
         if item < len(sums.entries):
             row = item * COLLABORATIVE_ROWS
-            size = _note_dislike(sums, size, tables.collaborative, row, 1, aversion[position])
+            size = _note_dislike(
+                sums, size, tables.collaborative, row, _BY_COOCCURRENCE, aversion[position]
+            )
     sums.size[0] = size
 
     for item in liked:
         content = tables.content if tables.slots[item] < 0 else tables.live_content
-        _note_liking(sums, content, first_content_row(tables, item) + CONTENT_SPACES, 0)
+        _note_liking(sums, content, first_content_row(tables, item) + CONTENT_SPACES, _BY_CONTENT)
         if item < len(sums.entries):
-            _note_liking(sums, tables.collaborative, item * COLLABORATIVE_ROWS, 1)
+            _note_liking(sums, tables.collaborative, item * COLLABORATIVE_ROWS, _BY_COOCCURRENCE)
 
     penalties = np.zeros(size - 1, np.float32)
     for entry in range(1, size):

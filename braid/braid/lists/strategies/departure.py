@@ -1,27 +1,39 @@
 """The list for a user whose present visit departs from their earlier taste.
 
 A long history outweighs a few clicks in any one score, yet those clicks say what the user wants
-now. So the visit is ranked as if it were a visitor of its own, and gets a share of the top places.
+now. So the visit is ranked as if it were a visitor of its own, with extra weight on what is plainly
+like its items, and gets a share of the top places.
 """
 
 import numpy as np
 
-from braid.arrays import Indices, Vector
+from braid.arrays import Indices, Matrix, Vector
 from braid.lists.retrievers import retrieve
 from braid.lists.strategies import Retriever
 from braid.lists.strategies.personal import Personal
 from braid.model.features.recent_factors import has_distinct_times
 from braid.model.loaded_model import LoadedModel
 from braid.model.scoring import Scorer
+from braid.model.similarities import SIMILARITIES, History
 from braid.model.temporal import VISIT_GAP
 from braid.model.user_state import UserState
 
 _VISIT_LENGTHS = range(2, 9)  # A longer visit steers the list by itself.
 _MIN_EARLIER_ITEMS = 5
 _MAX_EARLIER_ITEMS = 50
-_MIN_COSINE_GAP = 0.15
+_MIN_SIMILARITY_GAP = 0.03
+_LOG_ODDS_PER_SIMILARITY = 40
 _VISIT_PLACES = 4  # of the first ten
 _HISTORY_PLACES = 10 - _VISIT_PLACES
+
+
+class _Visit(Personal):
+    """Ranks for a visitor, and favours the items that they would see as related to their own."""
+
+    def scores(self, items: Indices) -> Vector:
+        similarity = _similarities(self.scorer.model, self.user.liked, items).mean(0)
+        scores: Vector = super().scores(items) + _LOG_ODDS_PER_SIMILARITY * similarity
+        return scores
 
 
 class Departure(Personal):
@@ -30,7 +42,7 @@ class Departure(Personal):
     def __init__(self, scorer: Scorer, user: UserState, visitor: UserState) -> None:
         super().__init__(scorer, user)
         self._of_history = Personal(scorer, user)
-        self._of_visit = Personal(scorer, visitor)
+        self._of_visit = _Visit(scorer, visitor)
 
         unseen = np.ones(scorer.model.state.item_count, np.bool_)
         unseen[user.pairs["item"]] = False
@@ -71,10 +83,25 @@ def _visitor_if_departing(model: LoadedModel, user: UserState) -> UserState | No
     if len(visited) not in _VISIT_LENGTHS:
         return None
 
-    in_visit = model.item_directions(visited)
-    earlier = model.item_directions(items[:start][-_MAX_EARLIER_ITEMS:])
-    cosines = in_visit @ in_visit.T
-    within_visit = (cosines.sum() - cosines.trace()) / (cosines.size - len(cosines))
-    if within_visit - in_visit.mean(0) @ earlier.mean(0) < _MIN_COSINE_GAP:
+    earlier = items[:start][-_MAX_EARLIER_ITEMS:]
+    similarities = _similarities(model, visited, np.concatenate([visited, earlier]))
+    among_visited = similarities[:, : len(visited)]
+    within_visit = (among_visited.sum() - among_visited.trace()) / (
+        among_visited.size - len(visited)
+    )
+    to_earlier = similarities[:, len(visited) :].mean()
+    if within_visit - to_earlier < _MIN_SIMILARITY_GAP:
         return None
     return model.user_with(None, user.events[user.events["time"] >= times[start]], is_active=True)
+
+
+def _similarities(model: LoadedModel, visited: Indices, items: Indices) -> Matrix:
+    """Return each visited item's similarity to each of `items`, weighted as for similar items."""
+    weights = model.reranking.similarity_weights
+    by_kind = np.array([weights.get(name, 0) for name in SIMILARITIES], np.float32)
+    cosines = model.item_directions(visited) @ model.item_directions(items).T
+
+    similarities: Matrix = np.float32(weights["factor cosine"]) * cosines
+    for row, item in zip(similarities, visited[:, None], strict=True):
+        row += by_kind @ model.similarities.to_history(History.of_items(item), items)
+    return similarities
