@@ -22,6 +22,8 @@ from braid.times import SECOND, parse_time
 from tests.conftest import postgres_database
 from tests.servers import Server, serve
 
+_TRAINING_TIMEOUT_SECONDS = 3_600
+
 # This program runs a command, and prints its seconds and its peak memory in gigabytes. A child's
 # peak starts at its parent's memory, so the command needs a small process as its parent.
 _METER_PROGRAM = """
@@ -129,7 +131,7 @@ def new_site(postgres: bool = False) -> Iterator[Site]:
 
 def retrain(server: Server) -> float:
     """Run a training job, and return its seconds, which include the start of its process."""
-    job = server.retrain()
+    job = server.ended(server.post("/admin/retrain", {})["id"], _TRAINING_TIMEOUT_SECONDS)
     if job["status"] != "succeeded":
         raise RuntimeError(f"the training failed: {job['error']}")
     return (parse_time(job["finished"]) - parse_time(job["started"])) / SECOND

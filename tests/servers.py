@@ -116,12 +116,12 @@ class Server(Command):
         """Ask for a training, and return its job once it has ended."""
         return self.ended(self.post("/admin/retrain", body)["id"])
 
-    def ended(self, job: int) -> dict[str, Any]:
+    def ended(self, job: int, timeout: float = TIMEOUT_SECONDS) -> dict[str, Any]:
         def finished() -> dict[str, Any] | None:
             found = self.get(f"/admin/jobs/{job}")
             return None if found["status"] in ("queued", "running") else found
 
-        return eventually(finished)
+        return eventually(finished, timeout)
 
     def __exit__(self, *_: object) -> None:
         self.client.close()
