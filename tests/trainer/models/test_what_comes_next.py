@@ -169,3 +169,26 @@ def test_a_visit_that_departs_from_a_long_history_gets_places_of_its_own():
     subjects = [subject(item) for item in listed(recommender, "u500", history=[1, 5, 9])]
     assert subjects.count(1) >= 3
     assert subjects.count(0) >= 3
+
+
+@pytest.mark.parametrize(
+    ("event_type", "users", "items"),
+    [
+        ("dislike", 300, 5),
+        ("impression", 300, 5),
+        ("click", 1, 1),
+        ("click", 1, 600),
+        ("click", 1200, 1),
+    ],
+)
+def test_dated_data_with_nothing_to_learn_still_trains_and_fills_lists(event_type, users, items):
+    ledger = catalogue(700, text=True)
+    for user in range(users):
+        for item in range(items):
+            for visit in range(2):
+                ledger.event(user, item, event_type, START + (user + item + 999 * visit) * MINUTE)
+    recommender = serve(ledger, fit(ledger))
+
+    assert len(listed(recommender, "u0")) == len(listed(recommender, history=[3, 4])) == 10
+    query = Query("together", ListOptions(), items=np.int32([0]))
+    assert np.isfinite(ranked_list(query, recommender.context(query)).scores).sum() == 10
