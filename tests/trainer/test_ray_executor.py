@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from braid.records import Event
+from braid.store import writes
 from braid_trainer import executor
 from braid_trainer.train import train
+from tests.trainer import visits
 
 pytestmark = [
     pytest.mark.skipif(not find_spec("ray"), reason="the `ray` extra is not installed"),
@@ -39,7 +42,7 @@ def cluster(monkeypatch):
             cluster.shutdown()
 
 
-def test_the_model_equals_the_local_one_though_a_node_is_lost(filled, config, cluster, monkeypatch):
+def test_the_model_equals_the_local_one_though_a_node_is_lost(empty, config, cluster, monkeypatch):
     from braid_trainer.ray_executor import Cluster
 
     def node_of(block):
@@ -56,11 +59,17 @@ def test_the_model_equals_the_local_one_though_a_node_is_lost(filled, config, cl
             cluster.remove_node(worker, allow_graceful=False)
 
     monkeypatch.setattr(executor, "_MIN_BLOCK_WORK", 1_000)  # so that this much data is split up
-    given = {"factors": 4, "iterations": 3}
+    visits.keep_sequence_model(monkeypatch)
+    visits.fill(empty, 400)
+    ratings = [Event(user=f"v{n}", item="i0", rating=1 + n % 5, timestamp=n) for n in range(50)]
+    empty.write(writes.PutEvents(ratings))
+
+    given = {"factors": 4, "iterations": 3, "rating_iterations": 8}
     on_ray = config.model_copy(update={"ray_address": cluster.address})
-    train(filled, config, "braid", given)
+    _, report = train(empty, config, "braid", given)
+    assert report["settings"]["sequence"]
     # Naming the default seed counts as new settings, so this one searches afresh too.
-    train(filled, on_ray, "braid", given | {"seed": 0}, lose_the_worker_halfway)
+    train(empty, on_ray, "braid", given | {"seed": 0}, lose_the_worker_halfway)
     assert len(set(nodes)) == 2
-    spread, local = filled.snapshots.all()
+    spread, local = empty.snapshots.all()
     assert spread.checksum == local.checksum

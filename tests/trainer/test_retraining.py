@@ -16,6 +16,7 @@ from braid.records import Item
 from braid.settings import Settings
 from braid.store import Store, writes
 from braid.store.schema import commits
+from braid.times import SECOND
 from braid_migrations import prepare
 from braid_trainer import models
 from braid_trainer.evaluation.newest import hold_out_newest
@@ -38,7 +39,8 @@ VISITS = 400
 def trained_database(tmp_path_factory):
     folder = tmp_path_factory.mktemp("visits")
     url = f"sqlite:///{folder / 'braid.db'}"
-    with Store(url, folder / "cache") as store:
+    with Store(url, folder / "cache") as store, pytest.MonkeyPatch.context() as monkeypatch:
+        visits.keep_sequence_model(monkeypatch)
         prepare(store)
         visits.fill(store, VISITS)
         train(store, Settings(database_url=url, threads=1), "braid", GIVEN)
@@ -102,6 +104,18 @@ def test_with_few_new_events_the_last_figures_are_repeated(site, config):
     _, report = train(site, config, "braid", GIVEN)
     assert (report["validation"], report["comparison"]) == (first["validation"], None)
     assert "repeated" in report["notes"][-1]
+
+
+def test_new_events_that_only_repeat_old_choices_leave_the_last_figures(site, config):
+    first = site.snapshots.active("braid").report
+    later = 30 * visits.SECONDS_BETWEEN_VISITS * SECOND
+    events = visits.visits(range(VISITS - 30, VISITS))
+    repeats = [event.model_copy(update={"timestamp": event.timestamp + later}) for event in events]
+    site.write(writes.PutEvents(repeats))
+
+    _, report = train(site, config, "braid", GIVEN)
+    assert report["comparison"]["events"] == 0
+    assert report["validation"] == first["validation"]
 
 
 def test_the_sequence_model_keeps_its_words_when_the_vocabulary_is_reordered(site, config):

@@ -48,7 +48,7 @@ def judge(
     if rival:
         evaluation = _evaluate(rival.newest, fitted.snapshot, active=rival.snapshot)
         comparison, below_active = _against_active(rival, evaluation)
-        if not scores:
+        if not scores and comparison["model"]:
             scores, below_baseline = _against_baselines(rival.newest, evaluation)
 
     notes = list(fitted.notes)
@@ -70,7 +70,8 @@ def judge(
         "rating_sources": gains.get("rmse", {}),
         "notes": notes,
     }
-    return Judgement(report, Verdict(below_baseline, below_active, was_compared=bool(rival)))
+    was_compared = bool(comparison and comparison["model"])
+    return Judgement(report, Verdict(below_baseline, below_active, was_compared))
 
 
 def _evaluate(validation: Validation, new: Snapshot, **others: Snapshot) -> Evaluation:
