@@ -10,7 +10,7 @@ from braid.changes import strengths_by_key
 from braid.model.sequence import SequenceModel
 from braid_trainer.evaluation.validation import Validation, hold_out_future, is_dated
 from braid_trainer.models.contract import Run
-from braid_trainer.models.default import tables, temporal, tuning
+from braid_trainer.models.default import sampled_search, tables, temporal, tuning
 from braid_trainer.models.default.examples import held_out_examples
 from braid_trainer.models.default.matrices import Matrices
 from braid_trainer.models.default.memory import Memory
@@ -86,7 +86,7 @@ def fit_ranking(
     elif folds:
         free = [name for name in hyperparameters if name not in given]
         search_run = run.part(0, 0.4)
-        hyperparameters, gains = tuning.search(
+        hyperparameters, gains = sampled_search.search(
             folds, hyperparameters, free, bool(future), search_run
         )
 
