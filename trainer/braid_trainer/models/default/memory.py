@@ -41,6 +41,7 @@ def problem_of(data: TrainingSet, matrices: Matrices) -> dict[str, Any]:
     return {
         "hyperparameters": sorted(tuning.untuned(matrices)),
         "features": [name for group in all_groups() for name in group.names],
+        "fitted_sources": sorted(name for name, each in data.encoding.parameters.items() if each),
         "is_rated": data.encoding.scale is not None,
         "is_dated": is_dated(data),
         "can_be_replayed": future_start(data) is not None,
