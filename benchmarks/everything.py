@@ -7,6 +7,7 @@ NAMES = (
     "peers",
     "accuracy",
     "next_events",
+    "retraining",
     "live",
     "noise",
     "als",

@@ -83,7 +83,7 @@ def _event(row: dict[str, str], user_keys: _Numbering, item_keys: _Numbering) ->
         user_keys[row["user"]],
         item_keys[row["item"]],
         int(row["timestamp"]) * SECOND if row.get("timestamp") else UNDATED,
-        EVENT_TYPES[row["type"]].key,
+        EVENT_TYPES[row.get("type", "click")].key,
         float(row.get("rating") or "nan"),
         float(row.get("weight") or 1),
     )
