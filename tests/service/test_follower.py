@@ -2,13 +2,15 @@
 
 import asyncio
 import gc
+import time
 import weakref
 
 import httpx
 import pytest
 
+from braid.records import Item
 from braid.settings import Settings
-from braid.store import Store
+from braid.store import Store, feed, writes
 from braid_service.app import create_app
 from braid_service.following.follower import Follower
 from braid_service.following.watermarks import Watermarks
@@ -52,3 +54,26 @@ def test_a_replaced_recommender_is_freed_although_the_collector_is_frozen(store,
         return first
 
     assert asyncio.run(swap())() is None
+
+
+def test_changes_that_are_slow_to_read_are_waited_for_and_are_no_outage(store, monkeypatch):
+    follower = Follower(store, "braid", Watermarks())
+    follower.load()
+    store.write(writes.PutItems([Item(id="newcomer")]))
+    read_changes = feed.read_changes
+
+    def read_slowly(*arguments):
+        time.sleep(1.5)
+        return read_changes(*arguments)
+
+    monkeypatch.setattr(feed, "read_changes", read_slowly)
+    monkeypatch.setattr("braid_service.following.follower._POLL_TIMEOUT_SECONDS", 1.0)
+
+    async def read_after_the_write():
+        following = asyncio.create_task(follower.run())
+        await follower.announce_write()
+        is_listed = (await follower.current()).is_listed("newcomer")
+        following.cancel()
+        return is_listed
+
+    assert asyncio.run(read_after_the_write())

@@ -11,12 +11,15 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from braid.store.compiled import CompiledQuery
 from braid.store.dialects import among, insert
 from braid.store.erasures import find_shared_erasures
 from braid.store.schema import aliases
 from braid.store.transaction import Transaction
 
-_OWNERS = sa.select(aliases.c.id, aliases.c.user_key).where(among(aliases.c.id, "ids"))
+_OWNERS = CompiledQuery(
+    sa.select(aliases.c.id, aliases.c.user_key).where(among(aliases.c.id, "ids"))
+)
 
 
 class Aliases(NamedTuple):
@@ -49,7 +52,7 @@ def origin_of(id: str) -> int:
 def find_aliases(transaction: Transaction, ids: Iterable[str]) -> Aliases:
     """Look up which of these ids are aliases, and whose."""
     owners: dict[str, list[int]] = {}
-    for id, key in transaction.connection.execute(_OWNERS, {"ids": list(ids)}).all():
+    for id, key in _OWNERS.all(transaction.connection, ids=list(ids)):
         owners.setdefault(id, []).append(key)
     if not owners:
         return Aliases({}, set(), {})

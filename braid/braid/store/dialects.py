@@ -96,7 +96,7 @@ def insert(
         _write_to_sqlite(connection, "INSERT", table, names, rows)
     elif rows:
         statement = f"COPY {table.name} ({_quoted(names)}) FROM STDIN BINARY"
-        with _driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
+        with driver_of(connection).cursor() as cursor, cursor.copy(statement) as copy:
             copy.set_types(_copy_types(connection, table, names))
             for row in rows:
                 copy.write_row(row)
@@ -132,7 +132,7 @@ def all_rows(
     """Stream a table's rows in the order of its primary key, in the form that `insert` takes."""
     key = ", ".join(f'"{column.name}"' for column in table.primary_key)
     query = f"SELECT {_quoted(names)} FROM {table.name} ORDER BY {key or 1}"
-    with closing(_driver(connection).cursor()) as cursor:
+    with closing(driver_of(connection).cursor()) as cursor:
         if connection.dialect.name == "sqlite":
             yield cursor.execute(query)
         else:
@@ -156,7 +156,10 @@ def _write_to_sqlite(
     connection: sa.Connection, verb: str, table: sa.Table, names: Sequence[str], rows: Iterable[Row]
 ) -> None:
     """Write many rows with each statement, since `executemany` waits for the GIL after each."""
-    driver = _driver(connection)
+    if not rows:
+        return
+
+    driver = driver_of(connection)
     max_rows = driver.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // len(names)
     start = f"{verb} INTO {table.name} ({_quoted(names)}) VALUES "
     placeholders = f"({','.join('?' * len(names))})"
@@ -166,7 +169,8 @@ def _write_to_sqlite(
         driver.execute(statement, list(chain.from_iterable(batch)))
 
 
-def _driver(connection: sa.Connection) -> Any:
+def driver_of(connection: sa.Connection) -> Any:
+    """Return the connection of sqlite3 or psycopg that lies beneath SQLAlchemy's."""
     return connection.connection.driver_connection
 
 

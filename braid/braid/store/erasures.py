@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from braid.errors import ConflictError
+from braid.store.compiled import CompiledQuery
 from braid.store.dialects import among, replace
 from braid.store.schema import aliases, erasures, events, exposures, state, trust, users, viewers
 from braid.store.transaction import Transaction
@@ -24,7 +25,9 @@ MAX_ERASURE_KEYS = 16  # Each one adds to the cost of every write.
 TABLES_TO_SCRUB = (users, aliases, events, trust, viewers, exposures)
 """Their pages may hold an erased user's data."""
 
-_FIND = sa.select(erasures.c.digest, erasures.c.time).where(among(erasures.c.digest, "digests"))
+_FIND = CompiledQuery(
+    sa.select(erasures.c.digest, erasures.c.time).where(among(erasures.c.digest, "digests"))
+)
 
 
 class Erasure(NamedTuple):
@@ -107,4 +110,4 @@ def _keep_keys(transaction: Transaction, keys: set[bytes]) -> None:
 
 
 def _find(transaction: Transaction, digests: Iterable[str]) -> dict[str, int]:
-    return dict(transaction.connection.execute(_FIND, {"digests": list(digests)}).all())
+    return dict(_FIND.all(transaction.connection, digests=list(digests)))

@@ -6,7 +6,7 @@ Those are handled in bulk. Only the others are taken apart and combined one by o
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any
 
@@ -18,6 +18,7 @@ from braid.changes import UNDATED
 from braid.errors import ConflictError
 from braid.store import event_rows
 from braid.store.columns import EventColumns, is_single, run_starts
+from braid.store.compiled import CompiledQuery
 from braid.store.dialects import Row, among, insert, listed
 from braid.store.event_parts import (
     Part,
@@ -33,15 +34,18 @@ from braid.store.transaction import Tally, Transaction
 CHUNK_SIZE = 5_000  # events; bounds the Python objects that an import makes
 
 _PAIR = listed("pairs", sa.BigInteger())
-_USER_FACTOR = sa.literal_column(str(packed(np.array(1), np.array(0))), sa.BigInteger)
+_USER_FACTOR = int(packed(np.array(1), np.array(0)))
+_FACTOR_IN_SQL = sa.literal_column(str(_USER_FACTOR), sa.BigInteger)
 _STORED_ROWS = SELECT_ROWS.where(
     sa.tuple_(events.c.user_key, events.c.item_key).in_(
-        sa.select(_PAIR // _USER_FACTOR, _PAIR % _USER_FACTOR)
+        sa.select(_PAIR // _FACTOR_IN_SQL, _PAIR % _FACTOR_IN_SQL)
     )
 )
 _IN_PERIOD = events.c.time.between(sa.bindparam("earliest"), sa.bindparam("latest"))
-_STORED_IN_PERIOD = _STORED_ROWS.where(_IN_PERIOD)
-_STORED_IN_PERIOD_OR_BY_ID = _STORED_ROWS.where(_IN_PERIOD | among(events.c.id, "ids"))
+_STORED_IN_PERIOD = CompiledQuery(_STORED_ROWS.where(_IN_PERIOD))
+_STORED_IN_PERIOD_OR_BY_ID = CompiledQuery(
+    _STORED_ROWS.where(_IN_PERIOD | among(events.c.id, "ids"))
+)
 
 
 def merge_events(
@@ -75,29 +79,54 @@ def merge_events(
 
         remaining = ~(retried | new)
         if remaining.any():
-            counts += _merge_chunk(transaction, chunk.take(remaining), stored, mode, arrival)
+            rows = _rows_with_origins(chunk.take(remaining))
+            counts += _merge_rows(transaction, rows, stored, mode, arrival)
 
     return Tally(**counts, combined=len(keyed) - counts.total())
+
+
+def add_if_new(transaction: Transaction, rows: Sequence[EventRow], arrival: int) -> bool:
+    """Store a few events without NumPy, unless stored rows may bear on them. Returns if it did."""
+    pairs = [row.user_key * _USER_FACTOR + row.item_key for row in rows]
+    times = [arrival if row.time == UNDATED else row.time for row in rows]
+    ids = [row.id for row in rows if row.id]
+    if _read_pairs(transaction, pairs, min(times), max(times), ids):
+        return False
+
+    _merge_rows(transaction, rows, [], None, arrival)
+    return True
 
 
 def read_stored(transaction: Transaction, keyed: EventColumns, arrival: int) -> list[EventRow]:
     """Return at least the stored rows that share an identity or a time with these events."""
     times = np.where(keyed.time == UNDATED, arrival, keyed.time)
-    parameters = {
-        "pairs": packed(keyed.user, keyed.item).tolist(),
-        "earliest": int(times.min()),
-        "latest": int(times.max()),
-    }
-    query = _STORED_IN_PERIOD
-    if keyed.id is not None:
-        parameters["ids"] = [id for id in keyed.id.tolist() if id]
-        query = _STORED_IN_PERIOD_OR_BY_ID
-    return list(map(EventRow._make, transaction.connection.execute(query, parameters).all()))
+    pairs = packed(keyed.user, keyed.item).tolist()
+    ids = [] if keyed.id is None else [id for id in keyed.id.tolist() if id]
+    return _read_pairs(transaction, pairs, int(times.min()), int(times.max()), ids)
 
 
 def rows_of(keyed: EventColumns) -> list[EventRow]:
     """Return each event as a row of its own."""
     return list(map(EventRow._make, _row_tuples(keyed)))
+
+
+def _read_pairs(
+    transaction: Transaction, pairs: list[int], earliest: int, latest: int, ids: list[str]
+) -> list[EventRow]:
+    """Return the rows of these `packed` users and items that lie in a period or have an id."""
+    query = _STORED_IN_PERIOD_OR_BY_ID if ids else _STORED_IN_PERIOD
+    rows = query.all(transaction.connection, pairs=pairs, earliest=earliest, latest=latest, ids=ids)
+    return list(map(EventRow._make, rows))
+
+
+def _rows_with_origins(keyed: EventColumns) -> Iterator[EventRow]:
+    """Yield each event as a row, which is marked if the event came under an alias."""
+    origins = repeat(None) if keyed.origin is None else keyed.origin.tolist()
+    for row, origin in zip(rows_of(keyed), origins, strict=False):
+        if origin is None:
+            yield row
+        else:
+            yield row.with_parts([part._replace(origin=origin) for part in row.read_parts()])
 
 
 def _row_tuples(keyed: EventColumns) -> Iterator[Row]:
@@ -193,19 +222,16 @@ def _is_stored(keyed: EventColumns, stored: list[EventRow]) -> Mask:
     return np.array([row in rows for row in _row_tuples(keyed)], np.bool_)
 
 
-def _merge_chunk(
+def _merge_rows(
     transaction: Transaction,
-    keyed: EventColumns,
+    rows: Iterable[EventRow],
     stored: list[EventRow],
     mode: WeightMode | None,
     arrival: int,
 ) -> Counter[str]:
     """Combine events with the stored rows, and count the identities by what became of them."""
     groups: dict[Row, list[EventRow]] = defaultdict(list)
-    origins = repeat(None) if keyed.origin is None else keyed.origin.tolist()
-    for row, origin in zip(rows_of(keyed), origins, strict=False):
-        if origin is not None:
-            row = row.with_parts([part._replace(origin=origin) for part in row.read_parts()])
+    for row in rows:
         groups[row.identity].append(row)
 
     stored_by_identity = {row.identity: row for row in stored}

@@ -8,18 +8,18 @@ from braid import limits
 from braid.changes import EventType
 from braid.errors import InvalidError
 from braid.records import parse_strengths
+from braid.store.compiled import CompiledQuery
 from braid.store.dialects import replace
 from braid.store.schema import event_types
 from braid.store.transaction import Transaction
 
 _COLUMNS = ("key", "name", "strength")
-_ALL = sa.select(*event_types.c[_COLUMNS]).order_by(event_types.c.key)
+_ALL = CompiledQuery(sa.select(*event_types.c[_COLUMNS]).order_by(event_types.c.key))
 
 
 def read_types(connection: sa.Connection) -> dict[str, EventType]:
     """Return every declared event type by its name."""
-    rows = connection.execute(_ALL).all()
-    return {name: EventType(key, strength) for key, name, strength in rows}
+    return {name: EventType(key, strength) for key, name, strength in _ALL.all(connection)}
 
 
 def declare_types(transaction: Transaction, strengths: Mapping[str, float]) -> int:

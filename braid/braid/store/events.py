@@ -13,14 +13,16 @@ from braid.records import Event, check_declared
 from braid.store.aliases import Aliases, find_aliases, origin_of
 from braid.store.columns import EventColumns
 from braid.store.erasures import erasure_times, happened_since
-from braid.store.event_merge import merge_events, read_stored, rows_of
+from braid.store.event_merge import add_if_new, merge_events, read_stored, rows_of
 from braid.store.event_parts import WeightMode
-from braid.store.event_rows import delete_where, read_rows, remove_origin
+from braid.store.event_rows import NO_ID, EventRow, delete_where, read_rows, remove_origin
 from braid.store.event_types import read_types
 from braid.store.items import item_keys
 from braid.store.retention import dated_before, remove_empty_users
 from braid.store.schema import events, items, users
 from braid.store.transaction import Tally, Transaction, find_key
+
+MAX_EVENTS_AS_ROWS = 64  # For more, columns repay what NumPy costs for each call.
 
 
 class Batch(NamedTuple):
@@ -66,8 +68,9 @@ def put_batches(transaction: Transaction, batches: Sequence[Batch]) -> list[int 
     for group in _independent_groups(accepted):
         records = [event for batch in group for event in batch.records]
         times = [batch.time_of(event) for batch in group for event in batch.records]
-        columns = EventColumns.of(records, times).grouped()
-        _store(transaction, columns, types, arrival=group[-1].arrival)
+        arrival = group[-1].arrival
+        if not _store_few_new(transaction, records, times, types, arrival):
+            _store(transaction, EventColumns.of(records, times).grouped(), types, arrival=arrival)
     return outcomes
 
 
@@ -143,6 +146,43 @@ def _independent_groups(batches: Sequence[Batch]) -> Iterator[list[Batch]]:
         taken |= identities
     if group:
         yield group
+
+
+def _store_few_new(
+    transaction: Transaction,
+    records: Sequence[Event],
+    times: Sequence[int],
+    types: Mapping[str, EventType],
+    arrival: int,
+) -> bool:
+    """Take a shortcut for the usual request: a few new events, none of them under an alias.
+
+    Returns whether the events were of that kind, and so have been stored.
+    """
+    user_ids = [event.user for event in records]
+    if len(records) > MAX_EVENTS_AS_ROWS or find_aliases(transaction, user_ids).owners:
+        return False
+
+    keys_of_items = item_keys(transaction, [event.item for event in records], "present")
+    keys_of_users = transaction.user_keys(user_ids)
+    rows = [
+        EventRow(
+            user_key=user_key,
+            item_key=item_key,
+            time=time,
+            type_key=types[event.type_name].key,
+            id=event.id or NO_ID,
+            weight=event.weight or 1.0,
+            rating=event.rating,
+            review=event.review or None,
+            value=event.value,
+            recommendation=event.recommendation,
+        )
+        for event, user_key, item_key, time in zip(
+            records, keys_of_users, keys_of_items, times, strict=True
+        )
+    ]
+    return add_if_new(transaction, rows, arrival)
 
 
 def _store(

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from braid.changes import EVENT, Attribute, Changes, Edges, Events, Review, StoredItem
 from braid.errors import ConflictError
 from braid.store.columns import run_starts
+from braid.store.compiled import CompiledQuery
 from braid.store.dialects import Query, among, slices
 from braid.store.event_types import read_types
 from braid.store.schema import commits, events, items, links, snapshots, state, trust, users
@@ -47,7 +48,9 @@ class DatabaseStatus(NamedTuple):
 def _as_lists(**columns: sa.ColumnElement[Any]) -> Query:
     """Select each column as one comma-separated text, which NumPy reads with no object per row."""
     texts = {name: sa.cast(column, sa.Text) for name, column in columns.items()}
-    return sa.select(*(sa.func.aggregate_strings(t, ",").label(name) for name, t in texts.items()))
+    comma: Any = sa.literal_column("','")
+    lists = (sa.func.aggregate_strings(text, comma).label(name) for name, text in texts.items())
+    return sa.select(*lists)
 
 
 _SINCE = sa.bindparam("since", type_=sa.BigInteger)
@@ -57,26 +60,35 @@ _PARENT = (
     .order_by(commits.c.number)
     .limit(1)
 )
-_STATE = sa.select(
-    *state.c["number", "event_count", "last_erasure", "last_placement_change", "last_inheritance"],
-    _PARENT.label("parent"),
+_STATE = CompiledQuery(
+    sa.select(
+        *state.c[
+            "number", "event_count", "last_erasure", "last_placement_change", "last_inheritance"
+        ],
+        _PARENT.label("parent"),
+    )
 )
-_ACTIVE = sa.select(*snapshots.c[ActiveSnapshot._fields]).where(snapshots.c.active)
-_USERS = sa.select(*users.c["key", "id", "last_reload", "attributes"]).where(
-    users.c.change > _SINCE
+_ACTIVE = CompiledQuery(sa.select(*snapshots.c[ActiveSnapshot._fields]).where(snapshots.c.active))
+_USERS = CompiledQuery(
+    sa.select(*users.c["key", "id", "last_reload", "attributes"]).where(users.c.change > _SINCE)
 )
-_ITEM_COLUMNS = dict(items.c.items(), published_given=items.c.published != items.c.arrived)
-_ITEMS = sa.select(items.c.arrived, *(_ITEM_COLUMNS[name] for name in StoredItem._fields)).where(
-    items.c.change > _SINCE
+_PUBLISHED_GIVEN = (items.c.published != items.c.arrived).label("published_given")
+_ITEM_COLUMNS = dict(items.c.items(), published_given=_PUBLISHED_GIVEN)
+_ITEMS = CompiledQuery(
+    sa.select(items.c.arrived, *(_ITEM_COLUMNS[name] for name in StoredItem._fields)).where(
+        items.c.change > _SINCE
+    )
 )
-_EVENTS = _as_lists(
-    user=events.c.user_key,
-    item=events.c.item_key,
-    time=events.c.time,
-    type=events.c.type_key,
-    rating=sa.func.coalesce(sa.cast(events.c.rating, sa.Text), "nan"),
-    weight=sa.case((events.c.weight == 1, "1"), else_=sa.cast(events.c.weight, sa.Text)),
-).where(among(events.c.user_key, "keys"), events.c.change > _SINCE)
+_EVENTS = CompiledQuery(
+    _as_lists(
+        user=events.c.user_key,
+        item=events.c.item_key,
+        time=events.c.time,
+        type=events.c.type_key,
+        rating=sa.func.coalesce(sa.cast(events.c.rating, sa.Text), "nan"),
+        weight=sa.case((events.c.weight == 1, "1"), else_=sa.cast(events.c.weight, sa.Text)),
+    ).where(among(events.c.user_key, "keys"), events.c.change > _SINCE)
+)
 _REVIEWS = sa.select(*events.c["user_key", "item_key", "time", "review"]).where(
     events.c.review.is_not(None)
 )
@@ -84,8 +96,11 @@ _REVIEWS = sa.select(*events.c["user_key", "item_key", "time", "review"]).where(
 
 def read_status(connection: sa.Connection, since: int) -> DatabaseStatus:
     """Return what a follower at the change number `since` needs to decide what to read next."""
-    latest = connection.execute(_STATE, {"since": since}).one()
-    active = {row.model: ActiveSnapshot(*row) for row in connection.execute(_ACTIVE).all()}
+    latest = _STATE.one(connection, since=since)
+    active = {
+        model: ActiveSnapshot(id, model, checksum, bool(held))
+        for id, model, checksum, held in _ACTIVE.all(connection)
+    }
     restored = not _can_follow(latest, since)
     return DatabaseStatus(
         latest.number,
@@ -99,18 +114,17 @@ def read_status(connection: sa.Connection, since: int) -> DatabaseStatus:
 
 def was_undone(connection: sa.Connection, number: int) -> bool:
     """Return whether a restore took this change back, and False if it is too old to tell."""
-    latest = connection.execute(_STATE, {"since": number}).one()
+    latest = _STATE.one(connection, since=number)
     return bool(number > (latest.number if latest.parent is None else latest.parent))
 
 
 def read_changes(connection: sa.Connection, since: int) -> Changes:
     """Return the records written after a change number. Raises RestoredError if it is unknown."""
-    parameters = {"since": since}
-    latest = connection.execute(_STATE, parameters).one()
+    latest = _STATE.one(connection, since=since)
     if not _can_follow(latest, since):
         raise RestoredError("the database was restored, or has moved on too far to follow")
 
-    touched = sorted(map(tuple, connection.execute(_USERS, parameters).all()))
+    touched = sorted(_USERS.all(connection, since=since))
     reloaded = [key for key, _, last_reload, _ in touched if last_reload > since]
     if since:
         extended = [key for key, _, last_reload, _ in touched if last_reload <= since]
@@ -121,7 +135,7 @@ def read_changes(connection: sa.Connection, since: int) -> Changes:
         new_events = _read_events(connection, [key for key, *_ in touched], 0)
 
     present = now()
-    item_rows = connection.execute(_ITEMS, parameters)
+    item_rows = _ITEMS.run(connection, since=since)
     changed_items = sorted(_stored_item(row, present) for row in item_rows)
     return Changes(
         latest.number,
@@ -166,6 +180,9 @@ def _stored_item(row: Sequence[Any], present: int) -> StoredItem:
     arrived, *fields = row
     item: Any = StoredItem._make(fields)
     decoded: StoredItem = item._replace(
+        hidden=bool(item.hidden),
+        has_record=bool(item.has_record),
+        published_given=bool(item.published_given),
         tags=orjson.loads(item.tags),
         attributes=orjson.loads(item.attributes),
         published=publication_time(item.published, arrived, present),
@@ -175,12 +192,15 @@ def _stored_item(row: Sequence[Any], present: int) -> StoredItem:
 
 def _read_events(connection: sa.Connection, keys: Sequence[int], since: int) -> Events:
     """Return the events written after `since` of the users with these sorted keys."""
-    chunks = [np.empty(0, EVENT)]
+    chunks = []
     for some_keys in slices(keys, KEYS_PER_QUERY):
-        texts = connection.execute(_EVENTS, {"keys": some_keys, "since": since}).one()._asdict()
+        texts = _EVENTS.one(connection, keys=some_keys, since=since)._asdict()
         if texts["user"] is not None:
             chunks.append(_parse_events(texts))
-    return np.concatenate(chunks)
+
+    if not chunks:
+        return np.empty(0, EVENT)
+    return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)  # Joining records is slow.
 
 
 def _parse_events(texts: Mapping[str, str]) -> Events:

@@ -10,6 +10,7 @@ from braid.changes import Presence
 from braid.errors import ConflictError, InvalidError, NotFoundError
 from braid.records import VECTOR_ENTRY, Item, merge_attributes
 from braid.store import edges
+from braid.store.compiled import CompiledQuery
 from braid.store.dialects import among, insert, replace
 from braid.store.schema import items, links
 from braid.store.transaction import Tally, Transaction, find_key
@@ -60,7 +61,9 @@ class _Content(NamedTuple):
 
 
 _WRITTEN_COLUMNS = ("key", "id", "change", *_Content._fields)
-_KEYS = sa.select(items.c.id, items.c.key, items.c.presence).where(among(items.c.id, "ids"))
+_KEYS = CompiledQuery(
+    sa.select(items.c.id, items.c.key, items.c.presence).where(among(items.c.id, "ids"))
+)
 _CONTENTS = sa.select(items.c.id, items.c.key, *items.c[_Content._fields]).where(
     among(items.c.id, "ids")
 )
@@ -73,7 +76,7 @@ _OTHER_VECTOR = (
 
 def item_keys(transaction: Transaction, ids: Sequence[str], presence: Presence) -> list[int]:
     """Return these items' keys. Unknown ones are created, and an event makes cited ones present."""
-    found = transaction.connection.execute(_KEYS, {"ids": list(ids)}).all()
+    found = _KEYS.all(transaction.connection, ids=list(ids))
     keys: dict[str, int] = {id: key for id, key, _ in found}
     blank = _Content.blank(presence, transaction.now)
     if presence == "present":

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from braid.errors import ConflictError
 from braid.store.database import LOCK_TIMEOUT_SECONDS, Database, Lock
+from braid.store.dialects import driver_of
 
 _DEFAULT_PARAMETERS = {
     "application_name": "braid",
@@ -123,6 +124,5 @@ def with_defaults(parameters: Mapping[str, str]) -> dict[str, str]:
 def _first_value_of_last(connection: sa.Connection, statements: list[str]) -> Any:
     """Run the statements in one round trip, and return the first value that the last selects."""
     connection.begin()  # SQLAlchemy sends nothing, but will commit or roll back.
-    driver: Any = connection.connection.driver_connection
-    with driver.execute("; ".join(statements)) as cursor:
+    with driver_of(connection).execute("; ".join(statements)) as cursor:
         return cursor.set_result(-1).fetchone()[0]

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from braid.errors import UnavailableError
 from braid.store import scrubbing
 from braid.store.database import LOCK_TIMEOUT_SECONDS, Database, Lock
+from braid.store.dialects import driver_of
 
 OLDEST_VERSION = (3, 32, 0)
 
@@ -42,14 +43,14 @@ class SqliteDatabase(Database):
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         with self._connection() as connection:
-            connection.exec_driver_sql("BEGIN").close()
+            _begin(connection, "BEGIN")
             yield connection
             connection.commit()
 
     @contextmanager
     def writing(self, *locks: Lock) -> Iterator[sa.Connection]:
         with self._connection() as connection, self._log_lock(LOCK_TIMEOUT_SECONDS):
-            connection.exec_driver_sql("BEGIN IMMEDIATE").close()
+            _begin(connection, "BEGIN IMMEDIATE")
             yield connection
             connection.commit()
 
@@ -161,6 +162,11 @@ def log_file(database_file: Path) -> Path:
 def _configure_session(connection: sqlite3.Connection, _: object) -> None:
     for statement in _SESSION_SETTINGS:
         connection.execute(statement)
+
+
+def _begin(connection: sa.Connection, statement: str) -> None:
+    connection.begin()  # SQLAlchemy sends nothing, but will commit or roll back.
+    driver_of(connection).execute(statement)
 
 
 def _set_busy_timeout(connection: sa.Connection, seconds: float) -> None:

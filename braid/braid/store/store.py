@@ -80,6 +80,21 @@ class Store:
         with self.database.reading() as connection:
             return feed.read_changes(connection, since)
 
+    def follow(
+        self, since: int, on_answer: Callable[[], object] = lambda: None
+    ) -> tuple[feed.DatabaseStatus, Changes | None]:
+        """Return `poll` and, if there are any, `changes`, for the cost of one transaction.
+
+        `on_answer` is called between the two, because reading many changes takes long even
+        when the database is well.
+        """
+        with self.database.reading() as connection:
+            status = feed.read_status(connection, since)
+            on_answer()
+            if status.number == since:
+                return status, None
+            return status, feed.read_changes(connection, since)
+
     def events_since(self, number: int) -> Events:
         """Return the events that were added or replaced after a change number of any age."""
         with self.database.reading() as connection:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from braid.errors import InvalidError
 from braid.records import parse_id
+from braid.store.compiled import Compiled, CompiledQuery
 from braid.store.dialects import among, insert
 from braid.store.schema import aliases, commits, items, state, users
 from braid.times import MINUTE, now
@@ -16,12 +17,13 @@ COMMIT_RETENTION = 10 * MINUTE  # a follower that is further behind than this re
 BEFORE_RESTORE = -1  # A restore follows from no change, and its commit names this as the previous.
 
 _COUNTERS = ("number", "last_erasure", "next_user", "next_item", "event_count")
-_READ_STATE = sa.select(state)
-_WRITE_STATE = state.update()
-_ADD_COMMIT = commits.insert()
-_USER_KEYS = sa.select(users.c.id, users.c.key).where(among(users.c.id, "ids"))
-_STAMP_USERS = users.update().where(among(users.c.key, "keys"))
-_STAMP_ITEMS = items.update().where(among(items.c.key, "keys"))
+_READ_STATE = CompiledQuery(sa.select(state))
+_WRITE_STATE = Compiled(state.update(), _COUNTERS)
+_ADD_COMMIT = Compiled(commits.insert(), ["number", "previous"])
+_USER_KEYS = CompiledQuery(sa.select(users.c.id, users.c.key).where(among(users.c.id, "ids")))
+_UPDATE_USERS = users.update().where(among(users.c.key, "keys"))
+_STAMP_USERS = Compiled(_UPDATE_USERS, ["change"])
+_UPDATE_ITEMS = items.update().where(among(items.c.key, "keys"))
 _REMOVE_ALIASES = aliases.delete().where(among(aliases.c.user_key, "keys"))
 
 
@@ -45,7 +47,7 @@ class Transaction:
     """The connection must hold the lock on the records, so that change numbers commit in order."""
 
     def __init__(self, connection: sa.Connection, is_import: bool = False) -> None:
-        stored = connection.execute(_READ_STATE).one()
+        stored = _READ_STATE.one(connection)
         self.connection = connection
         self.is_import = is_import
         self.now = now()
@@ -64,7 +66,7 @@ class Transaction:
 
     def find_users(self, ids: Iterable[str]) -> dict[str, int]:
         """Return the keys of those users who exist, by their ids."""
-        return dict(self.connection.execute(_USER_KEYS, {"ids": list(ids)}).all())
+        return dict(_USER_KEYS.all(self.connection, ids=list(ids)))
 
     def user_keys(self, ids: Sequence[str]) -> list[int]:
         """Return the keys of these users, who are created as needed."""
@@ -85,21 +87,23 @@ class Transaction:
 
     def stamp_users(self, keys: Iterable[int]) -> None:
         """Have followers fetch these users' attributes and new events."""
-        self._stamp(_STAMP_USERS, keys)
+        if distinct := sorted(set(keys)):
+            _STAMP_USERS.run(self.connection, keys=distinct, change=self.number)
+            self.changed = True
 
     def reload_users(self, keys: Iterable[int]) -> None:
         """Have followers fetch all of these users' events and trust."""
-        self._stamp(_STAMP_USERS, keys, last_reload=self.number)
+        self._stamp(_UPDATE_USERS, keys, last_reload=self.number)
 
     def remove_users(self, keys: Sequence[int]) -> None:
         """Remove the ids, attributes and aliases of users who have no events or trust any more."""
         self.connection.execute(_REMOVE_ALIASES, {"keys": list(keys)})
         cleared = dict.fromkeys(["id", "attributes", "attribute_origins"])
-        self._stamp(_STAMP_USERS, keys, last_reload=self.number, **cleared)
+        self._stamp(_UPDATE_USERS, keys, last_reload=self.number, **cleared)
 
     def stamp_items(self, keys: Iterable[int], **values: Any) -> None:
         """Set columns of these items, and have followers fetch them and their links."""
-        self._stamp(_STAMP_ITEMS, keys, **values)
+        self._stamp(_UPDATE_ITEMS, keys, **values)
 
     def note_erasure(self) -> None:
         self.last_erasure = self.number
@@ -110,8 +114,8 @@ class Transaction:
         if not self.changed:
             return self.previous
 
-        self.connection.execute(_WRITE_STATE, {name: getattr(self, name) for name in _COUNTERS})
-        self.connection.execute(_ADD_COMMIT, {"number": self.number, "previous": self.previous})
+        _WRITE_STATE.run(self.connection, **{name: getattr(self, name) for name in _COUNTERS})
+        _ADD_COMMIT.run(self.connection, number=self.number, previous=self.previous)
 
         is_first_of_its_minute = self.number // MINUTE != self.previous // MINUTE
         if is_first_of_its_minute:

@@ -8,6 +8,7 @@ All times here are readings of `time.monotonic`.
 import asyncio
 import gc
 import logging
+import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -140,11 +141,12 @@ class Follower:
             return
 
         try:
-            status = await self._poll(self._replica.recommender.state.number)
+            status, changes = await self._poll(self._replica.number)
             if status.last_placement_change > self.placements.number:
                 self.placements = await asyncio.to_thread(self._store.placements, self.placements)
-            newest = self._take_next_replica() or self._replica
-            self._replica = await self._catch_up(newest, status)
+            if next_replica := self._take_next_replica():
+                _, changes = await self._poll(next_replica.number)
+            self._replica = await _apply(changes, next_replica or self._replica)
         except RestoredError:
             log.warning("The database was restored or replaced; loading it afresh")
             self._next_replica = None
@@ -158,33 +160,22 @@ class Follower:
         if not is_up_to_date or self._replica.is_retry_due():
             self._start_loading_snapshots(self._replica, status.active)
 
-    async def _poll(self, since: int) -> DatabaseStatus:
-        """Return the database's status. A slow answer counts as an outage until it arrives."""
+    async def _poll(self, since: int) -> tuple[DatabaseStatus, Changes | None]:
+        """Return the database's status and any changes. A slow status is an outage meanwhile."""
+        answered = threading.Event()
+
+        def check_answered() -> None:
+            if not answered.is_set():
+                self._record_outage(UnavailableError("the database does not answer"))
+
         loop = asyncio.get_running_loop()
-        no_answer = UnavailableError("the database does not answer")
-        timeout = loop.call_later(_POLL_TIMEOUT_SECONDS, self._record_outage, no_answer)
+        timeout = loop.call_later(_POLL_TIMEOUT_SECONDS, check_answered)
         try:
-            status = await loop.run_in_executor(self._poll_thread, self._store.poll, since)
+            return await loop.run_in_executor(
+                self._poll_thread, self._store.follow, since, answered.set
+            )
         finally:
             timeout.cancel()
-
-        if status.restored:
-            raise RestoredError
-        return status
-
-    async def _catch_up(self, replica: Replica, status: DatabaseStatus) -> Replica:
-        """Apply the new records and return the replica, which is a copy if they were many."""
-        change_number = replica.recommender.state.number
-        if change_number >= status.number:
-            return replica
-
-        changes = await asyncio.to_thread(self._store.changes, change_number)
-        if _is_bulk(changes, replica.recommender.state):
-            replica = replica.copy()
-            await asyncio.to_thread(replica.recommender.apply, changes)
-        else:
-            replica.recommender.apply(changes)
-        return replica
 
     def _start_loading_snapshots(self, replica: Replica, active: ActiveSnapshots) -> None:
         if self._next_replica is None:
@@ -217,6 +208,19 @@ class Follower:
     def _wake_waiters(self) -> None:
         self._sync_ended.set()
         self._sync_ended.clear()
+
+
+async def _apply(changes: Changes | None, replica: Replica) -> Replica:
+    """Apply changes and return the replica, which is a copy if they were many."""
+    if changes is None:
+        return replica
+
+    if _is_bulk(changes, replica.recommender.state):
+        replica = replica.copy()
+        await asyncio.to_thread(replica.recommender.apply, changes)
+    else:
+        replica.recommender.apply(changes)
+    return replica
 
 
 def _is_bulk(changes: Changes, state: State) -> bool:

@@ -41,6 +41,11 @@ class Replica:
         recommender = Recommender(State(store.changes()), default_model)
         return cls(recommender).load_snapshots(store, active)
 
+    @property
+    def number(self) -> int:
+        """The change number that the recommender has reached."""
+        return self.recommender.state.number
+
     def copy(self) -> Self:
         return replace(self, recommender=self.recommender.copy())
 

@@ -150,3 +150,15 @@ def test_old_commits_are_forgotten_without_upsetting_an_idle_follower(store, mon
     assert store.snapshots.publish(
         io.BytesIO(b"slow"), model="m", change_number=first, report={}
     ).active
+
+
+def test_following_gives_the_status_and_only_then_any_changes(store):
+    since = store.commit([writes.PutItems([Item(id="a")])]).number
+    assert store.follow(since) == (store.poll(since), None)
+
+    number = store.commit([writes.PutItems([Item(id="b", hidden=True)])]).number
+    status, changes = store.follow(since, lambda: store.write(writes.PutItems([Item(id="late")])))
+    [item] = changes.items
+    assert status.number == changes.number == number
+    assert (item.id, item.hidden, item.has_record, item.published_given) == ("b", True, True, False)
+    assert {type(item.hidden), type(item.has_record), type(item.published_given)} == {bool}

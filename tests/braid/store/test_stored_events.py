@@ -245,3 +245,23 @@ def test_events_of_one_pair_add_across_the_chunks_of_a_large_import(store, monke
     import_events(store, *batch[:20])
     import_events(store, *batch)
     assert list(weights(store).values()) == [30, 30, 30]
+
+
+def test_a_few_events_are_stored_just_as_many_are(store, monkeypatch):
+    def post_and_read(user):
+        batch = [
+            event(user, type="play", timestamp=1, weight=2, rating=0, review="first", value=3),
+            event(user, type="play", timestamp=1, recommendation="list"),
+            event(user, type="like", id="dated", timestamp=2, review=""),
+            event(user, type="like", id="undated"),
+            event(user, type="view"),
+        ]
+        for _ in range(2):  # The second time, they are retries.
+            store.write(PutEvents(batch, arrival=5))
+        records = [record for record in store.export("events") if record["user"] == user]
+        return [record | {"user": None} for record in records]
+
+    as_rows = post_and_read("few")
+    monkeypatch.setattr("braid.store.events.MAX_EVENTS_AS_ROWS", 0)
+    assert as_rows == post_and_read("many")
+    assert len(as_rows) == 5
