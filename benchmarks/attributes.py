@@ -33,21 +33,14 @@ def main(part: str = "validation") -> None:
     """
     records = _records()
     end = records.events["time"].max() - (0 if part == "test" else PERIOD)
-    countries = [records.user_attributes[key]["country"] for key in records.users]
-    shuffled = np.random.default_rng(0).permutation(countries).tolist()
-    variants = {
-        "No attributes": {},
-        "Countries": records.user_attributes,
-        "Shuffled countries": {key: {"country": country} for key, country in enumerate(shuffled)},
-    }
-
-    rows = []
-    for label, attributes in variants.items():
-        scores = _scores(replace(records, user_attributes=attributes), end)
-        abroad = [score for user, score in scores.items() if countries[user] != HOME_COUNTRY]
-        means = (np.mean(list(scores.values())), np.mean(abroad))
-        rows.append([label, *(f"{mean:.4f}" for mean in means)])
-    print_table(["", f"nDCG@10 of {len(scores):,} customers", f"Of {len(abroad)} abroad"], rows)
+    scores = _scores(records, end)
+    is_abroad = [records.user_attributes[user]["country"] != HOME_COUNTRY for user in scores]
+    everyone = np.array(list(scores.values()))
+    rows = [
+        [label, len(group), *(f"{mean:.4f}" for mean in group.mean(0))]
+        for label, group in [("All", everyone), ("Abroad", everyone[is_abroad])]
+    ]
+    print_table(["Customers", "Number", "nDCG@10, one list for all", "With countries"], rows)
 
 
 def _records() -> Changes:
@@ -69,8 +62,8 @@ def _records() -> Changes:
     )
 
 
-def _scores(records: Changes, end: int) -> dict[int, float]:
-    """Return the nDCG of each customer who bought in the period before `end`."""
+def _scores(records: Changes, end: int) -> dict[int, list[float]]:
+    """Return the nDCG, without and with attributes, of each who bought in the last period."""
     events = records.events[records.events["time"] <= end]
     folds = (crc(map(str, records.users.values())) % FOLDS)[events["user"]]
     is_past = events["time"] <= end - PERIOD
@@ -80,11 +73,12 @@ def _scores(records: Changes, end: int) -> dict[int, float]:
     for fold in range(FOLDS):
         known = replace(records, events=events[is_past & (folds != fold)])
         fitted = models.fit("braid", TrainingSet.of(known), settings, Run(SERIAL, None))
-        recommender = serve(known, fitted.snapshot)
+        without_attributes = replace(known, user_attributes={})
+        recommenders = [serve(each, fitted.snapshot) for each in (without_attributes, known)]
 
         bought = events[~is_past & (folds == fold)]
         for user in np.unique(bought["user"]).tolist():
             wanted: Indices = np.unique(bought["item"][bought["user"] == user])
-            listed, _ = recommender.ranked(user, LENGTH)
-            scores[user] = ndcg(np.isin(listed, wanted), len(wanted), LENGTH)
+            lists = [recommender.ranked(user, LENGTH)[0] for recommender in recommenders]
+            scores[user] = [ndcg(np.isin(items, wanted), len(wanted), LENGTH) for items in lists]
     return scores

@@ -10,6 +10,8 @@ NAMES = (
     "retraining",
     "live",
     "noise",
+    "similar",
+    "attributes",
     "als",
     "rating_speed",
     "top_n",

@@ -1,4 +1,4 @@
-"""Three kinds of site, as their owners would run them. All the data is simulated."""
+"""Several kinds of site, as their owners would run them. All the data is simulated."""
 
 import time
 from itertools import product
@@ -113,3 +113,27 @@ def test_a_library_without_feedback_lists_by_text_and_citations(site):
     listed = site.ids("/recommend/student", n=100)
     assert {subject(id) for id in listed[:5]} == {"stars"}
     assert not [id for id in listed + site.ids("/recommend/anyone", n=100) if "classic" in id]
+
+
+def test_a_gallery_lists_by_the_vectors_of_pictures_and_by_what_members_declare(site):
+    def vector(topic, n):
+        return [3.0 * (topic == other) for other in WORDS] + [n / 10]
+
+    pictures = [
+        {"id": f"{topic}-{n}", "vector": vector(topic, n)} for topic in WORDS for n in ITEMS
+    ]
+    likes = [event for event in planted.events() if event["rating"] > 1]
+    members = {event["user"] for event in likes}
+    site.post("/items", pictures)
+    site.post("/events", likes)
+    site.post("/users", [{"id": id, "attributes": {"club": subject(id)}} for id in members])
+    train(site)
+
+    for topic in ("stars", "boats"):
+        site.post("/items", {"id": "upload", "vector": vector(topic, 5)})
+        assert {subject(id) for id in site.ids("/similar/upload", n=5)} == {topic}
+        site.post("/users", {"id": "newcomer", "attributes": {"club": topic}})
+        assert {subject(id) for id in site.ids("/recommend/newcomer", n=3)} == {topic}
+
+    site.delete("/users/newcomer")
+    assert site.get("/recommend/newcomer")["strategy"] == "popular"

@@ -12,6 +12,7 @@ from braid.arrays import Indices, Vector
 from braid.lists.retrievers import retrieve
 from braid.lists.strategies import Strategy
 from braid.lists.strategies.attributes import ByAttributes
+from braid.lists.strategies.departure import Departure
 from braid.lists.strategies.personal import Personal, Together
 from braid.lists.strategies.similar import Similar
 from braid.model.features.history import history_of
@@ -52,6 +53,11 @@ def reasons(strategy: Strategy, items: Indices) -> list[list[Reason]]:
             _largest([Reason(None, "popularity", share), Reason(None, "attributes", 1 - share)])
             for share in popular_shares
         ]
+    if isinstance(strategy, Departure):
+        for_history = _personal_reasons(strategy.of_history, items)
+        for_visit = _personal_reasons(strategy.of_visit, items)
+        choices = zip(for_history, for_visit, strategy.follows_visit(items), strict=True)
+        return [visit if follows_visit else history for history, visit, follows_visit in choices]
     if isinstance(strategy, Personal) and strategy.user.is_known:
         return _personal_reasons(strategy, items)
     return [[Reason(None, "popularity", 1.0)] for _ in items]

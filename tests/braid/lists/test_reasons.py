@@ -85,3 +85,11 @@ def test_having_had_an_item_is_a_reason_but_the_item_is_not_its_own(shop):
     for entry in shop.recommend("u0", ListOptions(only_seen=True, explain=True))["items"]:
         assert "repeat" in [reason["source"] for reason in entry["because"]]
         assert int(entry["id"][1:]) not in named(entry)
+
+
+def test_a_visit_that_departs_from_the_past_is_the_reason_for_its_own_places(recommender):
+    past = [{"item": f"i{item}", "timestamp": "2020-01-01"} for item in range(0, 28, 4)]
+    entries = explained(recommender, [*past, {"item": "i1"}, {"item": "i5"}, {"item": "i9"}], n=10)
+    assert 1 in {subject(int(entry["id"][1:])) for entry in entries}
+    for entry in entries:
+        assert {subject(item) for item in named(entry)} == {subject(int(entry["id"][1:]))}

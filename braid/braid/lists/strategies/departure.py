@@ -7,7 +7,7 @@ like its items, and gets a share of the top places.
 
 import numpy as np
 
-from braid.arrays import Indices, Matrix, Vector
+from braid.arrays import Indices, Mask, Matrix, Vector
 from braid.lists.retrievers import retrieve
 from braid.lists.strategies import Retriever
 from braid.lists.strategies.personal import Personal
@@ -41,8 +41,8 @@ class Departure(Personal):
 
     def __init__(self, scorer: Scorer, user: UserState, visitor: UserState) -> None:
         super().__init__(scorer, user)
-        self._of_history = Personal(scorer, user)
-        self._of_visit = _Visit(scorer, visitor)
+        self.of_history = Personal(scorer, user)
+        self.of_visit = _Visit(scorer, visitor)
 
         unseen = np.ones(scorer.model.state.item_count, np.bool_)
         unseen[user.pairs["item"]] = False
@@ -51,16 +51,20 @@ class Departure(Personal):
             scores = np.sort(strategy.scores(retrieve(strategy, unseen, places)))[::-1]
             return np.float32(scores[places - 1 : places + 1].mean() if len(scores) > places else 0)
 
-        history_bar = score_after(_HISTORY_PLACES, self._of_history)
-        self._offset = history_bar - score_after(_VISIT_PLACES, self._of_visit)
+        history_bar = score_after(_HISTORY_PLACES, self.of_history)
+        self._offset = history_bar - score_after(_VISIT_PLACES, self.of_visit)
 
     def retrievers(self, length: int) -> list[Retriever]:
-        return [*self._of_history.retrievers(length), *self._of_visit.retrievers(length // 2)]
+        return [*self.of_history.retrievers(length), *self.of_visit.retrievers(length // 2)]
 
     def scores(self, items: Indices) -> Vector:
-        for_visit = self._of_visit.scores(items) + self._offset
-        scores: Vector = np.maximum(self._of_history.scores(items), for_visit)
+        for_visit = self.of_visit.scores(items) + self._offset
+        scores: Vector = np.maximum(self.of_history.scores(items), for_visit)
         return scores
+
+    def follows_visit(self, items: Indices) -> Mask:
+        """Return which items have their score from the visit."""
+        return self.scores(items) > self.of_history.scores(items)
 
 
 def departing_visitor(model: LoadedModel, user: UserState) -> UserState | None:
