@@ -62,13 +62,15 @@ def _side_by_side(
     return Row(work, str(lists), against, lists.rate / medians[route].rate)
 
 
-def _rows(site: Site, case: Case, label: str, seconds: int, rounds: int) -> Iterator[Row]:
+def _rows(
+    site: Site, peer_url: str, case: Case, label: str, seconds: int, rounds: int
+) -> Iterator[Row]:
     active_rows = case.seen.getnnz(1).nonzero()[0].tolist()
     users = [case.data.users[row] for row in active_rows]
     items = [case.data.items[key].id for key in case.candidates]
     load_once = partial(load, seconds=seconds, runs=1)
 
-    with site.serve() as server, serve_implicit(site.folder, case.seen) as peer_url:
+    with site.serve() as server:
         peers = {
             route: partial(load_once, peer_url, [Request(f"/{route}/{row}") for row in active_rows])
             for route in ("def", "async")
@@ -131,12 +133,13 @@ def main(
     ] = None,
 ) -> None:
     """Measure lists over HTTP while one request in ten is a click, and with no writes."""
-    label = f"`{case}`, {_vector_instructions()}"
-    if checkout:
-        _use_checkout(checkout)
-        label += f", checkout `{checkout.resolve().name}`"
-
     data = load_case(case)
-    with new_site() as site:
+    label = f"`{case}`, {_vector_instructions()}"
+
+    # The peer starts first, because it must run the code in this checkout.
+    with new_site() as site, serve_implicit(site.folder, data.seen) as peer_url:
+        if checkout:
+            _use_checkout(checkout)
+            label += f", checkout `{checkout.resolve().name}`"
         _prepare(site, data, database)
-        results.report("traffic", _rows(site, data, label, seconds, rounds))
+        results.report("traffic", _rows(site, peer_url, data, label, seconds, rounds))
