@@ -9,7 +9,7 @@ from braid.lists import answers
 from braid.lists.options import HistoryEvent, Kind, ListOptions, ListQuery
 from braid.lists.placements import overlaid
 from braid.lists.recommender import Recommender, naming_row
-from braid.measurement.counting import Source
+from braid.measurement.counting import ListCounter, Source
 from braid_service.access import token_limits
 from braid_service.access.callers import Caller
 from braid_service.protocol.turns import in_turns
@@ -47,6 +47,8 @@ class ListRequest:
         self._placements = service.follower.placements
         self._is_token = caller.is_token
         self._account = caller.account
+        # A preview's lists go to a counter that is never saved.
+        self._counter = ListCounter() if caller.is_previewing else service.counts.counter
         self._recommender = recommender
         self._user = user
 
@@ -105,7 +107,7 @@ class ListRequest:
                 self._service.gate.rate_limit.charge(self._account, extra_cost)
 
         return {
-            "id": self._service.counts.counter.count(source, self._user, self._placements.secret),
+            "id": self._counter.count(source, self._user, self._placements.secret),
             **answer,
             "placement": source.placement or None,
             "variant": source.variant or None,

@@ -1,13 +1,13 @@
 """The service behind a proxy that removes a prefix from each path."""
 
 import re
-import shutil
 from urllib.parse import urljoin
 
 import httpx
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.browsers import launch_chromium
 from tests.servers import serve
 
 SITE = "http://shop.localhost"
@@ -53,7 +53,6 @@ def test_the_api_description_lies_under_the_prefix(server):
 
 
 def test_the_console_stays_under_the_prefix_even_without_a_final_slash(server):
-    chromium = shutil.which("chromium") or pytest.skip("there is no chromium on PATH")
     requested = []
 
     def proxy(route):
@@ -65,9 +64,10 @@ def test_the_console_stays_under_the_prefix_even_without_a_final_slash(server):
         )
 
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page = launch_chromium(playwright).new_page()
         page.route("**", proxy)
-        page.goto(SITE + PREFIX, wait_until="networkidle")
+        page.goto(SITE + PREFIX)
+        page.get_by_role("heading", name="Overview").wait_for(timeout=120_000)
         api_link = page.get_by_role("link", name="API").evaluate("link => link.href")
         page.unroute_all(behavior="ignoreErrors")
 

@@ -29,6 +29,8 @@ class Caller(NamedTuple):
     """The only user whom a token may name."""
     account: str = ""
     """What a token's requests are counted against: its user, or else the token itself."""
+    is_previewing: bool = False
+    """Whether an admin is only looking, so that the lists are left out of the statistics."""
 
     @property
     def is_token(self) -> bool:

@@ -11,6 +11,7 @@ from braid_service.access.rate_limit import RateLimit
 from braid_service.access.tokens import TokenReader, is_token
 
 _ANYONE = Caller(Role.ANYONE)
+_PREVIEW_HEADER = (b"braid-preview", b"true")
 _REFUSALS = {
     Role.API_KEY: "Authorization: a token opens only lists, predictions and its user's events",
     Role.ADMIN: "Authorization: /admin needs the admin key",
@@ -42,6 +43,8 @@ class Gate:
             self.rate_limit.admit(caller.account)
         if caller.role < role:
             raise ForbiddenError(_REFUSALS[role])
+        if caller.role is Role.ADMIN and _PREVIEW_HEADER in scope["headers"]:
+            return caller._replace(is_previewing=True)
         return caller
 
     def _identify(self, scope: Scope) -> Caller:

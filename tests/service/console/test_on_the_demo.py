@@ -3,8 +3,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from braid.store import Store
 from braid_cli.demo.catalogue import read_catalogue
-from tests.servers import serve
+from tests.browsers import launch_firefox
+from tests.servers import eventually, serve
+from tests.service.console.pages import button, card, names
 
 SUBJECTS = {book.title: book.subject for book in read_catalogue()}
 VIEWS = {
@@ -14,22 +17,17 @@ VIEWS = {
     "item?id=sourdough": "Sourdough from Scratch",
     "visitor": "Play a visitor",
     "new-item": "Try a new item",
+    "placements": "Placements",
+    "placement?name=home": "home",
+    "results": "Results",
     "training": "Training",
 }
 
 
 @pytest.fixture(scope="module")
 def server():
-    with serve("", "--demo") as server:
+    with serve("", "--demo", "--workers", "1") as server:
         yield server
-
-
-def card(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def names(region):
-    return region.locator(".name > a")
 
 
 def titles(answer):
@@ -49,6 +47,8 @@ def test_the_overview_opens_without_a_key_and_shows_the_report(page, server):
     expect(page.locator(".gains", has_text="Ranking").locator(".bar > span")).to_have_text(
         [source.capitalize() for source in ranked]
     )
+    expect(card(page, "Verdict")).to_contain_text("Braid's lists score")
+    expect(names(card(page, "Trending"))).to_have_text(titles(server.get("/trending", n=5)))
 
 
 def test_the_keyboard_alone_finds_an_item_and_its_neighbours(page, server):
@@ -61,6 +61,9 @@ def test_the_keyboard_alone_finds_an_item_and_its_neighbours(page, server):
     expect(names(card(page, "Similar items"))).to_have_text(
         titles(server.get("/similar/sourdough", n=8))
     )
+    expect(names(card(page, "Goes with it"))).to_have_text(
+        titles(server.get("/together", item="sourdough", n=8))
+    )
     page.go_back()
     expect(page.get_by_role("searchbox")).to_have_value("sourdough from")
 
@@ -72,8 +75,12 @@ def test_a_user_has_a_history_and_a_list_with_reasons_that_can_be_filtered(page,
     expect(names(listed)).to_have_text(titles(answer))
     reason = next(why for why in answer["items"][0]["because"] if why["item"])
     expect(listed.locator(".reasons").first).to_contain_text(reason["title"])
-    expect(card(page, "History")).to_contain_text("Dark Rye and Seeded Breads")
-    page.get_by_label("Only this tag").fill("sailing")
+    named = {why["title"] for item in answer["items"] for why in item["because"] if why["item"]}
+    marked = card(page, "History").locator(".name:has(.badge) > a")
+    assert set(marked.all_inner_texts()) == named
+
+    page.get_by_label("Only this tag").fill("SAIL")
+    expect(page.locator("datalist option")).to_have_attribute("value", "sailing")
     expect(names(listed)).to_have_text(
         titles(server.get("/recommend/reader-7", n=8, tag="sailing"))
     )
@@ -86,7 +93,9 @@ def test_a_visitor_s_likes_change_the_list_and_store_nothing(page, server):
     popular = titles(server.post("/recommend", {"n": 8}))
     expect(listed).to_have_text(popular)
     page.get_by_role("searchbox").fill("anchor")
-    card(page, "Find something to like").get_by_label("Like A Quiet Night at Anchor").click()
+    card(page, "Find something to like").get_by_label(
+        "Like A Quiet Night at Anchor", exact=True
+    ).click()
     expect(listed).not_to_have_text(popular)
     first = listed.first.inner_text()
     assert SUBJECTS[first] == "sailing"
@@ -97,14 +106,106 @@ def test_a_visitor_s_likes_change_the_list_and_store_nothing(page, server):
     assert server.get("/admin/overview")["counts"] == counts
 
 
-def test_a_new_item_is_placed_by_its_text_and_leaves_the_catalogue_as_it_was(page, server):
-    counts = server.get("/admin/overview")["counts"]
-    page.goto("/#new-item")
-    page.get_by_label("Title").fill("Ukulele")
-    page.get_by_label("Text").fill("Strum chords in rhythm and play songs.")
-    page.get_by_role("button", name="See what it resembles").click()
-    assert SUBJECTS[names(card(page, "Similar items")).first.inner_text()] == "music"
-    assert server.get("/admin/overview")["counts"] == counts
+def test_a_double_tap_is_one_reaction_and_the_keyboard_keeps_its_place(phone):
+    phone.goto("/#visitor")
+    listed = card(phone, "Recommended for you")
+    dislikes = listed.get_by_title("Dislike")
+    dislikes.nth(2).scroll_into_view_if_needed()
+    dislikes.nth(2).dblclick(delay=150)
+    reactions = card(phone, "Your reactions").get_by_role("button")
+    expect(listed.locator(".arrivals")).to_have_attribute("aria-busy", "false")
+    expect(reactions).to_have_count(1)
+
+    title = names(listed).nth(3).inner_text()
+    dislikes.nth(3).press("Enter")
+    expect(names(listed).filter(has_text=title)).to_have_count(0)
+    expect(dislikes.nth(3)).to_be_focused()
+
+    card(phone, "Find something to like").get_by_title("Dislike").first.tap()
+    expect(reactions).to_have_count(3)
+    expect(names(listed).first).to_be_in_viewport()
+
+
+def test_a_new_item_is_only_scored_and_its_text_outlasts_the_back_button(phone, server):
+    def change_number():
+        with Store(server.get("/admin/overview")["database"]) as store:
+            return store.poll().number
+
+    before = change_number()
+    phone.goto("/#new-item")
+    phone.get_by_label("Title").fill("Ukulele")
+    phone.get_by_label("Text").fill("Strum chords in rhythm and play songs.")
+    button(phone, "See what it resembles").click()
+    first = names(card(phone, "Similar items")).first
+    expect(first).to_be_in_viewport()
+    assert SUBJECTS[first.inner_text()] == "music"
+
+    first.press("Enter")
+    expect(card(phone, "Record")).to_be_visible()
+    phone.go_back()
+    expect(phone.get_by_label("Title")).to_have_value("Ukulele")
+    assert SUBJECTS[first.inner_text()] == "music"
+    assert change_number() == before
+
+
+def test_a_placement_is_previewed_as_it_is_edited_and_then_saved(page, server):
+    page.goto("/#placements")
+    page.get_by_label("Name").fill("sidebar")
+    page.keyboard.press("Enter")
+    page.get_by_label("For user").fill("reader-7")
+    page.get_by_label("How many").fill("4")
+    page.get_by_label("Pin").fill("sourdough")
+    expect(card(page, "Preview").get_by_role("alert")).to_contain_text("pin")
+
+    page.get_by_label("Pin").fill("")
+    page.get_by_label("Only these tags").fill("sailing\nmusic")
+    page.get_by_label("Other options").fill('{"include_seen": true}')
+    query = {"n": 4, "tag": ["sailing", "music"], "include_seen": True}
+    preview = names(card(page, "Preview"))
+    expect(preview).to_have_text(titles(server.get("/recommend/reader-7", **query)))
+
+    page.reload()
+    button(page, "Start an experiment").click()
+    page.get_by_label("Kind of list").select_option("trending")
+    expect(preview).to_have_text(titles(server.get("/trending", user="reader-7", **query)))
+    assert server.client.get("/admin/placements/sidebar").status_code == 404
+
+    button(page, "Save").click()
+    expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+    variants = {"a": {"share": 0.5}, "b": {"share": 0.5, "kind": "trending"}}
+    stored = query | {"name": "sidebar", "variants": variants}
+    assert server.get("/admin/placements/sidebar") == stored
+
+    button(page, "Remove this variant").click()
+    button(page, "Save").press("Enter")
+    button(page.get_by_role("dialog", name="End the running experiment?"), "Save").press("Enter")
+    eventually(lambda: "variants" not in server.get("/admin/placements/sidebar"))
+
+
+def test_the_results_show_each_variant_s_figures_and_the_verdict(page, server):
+    rows = server.get("/admin/stats")["stats"]
+    compared = next(row for row in rows if row["lift"] and row["lists"])
+    page.goto("/#results")
+    page.get_by_label("Period").select_option("All time")
+    results = card(page, compared["placement"])
+    expect(results).to_contain_text(compared["lift"]["verdict"])
+    expect(results.locator(".goal").first).to_contain_text(
+        f"{compared['lift']['goals'][0]['low']:+.1%}"
+    )
+
+    cells = results.get_by_label("Totals").get_by_role("row").last.get_by_role("cell")
+    expected = "{variant} {lists:,} {clicks:,} {value:,.2f} {purchases:,} {users:,}"
+    expect(cells).to_contain_text(expected.format(**compared).split())
+    results.get_by_text("Figures by day").click()
+    days = sum(len(row["days"]) for row in rows if row["placement"] == compared["placement"])
+    expect(results.get_by_label("By day", exact=True).locator("tbody tr")).to_have_count(days)
+
+
+def test_the_console_s_own_lists_are_not_counted(page, server):
+    before = server.get("/admin/stats")
+    page.goto("/#placement?name=home")
+    expect(names(card(page, "Preview"))).to_have_count(6)
+    assert server.get("/admin/stats") == before
 
 
 def test_retraining_comparing_and_rolling_back(page, server):
@@ -126,16 +227,56 @@ def test_retraining_comparing_and_rolling_back(page, server):
     assert server.get("/recommend/reader-7")["snapshot"] == 1
 
 
-def test_every_view_fits_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 740})
+def test_every_view_fits_a_phone(phone):
     for view, title in VIEWS.items():
-        page.goto(f"/#{view}")
-        expect(page.get_by_role("heading", level=1)).to_have_text(title)
-        assert page.evaluate("document.documentElement.scrollWidth") == 360, view
+        phone.goto(f"/#{view}")
+        expect(phone.get_by_role("heading", level=1)).to_have_text(title)
+        assert phone.evaluate("document.documentElement.scrollWidth") == 360, view
+
+
+def test_the_main_path_works_in_firefox(server):
+    def find(selector):
+        return eventually(lambda: firefox.find_elements("css selector", selector))[0]
+
+    def wait_for(selector, texts):
+        script = "return [...document.querySelectorAll(arguments[0])].map(one => one.textContent)"
+        eventually(lambda: firefox.execute_script(script, [selector]) == texts)
+
+    with launch_firefox() as firefox:
+        firefox.navigate(server.url)
+        assert find(".verdict h2").text.startswith("Braid's lists score")
+
+        find("nav [href='#explore']").click()
+        find("[type=search]").send_keys("reader-7")
+        find("[aria-label=Users] a:first-child[href$='=reader-7']").click()
+        listed = server.get("/recommend/reader-7", n=8)
+        wait_for("[aria-label=Recommended] .name > a", titles(listed))
+        find("[aria-label=Recommended] .name > a").click()
+        similar = server.get(f"/similar/{listed['items'][0]['id']}", n=8)
+        wait_for("[aria-label='Similar items'] .name > a", titles(similar))
+
+        find("nav [href='#visitor']").click()
+        liked = find(".arrivals .name > a").get_property("textContent")
+        find(".arrivals .like").click()
+        wait_for(".chip.like", [liked])
+
+        find("nav [href='#placements']").click()
+        find("[name=name]").send_keys("footer")
+        find("[aria-label='New placement'] .primary").click()
+        find("[name=n]").send_keys("3")
+        wait_for("[aria-label=Preview] .name > a", titles(server.post("/recommend", {"n": 3})))
+        find("[aria-label=Query] .primary").click()
+        wait_for(".heading .badge", ["Saved"])
+        assert server.get("/admin/placements/footer")["n"] == 3
+
+        find("nav [href='#results']").click()
+        assert find("[aria-label=home] .interval span").rect["width"] > 0
+        find("nav [href='#training']").click()
+        wait_for("[aria-label=Snapshots] .tags .good", ["serving"])
 
 
 def test_the_colours_follow_the_system(page):
     page.goto("/")
-    expect(page.locator(".card").first).to_have_css("background-color", "rgb(255, 255, 255)")
+    expect(card(page, "Trending")).to_have_css("background-color", "rgb(255, 255, 255)")
     page.emulate_media(color_scheme="dark")
-    expect(page.locator(".card").first).to_have_css("background-color", "rgb(24, 24, 35)")
+    expect(card(page, "Trending")).to_have_css("background-color", "rgb(24, 24, 35)")

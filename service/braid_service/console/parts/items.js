@@ -2,8 +2,8 @@
 
 import { url } from "../api.js";
 import { h, icon } from "../dom.js";
-import { percent } from "../format.js";
-import { badge, empty } from "./layout.js";
+import { capital, percent } from "../format.js";
+import { attributeFacts, badge, empty } from "./layout.js";
 
 const REASONS = {
   feedback: "Goes with",
@@ -20,12 +20,13 @@ const REASONS = {
 };
 
 export const nameOf = (item) => item.title || item.id;
-export const itemLink = (item) => h("a", { href: url`#item?id=${item.id}` }, nameOf(item));
+export const itemLink = (item) =>
+  h("a.title", { href: url`#item?id=${item.id}`, dir: "auto" }, nameOf(item));
 export const tagList = (tags) =>
   tags?.length > 0 &&
   h(
     ".tags",
-    tags.map((tag) => h("span.tag", tag)),
+    tags.map((tag) => h("span.tag", { dir: "auto" }, tag)),
   );
 
 /** Items that share their first tag share a colour, so a list's mix shows at a glance. */
@@ -44,14 +45,34 @@ export const rows = (entries, otherwise) =>
 
 export function itemRow(item, ...aside) {
   const isNew = item.mode === "out_of_matrix" && badge("from content", "accent");
-  const name = h(".name", itemLink(item), isNew, tagList(item.tags?.slice(0, 3)));
-  return h("li.row", cover(item), h(".body", name, reasons(item.because)), h(".aside", aside));
+  const name = h(".name", itemLink(item), isNew, marks(item), tagList(item.tags?.slice(0, 3)));
+  const body = h(".body", name, reasons(item.because));
+  return h("li.row", { "data-key": item.id }, cover(item), body, h(".aside", aside));
 }
+
+export const itemRows = (items, otherwise) =>
+  rows(
+    items.map((item) => itemRow(item)),
+    otherwise,
+  );
+
+/** Badges for whatever keeps an item out of all lists. */
+export const marks = ({ hidden, expires }) => [
+  hidden && badge("Hidden", "warning"),
+  expires && new Date(expires) <= Date.now() && badge("Expired", "warning"),
+];
 
 export const userChips = (ids) =>
   h(
     ".tags",
-    ids.map((id) => h("a.chip.plain", { href: url`#user?id=${id}` }, icon("user"), h("span", id))),
+    ids.map((id) => h("a.chip.plain", { href: url`#user?id=${id}` }, icon("user"), h("bdi", id))),
+  );
+
+export const attributeTags = ({ attributes }, names) =>
+  tagList(
+    attributeFacts(attributes)
+      .filter(([name]) => names.has(name))
+      .map((pair) => pair.join(": ")),
   );
 
 export const figure = (value, label) => h("span.figure", h("b", value), h("small", label));
@@ -65,7 +86,7 @@ function reasons(because) {
     h(
       "li",
       { "data-source": source },
-      REASONS[source],
+      REASONS[source] ?? capital(source),
       item && [" ", itemLink({ id: item, title })],
       h("small", ` ${percent(share)}`),
     ),

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 
 export const heading = (title, lead, aside) =>
-  h("header.heading", h("", h("h1", title), lead && h("p", lead)), aside);
+  h("header.heading", h("", h("h1", { dir: "auto" }, title), lead && h("p", lead)), aside);
 
 export const card = (title, lead, ...content) =>
   h(
@@ -13,53 +13,63 @@ export const card = (title, lead, ...content) =>
     content,
   );
 
+export const notice = (tone, headline, ...text) =>
+  h(`p.notice.${tone}`, h("strong", headline), " ", text);
+
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 export const empty = (...content) => h("p.empty", content);
 export const field = (label, control) => h("label.field", h("span", label), control);
+export const checkbox = (label, attributes) =>
+  h("label.check", h("input", { type: "checkbox", ...attributes }), label);
+export const moreButton = (label, onclick) => h("button.button.more", { onclick }, label);
 
-export const select = (name, options, chosen) =>
-  h(
-    "select",
-    { name },
-    options.map((option) => h("option", { selected: option === chosen }, option)),
-  );
+/** `options` are values, or pairs of a value and its label. */
+export function select(name, options, chosen) {
+  const entries = options.map((option) => {
+    const [value, label = value] = [option].flat();
+    return h("option", { value, selected: value === chosen }, label);
+  });
+  return h("select", { name }, entries);
+}
+
+/** Shows the first `limit` entries through `render`, with a button that shows them all. */
+export function expandable(entries, limit, render) {
+  if (entries.length <= limit) return render(entries);
+
+  const expand = () => {
+    container.replaceChildren(render(entries));
+    container.querySelectorAll("a")[limit].focus();
+  };
+  const more = moreButton(`Show all ${entries.length.toLocaleString("en")}`, expand);
+  const container = h(".stack", render(entries.slice(0, limit)), more);
+  return container;
+}
 
 /** Names and values, leaving out the names that have none. */
 export const facts = (pairs) =>
   h(
     "dl.facts",
-    pairs.map(([name, value]) => value != null && h("", h("dt", name), h("dd", value))),
-  );
-
-export function table(label, columns, rows) {
-  const head = h(
-    "thead",
-    h(
-      "tr",
-      columns.map((column) => h("th", { scope: "col" }, column)),
+    pairs.map(
+      ([name, value]) => value != null && h("", h("dt", name), h("dd", { dir: "auto" }, value)),
     ),
   );
-  const body = h(
-    "tbody",
-    rows.map((cells) =>
-      h(
-        "tr",
-        cells.map((cell) => h("td", cell)),
-      ),
+
+export const attributeFacts = (attributes) =>
+  Object.entries(attributes).map(([name, value]) => [name, [value].flat().join(", ")]);
+
+/** A row is an array of cells. If rows may move, `keys` tells them apart. */
+export function table(label, columns, rows, keys = []) {
+  const headings = columns.map((column) => h("th", { scope: "col" }, column));
+  const lines = rows.map((cells, index) =>
+    h(
+      "tr",
+      { "data-key": keys[index] },
+      cells.map((cell) => h("td", cell)),
     ),
   );
   return h(
     ".scroller",
     { tabindex: 0, role: "group", "aria-label": label },
-    h("table", head, body),
+    h("table", h("thead", h("tr", headings)), h("tbody", lines)),
   );
 }
-
-export const heldNotices = (service) =>
-  service.held.map((model) =>
-    h(
-      "p.notice.warning",
-      h("strong", `${model} is rolled back. `),
-      "Scheduled training will not replace this snapshot until you retrain or activate the newest.",
-    ),
-  );

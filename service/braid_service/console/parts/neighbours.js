@@ -1,27 +1,35 @@
-// What an item resembles, and who would want it.
+// Cards for what an item resembles, what goes with it and who would want it.
+// Each takes a request, and shows its error in place of the answer if it fails.
 
-import { get, url } from "../api.js";
 import { alertOf, h } from "../dom.js";
-import { figure, itemRow, rows, userChips } from "./items.js";
+import { figure, itemRow, itemRows, rows, userChips } from "./items.js";
 import { card, empty } from "./layout.js";
 
-export async function neighbourCards(id) {
-  const [similar, audience] = await Promise.all([
-    get(url`similar/${id}?n=8&details=true`).then(similarRows, alertOf),
-    get(url`audience/${id}?n=10`).then(audienceChips, alertOf),
-  ]);
-  return h(
-    ".stack",
-    card("Similar items", "By feedback, text, tags and links together.", similar),
-    card("Audience", "The users who would most want to hear of it.", audience),
-  );
-}
+const cardOf = (title, lead, render) => async (request) =>
+  card(title, lead, await request.then((answer) => [caveat(answer), render(answer)], alertOf));
 
-const similarRows = ({ items }) =>
-  rows(
-    items.map((item) => itemRow(item, figure(item.score.toFixed(2), "similarity"))),
-    "No other item can be listed.",
-  );
+const caveat = ({ strategy }) =>
+  strategy === "popular" && h("p.hint", "There is no model yet, so these are the popular items.");
 
-const audienceChips = ({ users }) =>
-  users.length ? userChips(users.map(({ id }) => id)) : empty("There are no users yet.");
+export const similarCard = cardOf(
+  "Similar items",
+  "By feedback, text, tags and links together.",
+  ({ items }) =>
+    rows(
+      items.map((item) => itemRow(item, figure(item.score.toFixed(2), "similarity"))),
+      "No other item can be listed.",
+    ),
+);
+
+export const togetherCard = cardOf(
+  "Goes with it",
+  "What users choose in the same order or visit.",
+  ({ items }) => itemRows(items, "No other item can be listed."),
+);
+
+export const audienceCard = cardOf(
+  "Audience",
+  "The users who would most want to hear of it.",
+  ({ users }) =>
+    users.length ? userChips(users.map(({ id }) => id)) : empty("No user is left to tell."),
+);

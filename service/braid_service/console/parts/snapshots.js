@@ -1,26 +1,23 @@
-// The kept snapshots: a table to roll back from, and the chosen ones side by side.
+// The kept snapshots: which one answers, how good each is, and a way to go back to one.
 
-import { fill, h } from "../dom.js";
-import { ago, brief, capital, change, count, decimal, duration } from "../format.js";
-import { badge, card, empty, table } from "./layout.js";
-import { GAINS, METRICS } from "./report.js";
+import { h } from "../dom.js";
+import { ago, count } from "../format.js";
+import { status } from "../status.js";
+import { confirmed } from "./actions.js";
+import { badge, card, empty, notice, table } from "./layout.js";
+import { METRICS, gainBadge } from "./report.js";
 
 const HEADLINES = METRICS.filter(({ key }) => key === "ndcg@20" || key === "rmse");
-const measure = (snapshot, { key }) => snapshot.report.validation?.model[key];
+const COLUMNS = ["Snapshot", "Status", "", "Model", "Lists", "Rating error", "Events", "Trained"];
 
-/** `compared` is the set of ticked snapshot ids, which the caller keeps between redraws. */
-export function snapshotCards(snapshots, compared, activate) {
-  if (!snapshots.length)
+/** `compared` holds the ids of the ticked snapshots, and `toggle` is called to change it. */
+export function snapshotsCard(snapshots, { compared, toggle, activate }) {
+  if (!snapshots.length) {
     return card("Snapshots", null, empty("The first training will publish one."));
-  const comparison = h(".stack");
-  const compare = () =>
-    fill(comparison, reportsCard(snapshots.filter(({ id }) => compared.has(id))));
+  }
+
   const tick = ({ id }) => {
-    const onchange = ({ target }) => {
-      compared[target.checked ? "add" : "delete"](id);
-      compare();
-    };
-    const box = { id: `compare-${id}`, type: "checkbox", checked: compared.has(id), onchange };
+    const box = { type: "checkbox", checked: compared.has(id), onchange: () => toggle(id) };
     return h(
       "label.check",
       h("input", { ...box, "aria-label": `Compare snapshot ${id}` }),
@@ -29,105 +26,57 @@ export function snapshotCards(snapshots, compared, activate) {
   };
   const lines = snapshots.map((snapshot) => [
     tick(snapshot),
+    h(".tags", statusBadges(snapshot)),
+    !snapshot.active && activateButton(snapshot, snapshots, activate),
     snapshot.model,
-    snapshot.active
-      ? badge("active", "good")
-      : [
-          snapshot.rejected && [badge("rejected", "bad"), " "],
-          activateButton(snapshot, snapshots, activate),
-        ],
-    ...HEADLINES.map((metric) => decimal(measure(snapshot, metric))),
+    ...HEADLINES.map((metric) => gainBadge(metric, snapshot.report) ?? "–"),
     count(snapshot.report.data.events),
     ago(snapshot.created),
   ]);
-  const columns = [
-    "Snapshot",
-    "Model",
-    "Status",
-    ...HEADLINES.map(({ name }) => name),
-    "Events",
-    "Trained",
-  ];
-  compare();
+  const ids = snapshots.map(({ id }) => id);
+  return card(
+    "Snapshots",
+    "Each is measured against its own baseline. Tick some to read their reports below.",
+    table("Snapshots", COLUMNS, lines, ids),
+  );
+}
+
+/** The database says which snapshot should answer, but only the service knows which one does. */
+function statusBadges({ id, model, active, held, rejected }) {
+  const { service } = status;
+  const isAnswering = service.active[model] === id;
+  const isDamaged = service.unloaded.some(({ snapshot }) => snapshot === id);
+  const answering =
+    model === service.model ? badge("serving", "good") : badge(`serves model=${model}`, "accent");
   return [
-    card(
-      "Snapshots",
-      "Tick one to read its report, or several to compare them.",
-      table("Snapshots", columns, lines),
-    ),
-    comparison,
+    isAnswering && answering,
+    isDamaged && badge("cannot be loaded", "bad"),
+    active && !isAnswering && !isDamaged && badge("loading"),
+    held && badge("rolled back to", "warning"),
+    rejected && badge("rejected", "bad"),
   ];
 }
 
 function activateButton(snapshot, snapshots, activate) {
-  const older = snapshots.some(
+  const isOlder = snapshots.some(
     ({ id, model, active }) => active && model === snapshot.model && id > snapshot.id,
   );
-  const [label, action] = older ? ["Roll back", "Roll back to"] : ["Activate", "Activate"];
-  const sentence = `${action} snapshot ${snapshot.id}`;
-  const onclick = () => confirmed(`${sentence}?`, label, () => activate(snapshot));
-  return h(
-    "button.button.small",
-    { id: `activate-${snapshot.id}`, "aria-label": sentence, onclick },
-    label,
-  );
-}
-
-function confirmed(question, label, proceed) {
-  const onclose = () => {
-    dialog.remove();
-    if (dialog.returnValue) proceed();
+  const label = isOlder ? "Roll back" : "Activate";
+  const action = `${isOlder ? "Roll back to" : "Activate"} snapshot ${snapshot.id}`;
+  const onclick = async () => {
+    const answer = snapshot.rejected ? `${label} anyway` : label;
+    if (await confirmed(`${action}?`, answer, consequences(snapshot))) activate(snapshot);
   };
-  const dialog = h(
-    "dialog.card",
-    { onclose, "aria-label": question },
-    h("h2", question),
-    h("p", "Every replica will answer from it within a second. No records change."),
-    h(
-      "form",
-      { method: "dialog" },
-      h("button.button", { value: "" }, "Keep the active one"),
-      h("button.button.primary", { value: "yes" }, label),
-    ),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
+  return h("button.button.small", { "aria-label": action, onclick }, label);
 }
 
-function reportsCard(snapshots) {
-  if (!snapshots.length) return null;
-  const reports = snapshots.map(({ report }) => report);
-  const section = (part, name, format) =>
-    [...new Set(reports.flatMap((report) => Object.keys(report[part] ?? {})))].map((key) => [
-      name(key),
-      ...reports.map((report) => (report[part]?.[key] != null ? format(report[part][key]) : "–")),
-    ]);
-  const columns = snapshots.map(({ id, model }) => `${id} · ${model}`);
-  const part = (name, lines) => lines.length > 0 && table(name, [name, ...columns], lines);
-  const quality = METRICS.map((metric) => [metric.name, ...metricCells(snapshots, metric)]);
-  const time = ["Time taken", ...reports.map(({ seconds }) => duration(seconds))];
-  return card(
-    "Reports",
-    "Each was measured on its own held-out events, so figures move when the data does.",
-    h(
-      ".comparison",
-      part("Quality", quality),
-      GAINS.map(({ key, name }) => part(`${name} gain`, section(key, capital, change))),
-      part("Data", [...section("data", capital, count), time]),
-      part(
-        "Settings",
-        section("settings", (setting) => h("code", setting), brief),
-      ),
-    ),
-    snapshots.map(({ id, report }) =>
-      report.notes.map((note) => h("p.hint", `Snapshot ${id}: ${note}`)),
-    ),
-  );
-}
-
-function metricCells(snapshots, metric) {
-  const values = snapshots.map((snapshot) => measure(snapshot, metric));
-  const known = values.filter((value) => value != null);
-  const best = new Set(known.map(decimal)).size > 1 && Math[metric.error ? "min" : "max"](...known);
-  return values.map((value) => (value === best ? badge(decimal(value), "good") : decimal(value)));
+function consequences({ model, rejected, report }) {
+  const effect =
+    model === status.service.model
+      ? "Every replica will answer from it as soon as it has loaded it."
+      : `It will answer only the requests that ask for model=${model}.`;
+  return [
+    rejected && notice("bad", "The quality gate rejected this snapshot.", report.notes.join(" ")),
+    h("p", `${effect} No records change.`),
+  ];
 }

@@ -1,46 +1,27 @@
 // Finds users by id, and items by id or title.
 
-import { get, url } from "../api.js";
-import { h, loader } from "../dom.js";
-import { itemRow, rows, userChips } from "../parts/items.js";
-import { card, empty, heading } from "../parts/layout.js";
-import { findItems, searchBox } from "../parts/search.js";
+import { url } from "../api.js";
+import { h } from "../dom.js";
+import { card, heading } from "../parts/layout.js";
+import { itemFinder, searchBox, userFinder } from "../parts/search.js";
 
 export async function exploreView({ parameters }) {
-  const results = h(".columns.wide-first");
-  const show = loader(results, find);
-  const search = (text) => {
+  const items = h(".stack");
+  const users = h(".stack");
+  const finders = [itemFinder(items, 10), userFinder(users)];
+  const find = (text) => Promise.all(finders.map((finder) => finder(text)));
+
+  function search(text) {
     // The back button then returns to these results.
     history.replaceState(null, "", url`#explore?q=${text}`);
-    show(text);
-  };
+    find(text);
+  }
+
   const text = parameters.get("q") ?? "";
-  await show(text);
+  await find(text);
   return [
     heading("Explore", "Open a user for their recommendations, or an item for its neighbours."),
     searchBox("Find a user or an item", search, { value: text, autofocus: true }),
-    results,
-  ];
-}
-
-async function find(text) {
-  const [{ items }, { users }] = await Promise.all([
-    findItems(text, 10),
-    get(url`users?q=${text}&n=24`),
-  ]);
-  return [
-    card(
-      "Items",
-      null,
-      rows(
-        items.map((item) => itemRow(item)),
-        "No item has that id or title.",
-      ),
-    ),
-    card(
-      "Users",
-      null,
-      users.length ? userChips(users.map(({ id }) => id)) : empty("No user has that id."),
-    ),
+    h(".columns.wide-first", card("Items", null, items), card("Users", null, users)),
   ];
 }

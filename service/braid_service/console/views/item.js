@@ -1,39 +1,53 @@
-// One item: its record, what it resembles and who would want it.
+// One item: its record, what it resembles, what goes with it and who would want it.
 
 import { get, url } from "../api.js";
 import { h } from "../dom.js";
-import { date } from "../format.js";
-import { itemLink, nameOf, tagList } from "../parts/items.js";
-import { badge, card, facts, heading } from "../parts/layout.js";
-import { neighbourCards } from "../parts/neighbours.js";
+import { counted, moment } from "../format.js";
+import { itemLink, marks, nameOf, tagList } from "../parts/items.js";
+import { attributeFacts, badge, card, expandable, facts, heading } from "../parts/layout.js";
+import { audienceCard, similarCard, togetherCard } from "../parts/neighbours.js";
+
+const LINKS = 10;
 
 export async function itemView({ parameters }) {
-  const item = await get(url`items/${parameters.get("id")}`);
-  const links = item.links?.length
-    ? h(
-        "ul",
-        item.links.slice(0, 10).map((id) => h("li", itemLink({ id }))),
-      )
-    : null;
-  const attributes = Object.entries(item.attributes ?? {}).map(([name, value]) => [
-    name,
-    [value].flat().join(", "),
+  const record = await get(url`items/${parameters.get("id")}`);
+  const [links, similar, together, audience] = await Promise.all([
+    get(url`links?item=${record.id}`).then(linksCard),
+    similarCard(get(url`similar/${record.id}?n=8&details=true`)),
+    togetherCard(get(url`together?item=${record.id}&n=8&details=true`)),
+    audienceCard(get(url`audience/${record.id}?n=10`)),
   ]);
-  const record = card(
+  return [
+    heading(nameOf(record), "An item of the catalogue.", h(".tags", marks(record))),
+    h(".columns.even", recordCard(record), h(".stack", audience, links)),
+    h(".columns.even", similar, together),
+  ];
+}
+
+const recordCard = (record) =>
+  card(
     "Record",
     null,
-    item.text && h("p.prose", { tabindex: 0 }, item.text),
-    tagList(item.tags),
+    record.text && h("p.prose", { tabindex: 0, dir: "auto" }, record.text),
+    tagList(record.tags),
     facts([
-      ["Id", h("code", item.id)],
-      ["Published", item.published && date(item.published)],
-      ["Expires", item.expires && date(item.expires)],
-      ...attributes,
-      ["Links to", links],
+      ["Id", h("code", record.id)],
+      // The heading cuts a long title short.
+      ["Title", record.title && h("span.prose", record.title)],
+      [record.published_given ? "Published" : "Added to Braid", moment(record.published)],
+      ["Expires", record.expires && moment(record.expires)],
+      ["Vector", record.vector && counted(record.vector.length, "number")],
+      ...attributeFacts(record.attributes),
     ]),
   );
-  return [
-    heading(nameOf(item), "An item of the catalogue.", item.hidden && badge("Hidden", "warning")),
-    h(".columns.wide-last", record, await neighbourCards(item.id)),
-  ];
+
+function linksCard({ items: links }) {
+  const cited = ({ id }) => [h("bdi", id), badge("not in the catalogue")];
+  const list = (items) =>
+    h(
+      "ul.rows",
+      items.map((item) => h("li.row", item.cited ? cited(item) : itemLink(item))),
+    );
+  const lead = counted(links.length, "item");
+  return links.length > 0 && card("Links to", lead, expandable(links, LINKS, list));
 }

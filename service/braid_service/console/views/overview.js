@@ -1,12 +1,16 @@
-// What Braid holds and how well it does, or else the next step to take.
+// How well Braid does and what it holds, or else the next step to take.
 
-import { get, post } from "../api.js";
-import { h, poll } from "../dom.js";
-import { ago, count, duration } from "../format.js";
-import { itemRow, rows } from "../parts/items.js";
-import { badge, card, facts, heading, heldNotices } from "../parts/layout.js";
-import { qualityCard, sourcesCard } from "../parts/report.js";
+import { get } from "../api.js";
+import { h, loader, redraw } from "../dom.js";
+import { ago, count, duration, sentence } from "../format.js";
+import { areStepsDone, firstSteps } from "../parts/first-steps.js";
+import { itemRows } from "../parts/items.js";
+import { badge, card, facts, heading, notice } from "../parts/layout.js";
+import { qualityCard, sourcesCard, verdict } from "../parts/report.js";
+import { followTraining, trainingNotices } from "../parts/training-state.js";
+import { status } from "../status.js";
 
+const TRENDING_MILLISECONDS = 10_000;
 const COUNTS = {
   users: "Users",
   items: "Items",
@@ -15,52 +19,83 @@ const COUNTS = {
   trust: "Trust links",
 };
 
-export async function overviewView({ service, signal, refresh }) {
-  const { snapshots } = await get("admin/snapshots");
-  const active = snapshots.find(({ id }) => id === service.active[service.model]);
-  poll(signal, async () => {
-    const now = await get("admin/overview").catch(() => service);
-    if (!signal.aborted && stageOf(now) !== stageOf(service)) refresh();
-  });
-  const tiles = Object.entries(COUNTS).map(([key, name]) =>
-    h(".card", h("dt", name), h("dd", count(service.counts[key]))),
-  );
-  return [
-    heading(
-      "Overview",
-      "What Braid knows, and how well it recommends.",
-      active ? badge(`Serving snapshot ${active.id}`, "good") : badge("No model yet", "warning"),
-    ),
-    heldNotices(service),
-    h("dl.counts", tiles),
-    active ? await trained(active) : nextSteps(service.counts),
-  ];
+export async function overviewView({ signal }) {
+  const summary = h(".stack");
+  const quality = h(".stack");
+  const details = h(".stack");
+  const trendingList = h("");
+  const trendingCard = card("Trending", "What users choose most just now.", trendingList);
+  const showTrending = loader(trendingList, trending);
+  let nextTrending = 0;
+
+  function draw(training) {
+    const { service, problem } = status;
+    const serving = training.snapshots.find(({ id }) => id === service.active[service.model]);
+    const isReady = areStepsDone(service, serving);
+    redraw(
+      summary,
+      heading("Overview", "What Braid knows, and how well it recommends.", servingBadge(status)),
+      trainingNotices(training),
+      failureNotice(service, training.jobs, serving),
+      isReady && verdict(serving),
+      countTiles(service.counts),
+      training.isKnown && !isReady && firstSteps(service, training),
+    );
+    redraw(quality, isReady && qualityCard(serving));
+    redraw(details, isReady && [sourcesCard(serving), snapshotCard(serving)]);
+
+    trendingCard.hidden = !service.counts.events;
+    if (!problem && !trendingCard.hidden && Date.now() >= nextTrending) {
+      nextTrending = Date.now() + TRENDING_MILLISECONDS;
+      showTrending();
+    }
+  }
+
+  await followTraining(signal, draw);
+  return [summary, h(".columns.wide-first", h(".stack", quality, trendingCard), details)];
 }
 
-const stageOf = ({ active, model, counts }) =>
-  [active[model], !counts.items, !counts.events].join();
+function servingBadge({ service, problem }) {
+  const id = service.active[service.model];
+  if (problem) return badge("Not answering", "bad");
+  if (!id) return badge("No model yet", "warning");
+  if (service.outage) return badge(`Serving snapshot ${id} from memory`, "warning");
+  return badge(`Serving snapshot ${id}`, service.unloaded.length ? "warning" : "good");
+}
 
-async function trained(snapshot) {
-  const { items } = await post("recommend", { n: 5, details: true });
-  const popular = rows(
-    items.map((item) => itemRow(item)),
-    "No item can be listed.",
+/** Tells of the default model's last training, if it failed and none has done better since. */
+function failureNotice({ model }, jobs, serving) {
+  const last = jobs.find(
+    (job) => job.model === model && job.finished && job.status !== "cancelled",
   );
-  const visit = h("p", h("a.button", { href: "#visitor" }, "Play a visitor"));
-  return h(
-    ".columns.wide-first",
-    h(
-      ".stack",
-      qualityCard(snapshot),
-      card("Popular now", "What a visitor sees before Braid knows them.", popular, visit),
+  if (last?.status !== "failed") return null;
+
+  const isOvertaken = serving && new Date(serving.created) > new Date(last.finished);
+  if (isOvertaken || last.snapshot === serving?.id) return null;
+  return notice(
+    "bad",
+    `The last training failed ${ago(last.finished)}.`,
+    `${sentence(last.error)} `,
+    h("a", { href: "#training" }, "Go to training"),
+  );
+}
+
+const countTiles = (counts) =>
+  h(
+    "dl.counts",
+    Object.entries(COUNTS).map(([key, name]) =>
+      h(".card", h("dt", name), h("dd", count(counts[key]))),
     ),
-    h(".stack", sourcesCard(snapshot), snapshotCard(snapshot)),
   );
+
+async function trending() {
+  const { items } = await get("trending?n=5&details=true");
+  return itemRows(items, "No item can be listed.");
 }
 
 const snapshotCard = ({ id, model, created, report }) =>
   card(
-    "Active snapshot",
+    "Serving snapshot",
     "Later writes count at once, with no retraining.",
     facts([
       ["Snapshot", id],
@@ -72,35 +107,3 @@ const snapshotCard = ({ id, model, created, report }) =>
     report.notes.map((note) => h("p.hint", note)),
     h("p", h("a.button", { href: "#training" }, "Retrain or roll back")),
   );
-
-function nextSteps({ items, events }) {
-  const steps = [
-    [
-      items,
-      "Add your items",
-      "Each needs an id. A title, text and tags let Braid recommend it before anyone has seen it.",
-      h("pre", "braid import items items.csv"),
-    ],
-    [
-      events,
-      "Add what users did",
-      "Each event needs a user and an item. A type, rating and timestamp all help.",
-      h("pre", "braid import events events.csv"),
-    ],
-    [
-      false,
-      "Train",
-      "Unless its schedule is off, Braid trains as soon as it has data, and this page follows.",
-      h("a.button.primary", { href: "#training" }, "Go to training"),
-    ],
-  ];
-  const next = steps.findIndex(([done]) => !done);
-  const entries = steps.map(([done, title, text, action], index) =>
-    h(
-      done ? "li.done" : "li",
-      { "aria-current": index === next && "step" },
-      h("", h("h3", title, done ? badge("done", "good") : null), !done && [h("p", text), action]),
-    ),
-  );
-  return card("Three steps to your first recommendations", null, h("ol.steps", entries));
-}

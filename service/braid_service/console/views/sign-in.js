@@ -9,7 +9,7 @@ export function signInView(retry) {
   forgetKey();
   const submit = ({ key }) => {
     rememberKey(key.trim());
-    retry();
+    return retry();
   };
   // A header can carry only ASCII.
   const key = h("input", {

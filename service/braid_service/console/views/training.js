@@ -1,77 +1,68 @@
 // Retraining, its jobs as they run, and the snapshots that they leave.
 
-import { get, post, remove } from "../api.js";
-import { alertOf, fill, form, h, poll } from "../dom.js";
-import { ago, capital, percent } from "../format.js";
-import { rows } from "../parts/items.js";
-import { badge, card, field, heading, heldNotices, select } from "../parts/layout.js";
-import { snapshotCards } from "../parts/snapshots.js";
-
-const TONES = {
-  queued: "plain",
-  running: "accent",
-  succeeded: "good",
-  failed: "bad",
-  cancelled: "plain",
-};
+import { post, remove } from "../api.js";
+import { form, h, redraw, reveal } from "../dom.js";
+import { act } from "../parts/actions.js";
+import { comparisonCard } from "../parts/comparison.js";
+import { jobRows } from "../parts/jobs.js";
+import { card, checkbox, empty, field, heading, select } from "../parts/layout.js";
+import { snapshotsCard } from "../parts/snapshots.js";
+import { followTraining, trainingNotices } from "../parts/training-state.js";
+import { check, status } from "../status.js";
 
 export async function trainingView({ service, signal }) {
-  const [refusal, notices, jobList, snapshotList] = [h(".stack"), h(".stack"), h(""), h(".stack")];
+  const notices = h(".stack");
+  const jobList = h("");
+  const jobsCard = card("Latest jobs", null, jobList);
+  const snapshotList = h(".stack");
+  const comparison = h(".stack");
   const compared = new Set();
-  const shown = new Map();
 
-  // Redrawing only what changed keeps a click or a selection from being lost to the next poll.
-  function draw(container, data, render) {
-    const state = JSON.stringify(data);
-    if (shown.get(container) !== state) fill(container, render());
-    shown.set(container, state);
+  function draw(training) {
+    redraw(notices, trainingNotices(training));
+    if (!training.isKnown) return redraw(jobList, empty("The jobs cannot be read just now."));
+
+    const { snapshots } = training;
+    const toggle = (id) => {
+      if (!compared.delete(id)) compared.add(id);
+      draw(training);
+    };
+    redraw(jobList, jobRows(training, cancel));
+    redraw(snapshotList, snapshotsCard(snapshots, { compared, toggle, activate }));
+    redraw(comparison, comparisonCard(snapshots.filter(({ id }) => compared.has(id))));
   }
 
-  async function update() {
-    try {
-      const [{ jobs }, { snapshots }, now] = await Promise.all(
-        ["jobs", "snapshots", "overview"].map((name) => get(`admin/${name}`)),
-      );
-      const minute = new Date().getMinutes();
-      const cancel = (job) => act(remove(`admin/jobs/${job.id}`));
-      const activate = (snapshot) => act(post(`admin/snapshots/${snapshot.id}/activate`));
-      draw(notices, now.held, () => heldNotices(now));
-      draw(jobList, [jobs, minute], () =>
-        rows(
-          jobs.slice(0, 4).map((job) => jobRow(job, cancel)),
-          "No job has run yet.",
-        ),
-      );
-      draw(snapshotList, [snapshots, minute], () => snapshotCards(snapshots, compared, activate));
-    } catch (error) {
-      draw(notices, error.message, () => alertOf(error));
-    }
-  }
-
-  async function act(request) {
-    fill(refusal, await request.then(() => null, alertOf));
+  async function cancel({ id }) {
+    await act(() => remove(`admin/jobs/${id}`).then(() => `Job ${id} is cancelled.`));
     await update();
   }
 
-  await update();
-  poll(signal, update);
+  async function activate({ id }) {
+    await act(async () => {
+      await post(`admin/snapshots/${id}/activate`);
+      await check();
+      const { unloaded } = status.service;
+      if (!unloaded.some(({ snapshot }) => snapshot === id)) return `Snapshot ${id} is serving.`;
+      throw new Error(`Snapshot ${id} cannot be loaded. Activate another.`);
+    });
+  }
+
+  async function submit(fields) {
+    if (!(await act(() => retrain(fields)))) return;
+    await update();
+    reveal(jobsCard);
+  }
+
+  const update = await followTraining(signal, draw);
   return [
     heading(
       "Training",
       "Each training publishes a snapshot, which swaps in without a failed request.",
     ),
-    refusal,
     notices,
-    h(
-      ".columns.wide-last",
-      card(
-        "Retrain",
-        null,
-        retrainForm(service, (fields) => act(retrain(fields))),
-      ),
-      card("Latest jobs", null, jobList),
-    ),
+    h(".columns.wide-last", card("Retrain", null, retrainForm(service, submit)), jobsCard),
     snapshotList,
+    comparison,
   ];
 }
 
@@ -84,11 +75,7 @@ const retrainForm = (service, submit) =>
       "Settings (optional)",
       h("input", { name: "settings", placeholder: "factors=64 seed=1" }),
     ),
-    h(
-      "label.check",
-      h("input", { type: "checkbox", name: "force" }),
-      "Activate even if worse than the baselines",
-    ),
+    checkbox("Activate even if worse than the baselines", { name: "force" }),
     h("button.button.primary", "Retrain now"),
   );
 
@@ -97,35 +84,11 @@ async function retrain({ model, settings, force }) {
     .split(/[\s,]+/)
     .filter(Boolean)
     .map((pair) => pair.split("="));
-  if (pairs.some((pair) => pair.length !== 2))
+  if (pairs.some((pair) => pair.length !== 2)) {
     throw new Error("Write settings as name=value, with spaces between.");
-  return post("admin/retrain", {
-    model,
-    settings: Object.fromEntries(pairs),
-    force: Boolean(force),
-  });
-}
+  }
 
-function jobRow(job, cancel) {
-  const open = job.status === "queued" || job.status === "running";
-  const progress = job.status === "running" && [
-    h("progress", { value: job.progress, "aria-label": `Progress of job ${job.id}` }),
-    h("small", `${capital(job.stage || "starting")} · ${percent(job.progress)}`),
-  ];
-  const outcome = job.error ?? (job.snapshot && `Published snapshot ${job.snapshot}`);
-  const summary = [outcome, job.scheduled && "on schedule", ago(job.finished ?? job.created)];
-  return h(
-    "li.row",
-    h(
-      ".body",
-      h(
-        ".name",
-        h("b", `Job ${job.id}`),
-        h("span.tag", job.model),
-        badge(job.status, TONES[job.status]),
-      ),
-      progress || h("small", summary.filter(Boolean).join(" · ")),
-    ),
-    open && h("button.button", { id: `cancel-${job.id}`, onclick: () => cancel(job) }, "Cancel"),
-  );
+  const body = { model, settings: Object.fromEntries(pairs), force: Boolean(force) };
+  const job = await post("admin/retrain", body);
+  return `Job ${job.id} is queued.`;
 }

@@ -1,33 +1,51 @@
 // One user: what Braid recommends to them and why, beside what they did.
 
-import { get, post, url } from "../api.js";
-import { form, h, loader } from "../dom.js";
-import { brief, counted, date } from "../format.js";
-import { figure, itemLink, itemRow, rows, userChips } from "../parts/items.js";
-import { badge, card, field, heading, select } from "../parts/layout.js";
+import { get, post } from "../api.js";
+import { afterTyping, fieldsOf, form, h, loader } from "../dom.js";
+import { counted } from "../format.js";
+import { historyCard, readUser } from "../parts/history.js";
+import { figure, itemRow, rows, userChips } from "../parts/items.js";
+import {
+  attributeFacts,
+  card,
+  expandable,
+  facts,
+  field,
+  heading,
+  select,
+} from "../parts/layout.js";
+import { matchingTags, suggesting } from "../parts/search.js";
 
-const RECENT_ITEMS = 10;
+const TRUSTED_USERS = 12;
 
 export async function userView({ service, parameters }) {
-  const user = await get(url`users/${parameters.get("id")}`);
+  const [user, strengths] = await Promise.all([
+    readUser(parameters.get("id")),
+    get("admin/event-types"),
+  ]);
+  const [history, markReasons] = historyCard(user, strengths);
   const list = h("");
-  const show = loader(list, (options) => recommendations(user.id, options));
-  await show({});
+  const show = loader(list, async (options) => {
+    const items = await recommendations(user.id, options);
+    markReasons(items.flatMap(({ because = [] }) => because.map(({ item }) => item)));
+    return rows(items.map(recommendationRow), "No item passes these options.");
+  });
+
+  const options = optionsForm(service, show);
+  await show(fieldsOf(options));
+
+  const attributes = attributeFacts(user.attributes);
+  const trusted = expandable(user.trusts, TRUSTED_USERS, userChips);
   return [
     heading(user.id, `A user with ${counted(user.event_count, "event")}.`),
     h(
       ".columns.wide-first",
-      card(
-        "Recommended",
-        "Each with the user's own items that led to it.",
-        optionsForm(service, show),
-        list,
-      ),
+      card("Recommended", "Each with the user's own items that led to it.", options, list),
       h(
         ".stack",
-        card("History", "The latest items first.", historyRows(user.events)),
-        user.trusts.length > 0 &&
-          card("Trusts", counted(user.trusts.length, "user"), userChips(user.trusts.slice(0, 12))),
+        attributes.length > 0 && card("Attributes", null, facts(attributes)),
+        history,
+        user.trusts.length > 0 && card("Trusts", counted(user.trusts.length, "user"), trusted),
       ),
     ),
   ];
@@ -37,9 +55,8 @@ function optionsForm(service, show) {
   const models = Object.keys(service.active);
   const options = form(
     ".options",
-    ({ tag, diversity, model }) =>
-      show({ tag: tag ? [tag] : [], diversity: Number(diversity), model }),
-    field("Only this tag", h("input", { name: "tag", placeholder: "Any" })),
+    show,
+    field("Only this tag", suggesting({ name: "tag", placeholder: "Any" }, matchingTags)),
     field(
       "Diversity",
       h("input", { name: "diversity", type: "range", max: 1, step: 0.1, value: 0 }),
@@ -47,46 +64,28 @@ function optionsForm(service, show) {
     models.some((name) => name !== service.model) &&
       field("Model", select("model", models, service.model)),
   );
-  options.addEventListener("input", () => options.requestSubmit());
+  options.oninput = afterTyping(() => show(fieldsOf(options)));
   return options;
 }
 
-async function recommendations(user, options) {
-  const { items, snapshot } = await post("recommend", {
-    user,
-    n: 8,
-    explain: true,
-    details: true,
-    ...options,
-  });
+/** Returns the user's list, each item with its predicted `rating` if the model has one. */
+async function recommendations(user, { tag: text, diversity, model }) {
+  const tag = text.trim() ? await tagsMeant(text.trim()) : [];
+  const query = { n: 8, explain: true, details: true, diversity: Number(diversity), tag, model };
+  const { items, snapshot } = await post("recommend", { user, ...query });
+  if (!snapshot || !items.length) return items;
+
   const pairs = items.map(({ id }) => ({ user, item: id }));
-  const { predictions } =
-    snapshot && pairs.length
-      ? await post("predict", { pairs, model: options.model })
-      : { predictions: [] };
-  const entries = items.map((item, index) => {
-    const rating = predictions[index]?.rating;
-    return itemRow(item, rating != null && figure(`★ ${rating.toFixed(1)}`, "predicted"));
-  });
-  return rows(entries, "No item passes these options.");
+  const { predictions } = await post("predict", { pairs, model });
+  return items.map((item, index) => ({ ...item, rating: predictions[index].rating }));
 }
 
-function historyRows(events) {
-  const byItem = [...Map.groupBy(events, ({ item }) => item).values()].slice(0, RECENT_ITEMS);
-  const entries = byItem.map((own) => {
-    const [{ item, title, timestamp, type }] = own;
-    const rated = own.find(({ rating }) => rating != null);
-    const review = own.find(({ review }) => review)?.review;
-    return h(
-      "li.row",
-      h(
-        ".body",
-        h(".name", itemLink({ id: item, title })),
-        review && h("q", review),
-        timestamp && h("small", date(timestamp)),
-      ),
-      h(".aside", rated ? badge(`★ ${brief(rated.rating)}`, "warning") : badge(type)),
-    );
-  });
-  return rows(entries, "No events yet.");
+/** The tag that was typed, in any case, or else all that match the text so far. */
+async function tagsMeant(text) {
+  const tags = await matchingTags(text);
+  const exact = tags.filter((tag) => !tag.localeCompare(text, "en", { sensitivity: "base" }));
+  return [text, ...(exact.length ? exact : tags)];
 }
+
+const recommendationRow = (item) =>
+  itemRow(item, item.rating != null && figure(`★ ${item.rating.toFixed(1)}`, "predicted"));
