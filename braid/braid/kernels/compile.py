@@ -5,20 +5,20 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from braid.kernels.cache import cache_for
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full `fastmath` would also assume that nothing is NaN, and NaN marks a missing rating.
-_REORDERING = {"reassoc", "contract", "nsz", "arcp"}
+_FAST_MATH_FLAGS = {"reassoc", "contract", "nsz", "arcp"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a serial function that releases the GIL; callers spread blocks over threads.
-
-    The cache does not notice a change to a callee in another file: after editing one, delete
-    this package's `__pycache__`.
-    """
-    compiler = numba.njit(nogil=True, cache=True, fastmath=_REORDERING, error_model="numpy")
-    return cast(Function, compiler(function))
+    """Compile a serial function that releases the GIL; callers spread blocks over threads."""
+    compiler = numba.njit(nogil=True, fastmath=_FAST_MATH_FLAGS, error_model="numpy")
+    dispatcher = compiler(function)
+    dispatcher._cache = cache_for(function)  # in place of the one that `cache=True` would set
+    return cast(Function, dispatcher)
 
 
 def step(function: Function) -> Function:
