@@ -9,7 +9,7 @@ from braid_cli.demo.catalogue import read_catalogue
 from tests.project.examples import ROOT, check, run
 from tests.servers import serve
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SUBJECTS = {name: book.subject for book in read_catalogue() for name in (book.id, book.title)}
 
 
@@ -63,3 +63,10 @@ def test_links_lead_to_a_file_and_a_heading_in_it(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", target.read_text().lower(), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings}
+
+
+def test_the_index_links_to_every_page():
+    docs = ROOT / "docs"
+    linked = set(re.findall(r"\]\(([^#)]+)", (docs / "index.md").read_text()))
+    pages = {page.relative_to(docs).as_posix() for page in docs.rglob("*.md")}
+    assert pages - linked == {"index.md"}
