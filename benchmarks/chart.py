@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from benchmarks import results
 from benchmarks.accuracy import best_peer
+from benchmarks.next_events import TASKS
 
 # Both colours are readable on light pages and on dark ones.
 BLUE = "#3b82c4"
@@ -17,20 +18,6 @@ STYLE = {
     "ytick.color": GREY,
     "svg.fonttype": "none",
     "svg.hashsalt": "braid",  # With a fixed salt, the same results give the same file.
-}
-
-# Each bar's label, the benchmark that it shows, and a text that picks rows from its results.
-SPEEDS = {
-    "ALS, citeulike-t (implicit)": ("als", "`citeulike-t`, 128"),
-    "ALS, epinions (implicit)": ("als", "`epinions`, 128"),
-    "ALS, movielens-small (implicit)": ("als", "`movielens-small`, 128"),
-    "Ratings (myFM)": ("rating_speed", ""),
-    "Top 10 in process (faiss)": ("top_n", ""),
-    "HTTP lists, citeulike-t (implicit)": ("serving", "`citeulike-t`, against `def`"),
-    "HTTP lists, 1M simulated items (implicit)": (
-        "million",
-        "1,000,000 simulated items, against `def`",
-    ),
 }
 
 
@@ -54,14 +41,14 @@ def _accuracy_ratios() -> dict[str, float]:
     return ratios
 
 
-def _speed_ratios() -> dict[str, float]:
-    """Return Braid's speed as a multiple of the peer's. A bar with several rows shows the worst."""
-    speeds = {}
-    for label, (benchmark, text) in SPEEDS.items():
-        rows = [row for work, row in results.load(benchmark).items() if text in work]
-        if ratios := [row["ratio"] for row in rows if row["ratio"]]:
-            speeds[label] = min(ratios)
-    return speeds
+def _next_event_ratios() -> dict[str, float]:
+    """Return Braid's score as a multiple of the best outside result, for each set that has one."""
+    saved = results.load("next_events")
+    return {
+        name: saved[name]["score"] / task.best_outside
+        for name, task in TASKS.items()
+        if name in saved and task.best_outside
+    }
 
 
 def main(output: Path = Path("docs/images/benchmarks.svg")) -> None:
@@ -69,5 +56,5 @@ def main(output: Path = Path("docs/images/benchmarks.svg")) -> None:
     with plt.rc_context(STYLE):
         figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
         _draw_bars(left, "nDCG@20 against the best tuned peer", _accuracy_ratios())
-        _draw_bars(right, "Speed against the peer", _speed_ratios())
+        _draw_bars(right, "What happens next, against the best outside", _next_event_ratios())
         figure.savefig(output, transparent=True, metadata={"Date": None})

@@ -99,5 +99,5 @@ def test_evaluation_prints_a_table_and_publishes_nothing(site):
     before = braid.json("snapshots")
     lines = braid.text("evaluate", "--model", "wmf", "--split", "time").splitlines()
     assert "nDCG@20" in lines[1]
-    assert [line.split()[0] for line in lines[3:6]] == ["wmf", "popularity", "biases"]
+    assert [line.split()[0] for line in lines[3:7]] == ["wmf", "popularity", "trending", "biases"]
     assert braid.json("snapshots") == before

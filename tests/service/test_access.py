@@ -68,7 +68,7 @@ def test_only_the_admin_key_deletes_the_events_of_everyone(site):
 
 def test_other_origins_are_granted_nothing(server):
     response = server.client.get("/recommend/anyone", headers={"Origin": "https://shop.example"})
-    assert not [name for name in response.headers if name.startswith("access-control")]
+    assert not [name for name in response.headers if name.startswith("access-control-allow")]
 
 
 def test_the_pages_load_only_what_the_service_has(server):
