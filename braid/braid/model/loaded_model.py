@@ -38,7 +38,7 @@ class LoadedModel:
     ) -> None:
         self.snapshot = snapshot
         self.snapshot_id = snapshot_id
-        self.user_solvers = {
+        self._user_solvers = {
             name: Solver(head.users, head.ordinal) for name, head in snapshot.heads.items()
         }
         self._attach(state, trends, LiveItems(snapshot, state))
@@ -189,5 +189,5 @@ class LoadedModel:
             vector: Vector = self.snapshot.heads[head].users.vectors[user.row]
         else:
             item_vectors = self.items.tables[head].take
-            vector = self.user_solvers[head].solve(user.batch, user.batch.rows, item_vectors)[0]
+            vector = self._user_solvers[head].solve(user.batch, user.batch.rows, item_vectors)[0]
         return vector

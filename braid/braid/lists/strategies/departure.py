@@ -58,13 +58,15 @@ class Departure(Personal):
         return [*self.of_history.retrievers(length), *self.of_visit.retrievers(length // 2)]
 
     def scores(self, items: Indices) -> Vector:
-        for_visit = self.of_visit.scores(items) + self._offset
-        scores: Vector = np.maximum(self.of_history.scores(items), for_visit)
+        scores: Vector = np.maximum(self.of_history.scores(items), self._visit_scores(items))
         return scores
 
     def follows_visit(self, items: Indices) -> Mask:
         """Return which items have their score from the visit."""
-        return self.scores(items) > self.of_history.scores(items)
+        return self._visit_scores(items) > self.of_history.scores(items)
+
+    def _visit_scores(self, items: Indices) -> Vector:
+        return self.of_visit.scores(items) + self._offset
 
 
 def departing_visitor(model: LoadedModel, user: UserState) -> UserState | None:
