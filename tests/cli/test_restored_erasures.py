@@ -2,9 +2,9 @@
 
 import pytest
 
-from braid.records import Event
+from braid.records import Event, Trust
 from braid.store import Store
-from braid.store.writes import EraseUser, MergeUsers, PutEvents
+from braid.store.writes import EraseUser, MergeUsers, PutEvents, PutTrust
 from braid.times import DAY, format_time, now
 from tests.command_line import CommandLine
 
@@ -96,3 +96,39 @@ def test_a_second_erasure_is_kept_when_the_first_was_dated_ahead(braid, store, b
 
     braid.text("restore", backup)
     assert "eve" not in {event["user"] for event in braid.stored("events")}
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_a_restore_brings_back_no_visit_to_a_shared_device_that_was_an_erased_users(
+    braid, store, tmp_path, lost
+):
+    def visit(item):
+        store.write(PutEvents([Event(user="tablet", item=item, timestamp=1)]))
+        store.write(PutTrust([Trust(user="tablet", trusts=f"author of {item}")]))
+        braid.text("backup", tmp_path / item)
+
+    def after_restoring(name):
+        target = braid
+        if lost:
+            target = CommandLine(f"sqlite:///{tmp_path}/{name}.db", tmp_path)
+        target.text("restore", tmp_path / name)
+        if lost:
+            target.load("deleted", deleted)
+        events = {(event["user"], event["item"]) for event in target.stored("events")}
+        assert len(target.stored("trust")) == len(events)
+        return events
+
+    visit("ann's")
+    store.commit([MergeUsers("tablet", "ann"), MergeUsers("tablet", "bob")])
+    visit("bob's")
+    store.write(MergeUsers("tablet", "bob"))
+    visit("ann's again")
+    store.commit([MergeUsers("tablet", "ann"), MergeUsers("ann", "ann's new account")])
+    visit("anyone's")
+    store.write(EraseUser("ann's new account"))
+    deleted = braid.stored("deleted")
+
+    assert after_restoring("ann's") == set()
+    assert after_restoring("bob's") == {("tablet", "bob's")}
+    assert after_restoring("ann's again") == {("bob", "bob's")}
+    assert after_restoring("anyone's") == {("bob", "bob's"), ("tablet", "anyone's")}

@@ -3,6 +3,7 @@
 import pytest
 import sqlalchemy as sa
 
+from braid.errors import ConflictError
 from braid.store import Store
 from braid.store.database import Lock
 from braid.store.writes import EraseUser, MergeUsers
@@ -80,3 +81,9 @@ def test_an_alias_that_became_a_user_again_forwards_once_it_is_merged(upgraded):
 def test_an_alias_that_became_a_user_again_is_erased_with_its_owner(upgraded):
     upgraded.write(EraseUser("u"))
     assert (upgraded.counts().users, upgraded.counts().events) == (0, 0)
+
+
+def test_an_old_alias_is_not_said_to_be_erased_while_its_events_stay(upgraded):
+    with pytest.raises(ConflictError, match="Nothing was erased; erase 'u'"):
+        upgraded.write(EraseUser("guest"))
+    assert upgraded.counts().events == 3

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from hashlib import blake2b
 from typing import NamedTuple
 
+import orjson
 import sqlalchemy as sa
 
 from braid.store.compiled import CompiledQuery
-from braid.store.dialects import among, insert
+from braid.store.dialects import among, replace
 from braid.store.erasures import find_shared_erasures
 from braid.store.schema import aliases
 from braid.store.transaction import Transaction
@@ -20,6 +21,16 @@ from braid.store.transaction import Transaction
 _OWNERS = CompiledQuery(
     sa.select(aliases.c.id, aliases.c.user_key).where(among(aliases.c.id, "ids"))
 )
+
+
+class Alias(NamedTuple):
+    """An id that was merged into one user."""
+
+    id: str
+    is_traced: bool = True
+    """Whether all that came under it is marked. Schema 0001 and exports keep no marks."""
+    former_keys: Sequence[int] = ()
+    """The keys that the id had as a user, before each of its merges into this one."""
 
 
 class Aliases(NamedTuple):
@@ -66,14 +77,25 @@ def find_aliases(transaction: Transaction, ids: Iterable[str]) -> Aliases:
     return Aliases(owners, shared, forwarded)
 
 
-def add_aliases(transaction: Transaction, key: int, ids: Iterable[str]) -> None:
-    """Make these ids aliases of a user, if they are not yet."""
-    new_ids = set(ids) - set(aliases_of(transaction, key))
-    rows = [(key, id) for id in sorted(new_ids)]
-    insert(transaction.connection, aliases, ["user_key", "id"], rows)
+def add_aliases(transaction: Transaction, key: int, given: Iterable[Alias]) -> None:
+    """Give a user these aliases, or add to what is known of those that they have."""
+    stored = {alias.id: alias for alias in aliases_of(transaction, key)}
+    rows = []
+    for alias in given:
+        known = stored.get(alias.id, Alias(alias.id))
+        is_traced = known.is_traced and alias.is_traced
+        former_keys = [*known.former_keys, *alias.former_keys]
+        if Alias(alias.id, is_traced, former_keys) != stored.get(alias.id):
+            rows.append((key, alias.id, is_traced, orjson.dumps(former_keys).decode()))
+
+    replace(transaction.connection, aliases, ["user_key", *Alias._fields], rows)
     if rows:
         transaction.stamp_users([key])
 
 
-def aliases_of(transaction: Transaction, key: int) -> list[str]:
-    return list(transaction.connection.scalars(sa.select(aliases.c.id).filter_by(user_key=key)))
+def aliases_of(transaction: Transaction, key: int) -> list[Alias]:
+    query = sa.select(*aliases.c[Alias._fields]).filter_by(user_key=key)
+    return [
+        Alias(id, is_traced, orjson.loads(former_keys))
+        for id, is_traced, former_keys in transaction.connection.execute(query)
+    ]

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
 from braid.records import Id, Time
-from braid.store.aliases import add_aliases, find_aliases
+from braid.store.aliases import Alias, add_aliases, find_aliases
 from braid.store.erasing import apply_erasures
 from braid.store.erasures import Erasure, find_shared_erasures
 from braid.store.items import delete_item, item_keys
@@ -111,9 +111,10 @@ def _put_aliases(transaction: Transaction, merges: Sequence[tuple[str, str]]) ->
         if key in known.owners.get(id, ()):
             continue
         added += 1
-        if id in shared:  # nothing tells whose the events under it are, so they stay
-            [key] = find_aliases(transaction, [into]).user_keys(transaction, [into])
-            add_aliases(transaction, key, [id])
-        else:
+        # Nothing tells whose the events under a shared id are, so they stay.
+        if id not in shared and transaction.find_users([id]):
             merge_users(transaction, id, into)
+        else:  # What came under the id may be here already, under the merged user's.
+            [key] = find_aliases(transaction, [into]).user_keys(transaction, [into])
+            add_aliases(transaction, key, [Alias(id, is_traced=False)])
     return added

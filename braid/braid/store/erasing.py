@@ -1,20 +1,22 @@
 """Erasing users, when that is asked for or when an import tells of an erasure elsewhere."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from braid.store.aliases import aliases_of, find_aliases, origin_of
+from braid.errors import ConflictError
+from braid.store.aliases import Alias, aliases_of, find_aliases, origin_of
 from braid.store.edges import remove_edges, remove_edges_of
 from braid.store.erasures import (
     Erasure,
     digest_of,
+    digest_of_visit,
     erasure_times,
     happened_since,
     remember_erasures,
 )
-from braid.store.event_rows import delete_where, insert_rows, read_rows, remove_origin
+from braid.store.event_rows import EventRow, delete_where, insert_rows, read_rows, remove_origin
 from braid.store.exposures import erase_exposures
 from braid.store.schema import aliases, events, trust, users, viewers
 from braid.store.transaction import Transaction, checked_id
@@ -23,13 +25,15 @@ from braid.times import DAY
 
 MAX_ZONE_SKEW = DAY  # local times that are sent without their zone run ahead of UTC
 
+_OTHER_IDS = sa.select(aliases.c.id).union(sa.select(viewers.c.user_id))
+
 
 class _Person(NamedTuple):
     """What erasing one id reaches."""
 
     ids: set[str]
     """The id itself, and the aliases that are this person's alone."""
-    shared_ids: set[str]
+    shared_aliases: list[Alias]
     keys: list[int]
     """The users who have one of `ids`."""
     merged_into: list[int]
@@ -42,6 +46,8 @@ def erase_user(transaction: Transaction, id: str) -> bool:
     The erasure is remembered either way, since a file may yet bring the user's records.
     """
     person = _find_person(transaction, checked_id(id))
+    _refuse_untraced_alias(transaction, id, person.merged_into)
+
     latest_ahead = sa.select(sa.func.max(events.c.time)).where(
         events.c.user_key.in_(person.keys + person.merged_into),
         events.c.time.between(transaction.now, transaction.now + MAX_ZONE_SKEW),
@@ -65,28 +71,64 @@ def apply_erasures(transaction: Transaction, erasures: Iterable[Erasure]) -> int
     if not new:
         return 0
 
-    user_ids = sa.select(users.c.id).where(users.c.id.is_not(None))
-    stored_ids = user_ids.union(sa.select(aliases.c.id), sa.select(viewers.c.user_id))
-    for id in transaction.connection.scalars(stored_ids).all():
-        digests = (digest_of(key, id) for key in transaction.erasure_keys)
-        time = max((new[digest] for digest in digests if digest in new), default=None)
-        if time is None:
-            continue
+    user_keys = sa.select(users.c.id, users.c.key).where(users.c.id.is_not(None))
+    stored: dict[str, int | None] = dict.fromkeys(transaction.connection.scalars(_OTHER_IDS))
+    stored.update(transaction.connection.execute(user_keys).all())
 
-        # Change numbers come from the clock, so they tell when a row was stored.
-        is_later = happened_since(transaction, events.c.time, time) & (events.c.change > time)
-        key = transaction.find_users([id]).get(id)
-        later_rows = read_rows(transaction, events.c.user_key == key, is_later)
-        _erase(transaction, id, _find_person(transaction, id), time, is_later)
-        if later_rows:
-            [new_key] = transaction.user_keys([id])
-            insert_rows(transaction, [row._replace(user_key=new_key) for row in later_rows])
+    for id, key in stored.items():
+        digests = (digest_of(secret, id) for secret in transaction.erasure_keys)
+        if (time := _latest(new, digests)) is not None:
+            later_rows = _rows_since(transaction, id, time)
+            _erase(
+                transaction, id, _find_person(transaction, id), time, _is_later(transaction, time)
+            )
+            _give_to_new_user(transaction, id, later_rows)
+        elif key is not None:
+            digests = (digest_of_visit(secret, id, key) for secret in transaction.erasure_keys)
+            if (time := _latest(new, digests)) is not None:
+                later_rows = _rows_since(transaction, id, time)
+                erase_exposures(transaction, [id])
+                _remove_users(transaction, [key])
+                _give_to_new_user(transaction, id, later_rows)
     return len(new)
+
+
+def _latest(times: Mapping[str, int], digests: Iterable[str]) -> int | None:
+    """Return the latest time of those hashes that have one."""
+    return max((times[digest] for digest in digests if digest in times), default=None)
+
+
+def _is_later(transaction: Transaction, time: int) -> sa.ColumnElement[bool]:
+    """Return the condition that an event happened, and was stored, after an erasure."""
+    was_stored_later = events.c.change > time  # Change numbers come from the clock.
+    return sa.and_(was_stored_later, happened_since(transaction, events.c.time, time))
+
+
+def _rows_since(transaction: Transaction, id: str, time: int) -> list[EventRow]:
+    key = transaction.find_users([id]).get(id)
+    return read_rows(transaction, events.c.user_key == key, _is_later(transaction, time))
+
+
+def _give_to_new_user(transaction: Transaction, id: str, rows: Sequence[EventRow]) -> None:
+    if rows:
+        [key] = transaction.user_keys([id])
+        insert_rows(transaction, [row._replace(user_key=key) for row in rows])
+
+
+def _refuse_untraced_alias(transaction: Transaction, id: str, owners: Sequence[int]) -> None:
+    """Raise ConflictError if records that came under an alias cannot be found among a user's."""
+    for key in owners:
+        if any(alias.id == id and not alias.is_traced for alias in aliases_of(transaction, key)):
+            owner = transaction.connection.scalar(sa.select(users.c.id).filter_by(key=key))
+            raise ConflictError(
+                f"{id!r} was merged into {owner!r} by Braid 0.1.0 or in another database, so "
+                f"their records cannot be told apart. Nothing was erased; erase {owner!r}"
+            )
 
 
 def _find_person(transaction: Transaction, id: str) -> _Person:
     ids: set[str] = set()
-    shared_ids: set[str] = set()
+    shared_aliases: list[Alias] = []
     keys: list[int] = []
 
     waiting = {id}
@@ -94,22 +136,26 @@ def _find_person(transaction: Transaction, id: str) -> _Person:
         ids |= waiting
         found = list(transaction.find_users(waiting).values())
         keys += found
-        their_aliases = {alias for key in found for alias in aliases_of(transaction, key)}
-        shared_ids |= find_aliases(transaction, their_aliases).shared
-        waiting = their_aliases - shared_ids - ids
+        their_aliases = [alias for key in found for alias in aliases_of(transaction, key)]
+        alias_ids = {alias.id for alias in their_aliases}
+        shared_ids = find_aliases(transaction, alias_ids).shared
+        shared_aliases += [alias for alias in their_aliases if alias.id in shared_ids]
+        waiting = alias_ids - shared_ids - ids
 
     owners = find_aliases(transaction, [id]).owners.get(id, ())
-    return _Person(ids, shared_ids, keys, [key for key in owners if key not in keys])
+    return _Person(ids, shared_aliases, keys, [key for key in owners if key not in keys])
 
 
 def _erase(
     transaction: Transaction, id: str, person: _Person, time: int, spared: sa.ColumnElement[bool]
 ) -> None:
     """Erase a person as of a time. Of the events that other users got, the `spared` ones stay."""
-    erasure_key = transaction.erasure_keys[0]
-    digests = [digest_of(erasure_key, own_id) for own_id in person.ids]
-    digests += [digest_of(erasure_key, alias, shared=True) for alias in person.shared_ids]
-    remember_erasures(transaction, [Erasure(digest, time, erasure_key) for digest in digests])
+    secret = transaction.erasure_keys[0]
+    digests = [digest_of(secret, own_id) for own_id in person.ids]
+    for alias in person.shared_aliases:
+        digests.append(digest_of(secret, alias.id, shared=True))
+        digests += [digest_of_visit(secret, alias.id, key) for key in alias.former_keys]
+    remember_erasures(transaction, [Erasure(digest, time, secret) for digest in digests])
     transaction.note_erasure()
 
     origin = origin_of(id)
@@ -123,8 +169,11 @@ def _erase(
         remove_edges(transaction, trust, trust.c.target == key, trust.c.target_origin == origin)
     transaction.connection.execute(aliases.delete().filter_by(id=id))
     erase_exposures(transaction, person.ids, origin)
+    _remove_users(transaction, person.keys)
 
-    for key in person.keys:
+
+def _remove_users(transaction: Transaction, keys: Sequence[int]) -> None:
+    for key in keys:
         delete_where(transaction, events.c.user_key == key)
         remove_edges_of(transaction, trust, key)
-    transaction.remove_users(person.keys)
+    transaction.remove_users(keys)

@@ -1,7 +1,9 @@
 """What is remembered of erased users: a keyed hash of the id, and the time.
 
 An alias that the erased user shared with someone else is remembered under a different hash. Both
-kinds keep old records out, but only the first says that all that came under the id is to go.
+kinds keep old records out, but only the first says that all that came under the id is to go. A
+third kind names one visit under a shared id: the user that it was until a merge moved it to the
+erased person. A backup from before that merge still holds the visit.
 
 A restore or an import can bring erasures that another database hashed under its own key. They
 cannot be hashed again without the ids, so their key is kept, and ids are looked up under every key.
@@ -40,6 +42,11 @@ def digest_of(key: bytes, id: str, shared: bool = False) -> str:
     """Return the hash under which the erasure of an id is remembered."""
     purpose = b"shared" if shared else b""
     return blake2b(id.encode(), key=key, digest_size=16, person=purpose).hexdigest()
+
+
+def digest_of_visit(key: bytes, id: str, user_key: int) -> str:
+    """Return the hash that says that the user who had this id and key is to go."""
+    return digest_of(key, f"{id}\0{user_key}")  # No id holds a NUL.
 
 
 def remember_erasures(transaction: Transaction, given: Iterable[Erasure]) -> dict[str, int]:

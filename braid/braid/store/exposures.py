@@ -88,7 +88,9 @@ def move_exposures(transaction: Transaction, source: str, into_key: int) -> None
     note_exposures(transaction, inherited)
 
 
-def erase_exposures(transaction: Transaction, ids: Collection[str], origin: int) -> None:
+def erase_exposures(
+    transaction: Transaction, ids: Collection[str], origin: int | None = None
+) -> None:
     """Remove all that is kept about these users, and the variants inherited from one alias."""
     connection = transaction.connection
     is_theirs = exposures.c.user_id.in_(ids)

@@ -3,7 +3,7 @@
 from braid.changes import UNDATED
 from braid.errors import InvalidError
 from braid.store import event_rows
-from braid.store.aliases import add_aliases, aliases_of, find_aliases, origin_of
+from braid.store.aliases import Alias, add_aliases, aliases_of, find_aliases, origin_of
 from braid.store.event_parts import merge_dated
 from braid.store.exposures import move_exposures
 from braid.store.schema import events
@@ -27,7 +27,8 @@ def merge_users(transaction: Transaction, source: str, into: str) -> int:
     if old_key == new_key:  # they were merged the other way round
         return 0
 
-    add_aliases(transaction, new_key, [source])
+    former_keys = [] if old_key is None else [old_key]
+    add_aliases(transaction, new_key, [Alias(source, former_keys=former_keys)])
     move_exposures(transaction, source, new_key)
     if old_key is None:
         return 0
@@ -36,7 +37,8 @@ def merge_users(transaction: Transaction, source: str, into: str) -> int:
     moved = _move_events(transaction, old_key, new_key, origin)
     move_trust(transaction, old_key, new_key, origin)
     move_attributes(transaction, old_key, new_key, origin)
-    add_aliases(transaction, new_key, set(aliases_of(transaction, old_key)) - {into})
+    inherited = [alias for alias in aliases_of(transaction, old_key) if alias.id != into]
+    add_aliases(transaction, new_key, inherited)
 
     transaction.reload_users([new_key])
     transaction.remove_users([old_key])

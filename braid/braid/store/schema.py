@@ -82,6 +82,10 @@ aliases = sa.Table(  # the ids that were merged into each user
     metadata,
     _primary("user_key"),
     _primary("id", _ID),
+    _required("is_traced", sa.Boolean, server_default=sa.false()),  # its records have its origin
+    _required(
+        "former_keys", sa.Text, server_default="[]"
+    ),  # JSON: its users whom merges moved here
     sa.Index("ix_aliases_id", "id"),
     sqlite_with_rowid=False,
 )

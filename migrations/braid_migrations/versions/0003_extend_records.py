@@ -14,6 +14,10 @@ _UNKNOWN_PARTS = "'[]'"  # Any stored event may be a sum, of events that were no
 def upgrade() -> None:
     op.add_column("users", sa.Column("attributes", sa.Text))
     op.add_column("users", sa.Column("attribute_origins", sa.Text))
+    op.add_column(
+        "aliases", sa.Column("is_traced", sa.Boolean, nullable=False, server_default=sa.false())
+    )
+    op.add_column("aliases", sa.Column("former_keys", sa.Text, nullable=False, server_default="[]"))
     op.create_index("ix_aliases_id", "aliases", ["id"])
     op.add_column("trust", sa.Column("source_origin", sa.BigInteger))
     op.add_column("trust", sa.Column("target_origin", sa.BigInteger))

@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from braid.errors import NotFoundError
+from braid.errors import ConflictError, NotFoundError
 from braid.records import Trust, User
 from braid.store import Deletion, Store, Tally
 from braid.store.schema import metadata
@@ -185,3 +185,15 @@ def test_an_imported_erasure_leaves_later_events_to_a_fresh_user(store, elsewher
     store.import_deleted(deletions_of(elsewhere))
     assert exported(store, "user", "item") == [("other", "a"), ("forget-me", "new")]
     assert store.changes().users[0] is None
+
+
+def test_an_exported_alias_is_not_said_to_be_erased_while_its_events_stay(store, elsewhere):
+    post_events(elsewhere, event("guest"))
+    elsewhere.write(MergeUsers("guest", "member"))
+    import_events(store, *(event(**record) for record in elsewhere.export("events")))
+    store.import_deleted(deletions_of(elsewhere))
+
+    with pytest.raises(ConflictError, match="erase 'member'"):
+        store.write(EraseUser("guest"))
+    store.write(EraseUser("member"))
+    assert store.counts().events == 0
