@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from braid.arrays import Array, CSRMatrix, Mask, Vector
+from braid.arrays import Array, CSRMatrix, Mask, Matrix, Vector
 from braid.model.content_features import ContentFeatures
 from braid.model.encoding import Encoding
 from braid.model.head import Head
@@ -37,6 +37,8 @@ class Reranking:
     """What each named similarity counts for in a list of similar items."""
     temporal: Temporal | None = None
     segments: Segments | None = None
+    structure: Matrix | None = None
+    """Each item's place in the graph of feedback, and last, that of a typical item."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from braid.arrays import CSRMatrix
 from braid.changes import Review
 from braid.lists.options import ListOptions
 from braid.model.features.group import FeatureSet
+from braid.model.features.structure import ITEM_STRUCTURE
 from braid_trainer import models
 from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import SERIAL
@@ -203,6 +204,21 @@ def test_the_regression_equals_a_ridge_regression_for_each_item():
     others = liked[:, 1:]
     expected = np.linalg.solve(others.T @ others + np.diag(penalties[1:]), others.T @ liked[:, 0])
     np.testing.assert_allclose(table.csr(6).toarray()[1:, 0], expected, atol=1e-5)
+
+
+def test_a_hub_stands_out_in_the_structure_and_an_item_without_feedback_is_typical():
+    ledger = catalogue(12)
+    for user in range(1, 11):
+        ledger.event(user, 0)
+        ledger.event(user, user)
+    table = train("braid", ledger).snapshot.reranking.structure
+
+    columns = dict(zip(ITEM_STRUCTURE, table.T, strict=True))
+    assert columns["hubness"].argmax() == 0
+    assert columns["neighbours' likers"].argmin() == 0
+    np.testing.assert_allclose(table[:11].mean(0), 0, atol=1e-5)
+    assert table.shape[0] == 13
+    assert not table[11:].any()
 
 
 def network(inputs, linear, hidden, bias, output):

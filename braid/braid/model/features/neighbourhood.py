@@ -17,4 +17,5 @@ def _fill(model: LoadedModel, user: UserState, items: Indices, out: Matrix) -> N
 
 _NAMES = ("reverse cooccurrence", "closest cooccurrence", "second-order cooccurrence")
 
-FEATURES = FeatureGroup(_NAMES, _fill, increasing=_NAMES)
+# The second order may lower a score, which sharpens the first.
+FEATURES = FeatureGroup(_NAMES, _fill, increasing=_NAMES[:2], causes=dict.fromkeys(_NAMES, "taste"))

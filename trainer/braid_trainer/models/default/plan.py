@@ -124,6 +124,7 @@ class Plan:
             tables.SIMILARITY_WEIGHTS,
             parts,
             fit_segments(data),
+            tables.item_structure(matrices.feedback, collaborative, head),
         )
         is_present = data.content.present
         ranker = untrained_ranker(

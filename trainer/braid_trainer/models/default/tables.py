@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from braid.arrays import Array, CSRMatrix, Mask
+from braid.arrays import Array, BothWays, CSRMatrix, Mask, Matrix
 from braid.changes import UNDATED
 from braid.feedback import Pairs
-from braid.kernels.similarities import CONTENT_SPACES
+from braid.kernels.similarities import COLLABORATIVE_ROWS, CONTENT_SPACES
 from braid.model.content_features import ContentFeatures, search_rows, space_rows, with_neighbours
+from braid.model.features.structure import ITEM_STRUCTURE
 from braid.model.head import Head
 from braid.model.item_statistics import STATISTICS, Clock, ItemStatistics, compute_statistics
 from braid.model.sources.registry import ITEM_SOURCES
@@ -70,6 +71,33 @@ def collaborative_neighbours(data: TrainingSet, executor: Executor) -> CSRMatrix
             neighbours.regression(likings, data.item_count),
         ]
     )
+
+
+def item_structure(feedback: BothWays, collaborative: CSRMatrix, head: Head) -> Matrix:
+    """Return each item's `ITEM_STRUCTURE`, and a last row for the items that come later.
+
+    The columns are centred, so that zeros describe an item without feedback as a typical one.
+    """
+    item_count = feedback.columns.height
+    user_counts = feedback.columns.lengths
+    cooccurrence = collaborative.take(np.arange(item_count) * COLLABORATIVE_ROWS).csr(item_count)
+    closeness = cooccurrence.sum(1)
+    history_lengths = np.log1p(feedback.rows.lengths).repeat(feedback.rows.lengths)
+    total_history_lengths = np.bincount(feedback.rows.indices, history_lengths, item_count)
+
+    columns = {
+        "neighbours' closeness": np.sqrt(closeness),
+        "hubness": np.sqrt(cooccurrence.sum(0)),
+        "neighbours' likers": cooccurrence @ np.log1p(user_counts) / (closeness + 1e-6),
+        "likers' history length": total_history_lengths / np.maximum(user_counts, 1),
+        "item vector length": np.log(np.linalg.norm(head.items.vectors, axis=1) + 0.01),
+    }
+    with_feedback = np.flatnonzero(user_counts)
+    rows = np.column_stack([columns[name][with_feedback] for name in ITEM_STRUCTURE])
+
+    table = np.zeros((item_count + 1, len(ITEM_STRUCTURE)), np.float32)
+    table[with_feedback] = rows - rows.sum(0) / max(len(rows), 1)
+    return table
 
 
 def clock_of(pairs: Pairs) -> Clock:
