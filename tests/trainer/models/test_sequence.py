@@ -303,6 +303,24 @@ def test_a_continuation_learns_new_items_and_keeps_the_rest(ring):
     np.testing.assert_equal(astuple(ring), before)
 
 
+def test_a_continuation_with_nothing_new_does_not_train_on_the_old_events_again(ring):
+    model = fit_sequence(sequences_of(walks(300)), no_content(), seed=1, start=ring)
+    np.testing.assert_allclose(logits(model, [3, 4]), logits(ring, [3, 4]), atol=1e-4)
+
+
+def test_one_wrong_clock_does_not_make_later_events_look_old():
+    sequences = sequences_of(walks(300))
+    sequences.times[-1] = 100_000 * DAY
+    assert fit_sequence(sequences, no_content(), seed=0).latest_time < DAY
+
+
+def test_large_baskets_and_long_histories_get_one_network():
+    short = sequences_of(walks(300))
+    baskets = short._replace(times=np.zeros_like(short.times))
+    long = sequences_of([np.arange(ITEMS)] * 30)
+    assert [choose_hyperparameters(each).members for each in (short, baskets, long)] == [3, 1, 1]
+
+
 def test_a_continuation_without_events_changes_nothing():
     content = content_of([[item % 3] for item in range(ITEMS)])
     start = fit_sequence(sequences_of(walks(100)), content, seed=0)

@@ -7,6 +7,7 @@ A softmax leaves each user's level of scores free, yet an audience compares user
 draws each list's log-sum-exp to the mean, which makes a score about a log-probability.
 """
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,9 @@ from braid.model.ranker import Ranker
 
 LEVELLING_WEIGHT = 0.05
 _HIDDEN_UNITS = 32
-_STEPS = 1000
+_MIN_STEPS = 600
+_MAX_STEPS = 1000
+_EXAMPLES_PER_STEP = 4
 _LEARNING_RATE = 0.015
 _WEIGHT_DECAY = 3.0
 _BATCH_SIZE = 32
@@ -86,8 +89,10 @@ def gradients(weights: Weights, examples: list[Example]) -> Weights:
     lengths = np.array([len(example.targets) for example in examples])
     starts = lengths.cumsum() - lengths
 
-    units = np.maximum(features @ weights.hidden + weights.bias, 0)
-    scores = units @ weights.output + features @ weights.linear
+    units = weights.hidden.T @ features.T  # With a row for each unit, NumPy's loops are long.
+    units += weights.bias[:, None]
+    np.maximum(units, 0, out=units)
+    scores = weights.output @ units + features @ weights.linear
     highest = np.maximum.reduceat(scores, starts)
     odds = np.exp(scores - highest.repeat(lengths))
     total_odds = np.add.reduceat(odds, starts)
@@ -99,53 +104,58 @@ def gradients(weights: Weights, examples: list[Example]) -> Weights:
     masses += LEVELLING_WEIGHT * level_weights * (levels - mean_level)
 
     errors = odds * (masses / total_odds).repeat(lengths) - targets
-    unit_errors = (units > 0) * errors[:, None]
+    unit_errors = (units > 0) * errors
     return Weights(
         linear=errors @ features,
-        hidden=features.T @ unit_errors * weights.output,
-        bias=unit_errors.sum(0) * weights.output,
-        output=errors @ units,
+        hidden=(unit_errors @ features).T * weights.output,
+        bias=unit_errors.sum(1) * weights.output,
+        output=units @ errors,
     )
 
 
 def fit_ranker(
-    examples: list[Example], feature_set: FeatureSet, seed: int, steps: int = _STEPS
+    examples: list[Example], feature_set: FeatureSet, seed: int, steps: int | None = None
 ) -> Ranker:
     """Return the ranker that Adam finds from the default weights, on standardised features."""
+    steps = steps or min(max(len(examples) // _EXAMPLES_PER_STEP, _MIN_STEPS), _MAX_STEPS)
     random = np.random.default_rng(seed)
     sampled = random.permutation(len(examples))[:_STANDARDISING_EXAMPLES]
     sample = np.concatenate([examples[position].features for position in sampled])
-    centre = sample.mean(0, dtype=np.float64).astype(np.float32)
     fixed = [name for group in feature_set.groups if group.is_fixed for name in group.names]
     varies = (np.ptp(sample, axis=0) > 0) & ~np.isin(feature_set.names, fixed)
-    scale = np.where(varies, 1 / np.maximum(sample.std(0), _MIN_DEVIATION), 0).astype(np.float32)
+
+    centre = sample[:, varies].mean(0, dtype=np.float64).astype(np.float32)
+    scale = 1 / np.maximum(sample[:, varies].std(0), np.float32(_MIN_DEVIATION))
     standardised = [
-        example._replace(features=np.ascontiguousarray((example.features - centre) * scale))
+        example._replace(
+            features=np.ascontiguousarray((example.features[:, varies] - centre) * scale)
+        )
         for example in examples
     ]
 
-    defaults = np.array(list(_default_weights(feature_set).values()), np.float32)
-    start = np.divide(defaults, scale, out=np.zeros_like(defaults), where=varies)
-    weights = _descend(standardised, start, feature_set, steps, random)
+    linear = np.array(list(_default_weights(feature_set).values()), np.float32)
+    increasing = [name for group in feature_set.groups for name in group.increasing]
+    names = list(compress(feature_set.names, varies))
+    weights = _descend(standardised, linear[varies] / scale, names, increasing, steps, random)
 
     # A feature that is fixed, or never varies, keeps its default weight.
-    linear = np.where(varies, weights.linear * scale, defaults)
-    hidden = weights.hidden * scale[:, None]
-    return Ranker(feature_set.names, linear, hidden, weights.bias - centre @ hidden, weights.output)
+    linear[varies] = weights.linear * scale
+    hidden = np.zeros((len(linear), _HIDDEN_UNITS), np.float32)
+    hidden[varies] = weights.hidden * scale[:, None]
+    bias = weights.bias - centre @ hidden[varies]
+    return Ranker(feature_set.names, linear, hidden, bias, weights.output)
 
 
 def _descend(
     examples: list[Example],
     start: Vector,
-    feature_set: FeatureSet,
+    names: list[str],
+    increasing: list[str],
     steps: int,
     random: np.random.Generator,
 ) -> Weights:
     """Return the mean of the last third of the iterates of projected Adam."""
-    names = feature_set.names
-    is_increasing = np.isin(
-        names, [name for group in feature_set.groups for name in group.increasing]
-    )
+    is_increasing = np.isin(names, increasing)
     is_linear_only = np.isin(names, _LINEAR_ONLY)
     signs = np.resize(np.array([1, -1], np.float32), _HIDDEN_UNITS)
 

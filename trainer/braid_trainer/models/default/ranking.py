@@ -104,13 +104,13 @@ def fit_ranking(
     if future:
         validation = future.validation
         trial = _fit_past(plan, future, run.part(0.4, 0.6))
-        if future.sequence_model and timelines:
+        run.progress(0.6, "learning the ranker")
+        learned = _learn_from_replay(trial, future, plan.seed, run)
+        if future.sequence_model and timelines and learned.rankers.reads_sequence_model:
             earlier = future.sequence_model()
             sequence_model = run.executor.start(
                 partial(temporal.fit_sequence_model, data, timelines, plan.seed, earlier)
             )
-        run.progress(0.6, "learning the ranker")
-        learned = _learn_from_replay(trial, future, plan.seed, run)
     elif folds:
         validation = folds[0].validation
         learned = _learn_from_folds(plan, folds, timelines is not None, run.part(0.4, 0.8))
@@ -122,7 +122,7 @@ def fit_ranking(
     used = {"factors": plan.factors, "iterations": plan.sweeps, **chosen, **given}
     if timelines:
         used["sequence"] = bool(learned and learned.rankers.reads_sequence_model)
-    if sequence_model and not used["sequence"]:
+    if future and future.sequence_model and not used["sequence"]:
         notes.append("The sequence model did not help on the held-out events, so it is off.")
 
     if not learned:

@@ -22,9 +22,11 @@ from braid_trainer.models.default.examples import ExampleMaker
 from braid_trainer.models.default.ranker_fit import Example
 from braid_trainer.models.default.temporal import Orders, visit_starts
 
+_MIN_QUESTIONS = 3_000
 _MAX_QUESTIONS = 8_000
+_EVENTS_PER_QUESTION = 25  # On small data, the replay would otherwise be most of a training.
 _FIRST_VISITS = 800
-_MAX_CARTS = 1_500
+_QUESTIONS_PER_CART = 5
 _CARTS_PER_ORDER = 3
 _MAX_CART_SIZE = 3
 _MAX_CATCH_UPS = 1_000
@@ -48,14 +50,17 @@ def replayed_examples(
     """Return examples of the next choice and of the rest of an order, from the held-out events."""
     likings = future_likings(validation)
     likings = likings[~is_for_report(likings["user"])]
-    questions = choose_questions(likings, step_starts(likings), _MAX_QUESTIONS, seed)
+    affordable = len(validation.train.records.events) // _EVENTS_PER_QUESTION
+    count = min(max(affordable, _MIN_QUESTIONS), _MAX_QUESTIONS)
+    questions = choose_questions(likings, step_starts(likings), count, seed)
     new_user_count = _new_user_count(validation, questions)
     has_first_visits = new_user_count >= _FIRST_VISITS
     first_visit_share = _FIRST_VISITS / max(
         new_user_count if has_first_visits else len(questions), 1
     )
 
-    questions += _carts(likings[orders.is_order_type[likings["type"]]], seed)
+    ordered = likings[orders.is_order_type[likings["type"]]]
+    questions += _carts(ordered, count // _QUESTIONS_PER_CART, seed)
     questions.sort(key=lambda question: question.time)
 
     replay = Replay(validation, snapshot)
@@ -92,12 +97,12 @@ def replayed_examples(
     return examples
 
 
-def _carts(likings: Events, seed: int) -> list[_Cart]:
-    """Return the orders of more than one item, several times over if there are few."""
+def _carts(likings: Events, count: int, seed: int) -> list[_Cart]:
+    """Return up to `count` orders of more than one item, several times over if there are few."""
     starts = np.flatnonzero(visit_starts(likings["user"], likings["time"]))
-    orders = choose_questions(likings, starts, _CARTS_PER_ORDER * _MAX_CARTS, seed)
+    orders = choose_questions(likings, starts, _CARTS_PER_ORDER * count, seed)
     carts = [_Cart(*order) for order in orders if len(order.items) > 1] * _CARTS_PER_ORDER
-    chosen = np.linspace(0, len(carts), min(len(carts), _MAX_CARTS), endpoint=False, dtype=int)
+    chosen = np.linspace(0, len(carts), min(len(carts), count), endpoint=False, dtype=int)
     return [carts[position] for position in chosen]
 
 

@@ -23,7 +23,7 @@ _DAMPINGS = ("user_damping", "item_damping")
 _TOGETHER = ("confidence", "regularisation")  # the best of each rises with the other
 _MAX_TOTAL_ENTRIES = 60e6  # of all trials together; bounds the search on large data
 _MAX_TRIALS = 50
-_BRIEF_DIVISOR = 6
+_BRIEF_DIVISOR = 30
 _LOW_CONTRAST = 0.5
 
 

@@ -5,6 +5,7 @@ from math import sqrt
 
 import numpy as np
 
+from braid import present, times
 from braid.arrays import CSRMatrix, take_or_zero
 from braid.kernels.sequence import gap_buckets
 from braid.model.sequence import SequenceModel, weigh_content
@@ -25,10 +26,12 @@ from braid_trainer.models.default.sequence.sequences import Sequences
 
 WARM_UP_STEPS = 20
 CONTINUATION_SHARE = 0.22
-"""A continuation's share of the examples of a whole fit."""
+"""A continuation's share of the epochs of a whole fit."""
+REHEARSED_PER_NEW_EVENT = 10
+"""A continuation reads about so many old events for each new one, so as not to forget them."""
 CONTINUATION_PACE = 0.3
 """What a continuation multiplies the learning rates by."""
-MAX_REPEATS = 2
+MAX_REPEATS = 3
 CONTEXT_EVENTS = 10
 """When a new event is repeated, this many earlier ones go with it."""
 RARE_QUANTILE = 0.1
@@ -62,7 +65,7 @@ def fit_sequence(
     training = sequences
     if start is not None:
         terms = max(terms, len(start.term_vectors))
-        training, settings = _continuation(start, sequences, settings)
+        training, settings = _continuation(start, sequences, settings, seed)
 
     members = []
     for member, rng in enumerate(np.random.default_rng(seed).spawn(settings.members)):
@@ -79,19 +82,26 @@ def fit_sequence(
 
 
 def _continuation(
-    start: SequenceModel, sequences: Sequences, settings: Hyperparameters
+    start: SequenceModel, sequences: Sequences, settings: Hyperparameters, seed: int
 ) -> tuple[Sequences, Hyperparameters]:
-    """Return the histories, with their new events repeated, and the settings to continue with."""
+    """Return the new events with a sample of the histories, and the settings to continue with.
+
+    The work follows the number of new events. Many continuations that each read all the old events
+    again would overfit them.
+    """
     is_new = sequences.times > start.latest_time
     is_new |= ~take_or_zero(start.trained_items, sequences.items)
     recent = sequences.around(is_new, CONTEXT_EVENTS)
-    repeats = min(MAX_REPEATS, len(sequences.items) // max(len(recent.items), 1))
-    training = Sequences.stacked([sequences, *[recent] * repeats])
+    rehearsed_share = REHEARSED_PER_NEW_EVENT * is_new.sum() / max(len(is_new), 1)
+    is_rehearsed = np.random.default_rng(seed).random(len(sequences.lengths)) < rehearsed_share
+    rehearsed = sequences.where(is_rehearsed.repeat(sequences.lengths))
 
-    examples = CONTINUATION_SHARE * settings.epochs * sequences.transitions
+    repeats = min(MAX_REPEATS, len(sequences.items) // max(len(recent.items), 1))
+    training = Sequences.stacked([rehearsed, *[recent] * repeats])
+    share_of_all = min(sequences.transitions / max(training.transitions, 1), 1)
     return training, replace(
         settings,
-        epochs=examples / max(training.transitions, 1),
+        epochs=CONTINUATION_SHARE * settings.epochs * share_of_all,
         members=len(start.encoders),
         dimensions=start.item_vectors.shape[1] // len(start.encoders),
         scale=start.scale,
@@ -170,5 +180,5 @@ def _ensemble(
         max_history=settings.max_history,
         trained_items=trained,
         item_norms=np.stack(norms, axis=1),
-        latest_time=int(sequences.times.max(initial=0)),
+        latest_time=present.latest_time(sequences.users, sequences.times, times.now()),
     )

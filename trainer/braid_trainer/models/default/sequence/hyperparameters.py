@@ -15,6 +15,7 @@ MAX_ENSEMBLE_TRANSITIONS = 1_500_000
 LARGE_DATA_TRANSITIONS = 250_000
 DENSE_TRANSITIONS_PER_ITEM = 100
 LONG_HISTORY_TRANSITIONS = 30
+LARGE_BASKET_SIZE = 4
 TRANSITIONS_PER_CLUSTER = 2700
 MAX_CLUSTERS = 256
 
@@ -49,21 +50,25 @@ def choose_hyperparameters(sequences: Sequences) -> Hyperparameters:
     """Return the settings for these histories.
 
     On sparse data one network overfits within a few epochs, so the time is better spent on an
-    ensemble. On dense or very large data it goes to one network.
+    ensemble. On dense or very large data it goes to one network. One is also enough for long
+    histories, of which the ranker's other features know much, and a small one for large baskets,
+    which have little order to learn.
     """
     transitions = max(sequences.transitions, 1)
     items = np.count_nonzero(np.bincount(sequences.items))
-    dense = transitions > DENSE_TRANSITIONS_PER_ITEM * items
+    baskets = sequences.basket_size > LARGE_BASKET_SIZE
+    dense = transitions > DENSE_TRANSITIONS_PER_ITEM * items and not baskets
     long = transitions > LONG_HISTORY_TRANSITIONS * np.count_nonzero(sequences.lengths)
     large = transitions > LARGE_DATA_TRANSITIONS
 
-    members = 1 if dense or transitions > MAX_ENSEMBLE_TRANSITIONS else ENSEMBLE_SIZE
+    one_is_enough = dense or long or baskets or transitions > MAX_ENSEMBLE_TRANSITIONS
+    members = 1 if one_is_enough else ENSEMBLE_SIZE
     epochs = 12 if dense else np.interp(transitions, [10_000, 100_000, 400_000], [8, 6, 4])
     return Hyperparameters(
         members=members,
         epochs=float(min(epochs, MAX_EXAMPLES / (members * transitions))),
         batch_size=int(np.clip(transitions // 32, 64, 256 if long and not large else 512)),
-        blocks=2 if long and large else 1,
+        blocks=2 if long and large and not baskets else 1,
         hidden_width=128 if dense else 32,
         max_history=100 if long else 50,
         input_dropout=0.1 if dense else 0.2,

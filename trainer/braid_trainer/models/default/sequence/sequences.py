@@ -41,6 +41,12 @@ class Sequences(NamedTuple):
         return len(self.items) - int(np.count_nonzero(self.lengths))
 
     @property
+    def basket_size(self) -> float:
+        """The mean number of a user's events that share one time."""
+        is_tied = (np.diff(self.times) == 0) & (np.diff(self.users) == 0)
+        return len(self.items) / max(len(self.items) - int(is_tied.sum()), 1)
+
+    @property
     def repeat_share(self) -> float:
         """The share of transitions that lead to an item which the user already had."""
         repeats = len(self.items) - len(distinct(packed(self.users, self.items)))
