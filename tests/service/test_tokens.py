@@ -8,6 +8,7 @@ import pytest
 
 from tests.servers import eventually, serve
 from tests.service.conftest import ORIGIN
+from tests.service.planted import text
 
 ME = "bread-fan-2"
 OTHER = "stars-fan-2"
@@ -93,7 +94,9 @@ def test_a_token_reads_and_filters_by_public_attributes_only(server):
 
 def test_to_a_token_a_hidden_item_is_an_unknown_one(server):
     user = "insider"
-    secret = {"id": "unreleased", "title": "Unreleased", "text": "dough yeast oven", "hidden": True}
+    # It is the twin of a listed item, so that it is named as that item's reason.
+    twin = {"text": text("bread", 1), "tags": ["bread"], "links": ["bread-1"]}
+    secret = {"id": "unreleased", "title": "Unreleased: On bread 1", "hidden": True, **twin}
     token = token_for(server, user)
 
     def answers(item):
@@ -110,14 +113,14 @@ def test_to_a_token_a_hidden_item_is_an_unknown_one(server):
             ("POST", "/events", {"user": user, "item": item}),
         ]
         texts = [call(server, token, *request).text.replace(item, "ITEM") for request in requests]
-        return [re.sub(r'"id":"[0-9a-f]{32}"', "", text) for text in texts]
+        return [re.sub(r'"id":"[0-9a-f]{32}"', "", answer) for answer in texts]
 
     server.post("/items", secret)
     assert answers("unreleased") == answers("never-stored")
     assert server.client.get("/items/never-stored").status_code == 404
 
     server.post("/events", {"user": user, "item": "unreleased", "type": "purchase"})
-    path = f"/recommend/{user}?explain=true"
+    path = f"/recommend/{user}?explain=true&pin=bread-1:1"
     assert "Unreleased" in server.client.get(path).text
     assert "nreleased" not in call(server, token, "GET", path).text
     server.delete(f"/users/{user}")
