@@ -19,6 +19,7 @@ from braid_service.following.follower import Follower
 from braid_service.following.writer import Writer
 from braid_service.metrics import TimeRequests
 from braid_service.model_registry import ModelRegistry
+from braid_service.protocol.lean_route import LeanRouting
 from braid_service.protocol.origins import SameOrigin
 from braid_service.protocol.problems import add_error_handlers
 from braid_service.routes import (
@@ -84,6 +85,7 @@ def create_app(
     app.state.service = Service(settings, store, follower, writer, counts, gate, models, demo)
 
     add_error_handlers(app)
+    app.add_middleware(LeanRouting, routes=app.routes)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -5,6 +5,8 @@
 - An offer to upgrade the protocol is ignored, and the request keeps its body (RFC 9110, 7.8).
 - A response that is sent before its request has ended closes the connection (RFC 9112, 9.6).
 
+It also sends a response's head together with its body, which saves a system call and a packet.
+
 This rests on uvicorn's internals, which is why pyproject.toml allows only one minor version of it.
 """
 
@@ -47,6 +49,33 @@ class _LingeringTransport:
             asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._transport.close)
 
 
+class _JoiningTransport:
+    """A transport that keeps a response's head until it can be sent with what follows."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self.is_closing = transport.is_closing
+        self._head = b""
+        self._awaits_head = True
+
+    def write(self, data: bytes) -> None:
+        if self._awaits_head:
+            self._head = data
+            self._awaits_head = False
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+
+    def end_response(self) -> None:
+        if self._head:
+            self.write(b"")
+        self._awaits_head = True
+
+    def close(self) -> None:
+        self.end_response()
+        self._transport.close()
+
+
 class Connection(HttpToolsProtocol):
     _header_bytes = 0  # received since the last complete head, piece of body or request
     _keep_alive = False  # whether the connection stays open once the request has been read
@@ -54,6 +83,7 @@ class Connection(HttpToolsProtocol):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self._lingering_transport = _LingeringTransport(transport)
+        self._joining_transport = _JoiningTransport(transport)
 
     def data_received(self, data: bytes) -> None:
         if self._lingering_transport.is_lingering:
@@ -96,7 +126,11 @@ class Connection(HttpToolsProtocol):
 
         if not self.cycle.response_started:
             self.cycle.keep_alive = self._keep_alive
-            self.cycle.transport = self.transport
+            self.cycle.transport = cast(asyncio.Transport, self._joining_transport)
+
+    def on_response_complete(self) -> None:
+        self._joining_transport.end_response()
+        super().on_response_complete()
 
     def shutdown(self) -> None:
         self._keep_alive = False

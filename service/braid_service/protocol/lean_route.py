@@ -15,7 +15,7 @@ Each route has the least role that may call it: its router's, unless it declares
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from inspect import Parameter, signature
@@ -28,16 +28,20 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import from_json
 from starlette.convertors import PathConvertor, register_url_convertor
-from starlette.types import Receive, Scope, Send
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from braid import limits
-from braid.errors import InvalidError
+from braid.errors import BraidError, InvalidError
 from braid.records import describe
 from braid_service.access.callers import ROLE_EXTENSION, Role
 from braid_service.protocol.body import read_body
+from braid_service.protocol.paths import route_path
+from braid_service.protocol.problems import refusal
 
 MAX_TOKEN_BODY_BYTES = 65_536
 
+_JSON_TYPE = (b"content-type", b"application/json")
 _CACHED_QUERIES = 64  # a site repeats a few sets of options
 _MAX_INLINE_BODY_BYTES = 32_768  # validating more on the event loop would delay other requests
 _PARSER_THREAD = ThreadPoolExecutor(1)  # more would only share the GIL and multiply the memory
@@ -83,6 +87,21 @@ class LeanRoute(APIRoute):
         self._parse_query_cached = lru_cache(_CACHED_QUERIES)(self._parse_query)
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            answer = await self.endpoint(**await self._arguments(scope, receive))
+        except BraidError as error:
+            answer = refusal(error)
+        if isinstance(answer, Response):
+            await answer(scope, receive, send)
+            return
+
+        body = orjson.dumps(answer)
+        headers = [(b"content-length", b"%d" % len(body)), _JSON_TYPE]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+
+    async def _arguments(self, scope: Scope, receive: Receive) -> dict[str, Any]:
+        """Admit the caller, and return the endpoint's arguments."""
         service = scope["app"].state.service
         caller = service.gate.admit(scope, self.role)
         try:
@@ -100,10 +119,7 @@ class LeanRoute(APIRoute):
             arguments["service"] = service
         if "caller" in self._parameters:
             arguments["caller"] = caller
-        answer = await self.endpoint(**arguments)
-
-        response = answer if isinstance(answer, Response) else json_response(answer)
-        await response(scope, receive, send)
+        return arguments
 
     def _read_url(self, scope: Scope) -> dict[str, Any]:
         """Return the endpoint's arguments that come from the path and the query string."""
@@ -143,6 +159,28 @@ class LeanRoute(APIRoute):
             loop = asyncio.get_running_loop()
             return await loop.run_in_executor(_PARSER_THREAD, _parse_body, adapter, text)
         return _parse_body(adapter, text)
+
+
+class LeanRouting:
+    """Middleware that hands a request straight to its lean route, and all others to FastAPI."""
+
+    def __init__(self, app: ASGIApp, routes: Iterable[BaseRoute]) -> None:
+        self._app = app
+        self._routes_by_method: dict[str, list[LeanRoute]] = {}
+        for route in routes:
+            if isinstance(route, LeanRoute):
+                for method in route.methods or ():
+                    self._routes_by_method.setdefault(method, []).append(route)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            path = route_path(scope)
+            for route in self._routes_by_method.get(scope["method"], ()):
+                if match := route.path_regex.match(path):
+                    scope["route"] = route
+                    scope["path_params"] = match.groupdict()
+                    return await route.app(scope, receive, send)
+        return await self._app(scope, receive, send)
 
 
 def routes_open_to(role: Role) -> type[LeanRoute]:

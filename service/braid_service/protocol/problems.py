@@ -44,15 +44,14 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(orjson.dumps(body), status, headers, MEDIA_TYPE)
 
 
-def add_error_handlers(app: FastAPI) -> None:
-    @app.exception_handler(BraidError)
-    async def handle_refusal(_: Request, error: BraidError) -> Response:
-        return problem(error.status, str(error))
-
-    @app.exception_handler(TooManyRequestsError)
-    async def handle_excess(_: Request, error: TooManyRequestsError) -> Response:
+def refusal(error: BraidError) -> Response:
+    """Return the response for an error that a route raised."""
+    if isinstance(error, TooManyRequestsError):
         return problem(error.status, str(error), {"Retry-After": str(error.retry_after)})
+    return problem(error.status, str(error))
 
+
+def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def handle_routing_error(request: Request, error: HTTPException) -> Response:
         if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
