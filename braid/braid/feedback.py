@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from braid.arrays import Array, Vector
 from braid.changes import Events
-from braid.kernels.pairs import combine
+from braid.kernels.pairs import combine, interest_of
 
 PAIR = np.dtype(
     [
@@ -23,8 +23,8 @@ Pairs = NDArray[np.void]  # of PAIR, sorted by user and item
 
 _MIN_USERS_FOR_OUTLIERS = 5
 _OUTLYING_USER_SHARE = 0.005
-_MAX_INTEREST = 3  # One pair's amount counts at most so many usual ones, and at least the inverse.
 _LOWEST_RATING_FACTOR = -0.2
+_NO_FACTORS = np.empty(0)
 
 
 def pairs(events: Events, strengths: Vector) -> Pairs:
@@ -101,16 +101,9 @@ class Interest:
 
     def of(self, some_pairs: Pairs) -> Vector:
         """Return each pair's interest."""
-        amounts = some_pairs["amount"]
-        interest: Vector = np.minimum(
-            np.maximum(amounts / self.unit, 1 / _MAX_INTEREST), _MAX_INTEREST
-        )
-        if len(self.ratings) > 1:
-            factors = self._rating_factors(some_pairs)
-            interest *= np.where(factors > 0, 1 + self.contrast * (factors - 1), factors)
-
-        interest = np.where(amounts < 0, np.maximum(amounts, -_MAX_INTEREST), interest)
-        return np.maximum(interest, 0) if self.ignores_dislikes else interest
+        factors = self._rating_factors(some_pairs) if len(self.ratings) > 1 else _NO_FACTORS
+        lowest = 0.0 if self.ignores_dislikes else -np.inf
+        return interest_of(some_pairs, float(self.unit), factors, float(self.contrast), lowest)
 
     def aversion(self, some_pairs: Pairs) -> Vector:
         """Return how much each pair is a dislike: 1 for a negative event or the lowest rating."""

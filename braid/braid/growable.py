@@ -33,6 +33,11 @@ class GrowableArray:
             self._resize(length)
             self.rows[start:] = fill
 
+    def swap_remove(self, position: int) -> None:
+        """Remove a row by moving the last one into its place."""
+        self.rows[position] = self.rows[-1]
+        self.rows = self.rows[:-1]
+
     def copy(self) -> "GrowableArray":
         return GrowableArray(self.rows.copy())
 

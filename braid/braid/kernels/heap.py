@@ -3,7 +3,7 @@
 from typing import Any
 
 from braid.arrays import Indices, Vector
-from braid.kernels.compile import step
+from braid.kernels.compile import kernel, step
 
 
 @step
@@ -22,3 +22,13 @@ def replace_worst(scores: Vector, keys: Indices, score: float, key: Any) -> None
 
     scores[node] = score
     keys[node] = key
+
+
+@kernel
+def found_keys(keys: Indices) -> Indices:
+    """Return a heap's keys without the -1 of each place that was never filled."""
+    count = 0
+    for key in keys:
+        keys[count] = key
+        count += key >= 0
+    return keys[:count]

@@ -5,9 +5,8 @@ An item's row is `trained[item]`, unless `slots[item]` is not -1; then it is `li
 
 import numpy as np
 
-from braid.arrays import Indices, Mask, Matrix, Vector
+from braid.arrays import Indices, Matrix, Vector
 from braid.kernels.compile import kernel, step
-from braid.kernels.heap import replace_worst
 from braid.kernels.prefetch import prefetch
 
 
@@ -53,6 +52,34 @@ def products_and_cosines(
 
 
 @kernel
+def direction_cosines(
+    trained: Matrix,
+    live: Matrix,
+    slots: Indices,
+    items: Indices,
+    common: Vector,
+    direction: Vector,
+    out: Vector,
+) -> None:
+    """Fill `out` with the cosines of a unit vector and the rows less their part along `common`."""
+    _prefetch_rows(trained, slots, items)
+    for position, item in enumerate(items):
+        table = trained if slots[item] < 0 else live
+        row = item if slots[item] < 0 else slots[item]
+        shared = np.float32(0)
+        for column in range(len(common)):
+            shared += common[column] * table[row, column]
+
+        product = np.float32(0)
+        square = np.float32(0)
+        for column in range(len(common)):
+            own = table[row, column] - shared * common[column]
+            product += own * direction[column]
+            square += own * own
+        out[position] = product / (np.sqrt(square) + np.float32(1e-12))
+
+
+@kernel
 def biased_products(
     trained: Matrix,
     live: Matrix,
@@ -90,20 +117,3 @@ def weighted_direction(
         for column in range(len(row)):
             total[column] += weight * row[column]
     return total
-
-
-@kernel
-def best_rows(rows: Matrix, items: Indices, query: Vector, eligible: Mask, count: int) -> Indices:
-    """Return the `count` eligible items whose rows have the highest products with `query`."""
-    best_items = np.full(count, -1, np.int32)
-    best_products = np.full(count, -np.inf)
-    for row, item in enumerate(items):
-        if eligible[item]:
-            product = np.float32(0)
-            for column in range(len(query)):
-                product += query[column] * rows[row, column]
-            # The lower key wins a tie, so the order of the rows does not matter.
-            untied = np.float64(product) - 1e-15 * item
-            if untied > best_products[0]:
-                replace_worst(best_products, best_items, untied, item)
-    return best_items[best_items >= 0]

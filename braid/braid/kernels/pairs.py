@@ -1,11 +1,13 @@
-"""Reducing events to one row for each user and item."""
+"""Reducing events to one row for each user and item, and reading such pairs."""
 
 import numpy as np
 
-from braid.arrays import Array, Vector
-from braid.kernels.compile import kernel
+from braid.arrays import Array, Matrix, Vector
+from braid.changes import UNDATED
+from braid.kernels.compile import kernel, step
 
 _MAX_AMOUNT = 1e12
+_MAX_INTEREST = 3  # One pair's amount counts at most so many usual ones, and at least the inverse.
 
 
 @kernel
@@ -57,6 +59,60 @@ def combine(events: Array, strengths: Vector, out: Array) -> int:
 
 
 @kernel
+def interest_of(
+    pairs: Array, unit: float, rating_factors: Array, contrast: float, lowest: float
+) -> Vector:
+    """Return each pair's interest; see `feedback.Interest`. There may be no `rating_factors`."""
+    interests = np.empty(len(pairs), np.float32)
+    for position in range(len(pairs)):
+        amount = pairs[position]["amount"]
+        interest = min(max(amount / unit, 1 / _MAX_INTEREST), _MAX_INTEREST)
+        if amount < 0:
+            interest = max(amount, -_MAX_INTEREST)
+        elif len(rating_factors):
+            factor = rating_factors[position]
+            interest *= 1 + contrast * (factor - 1) if factor > 0 else factor
+        interests[position] = max(interest, lowest)
+    return interests
+
+
+@kernel
+def time_range(pairs: Array) -> tuple[int, int]:
+    """Return the first and the last of the pairs' times. Both are UNDATED if there are none."""
+    first = pairs[0]["time"] if len(pairs) else UNDATED
+    last = first
+    for position in range(len(pairs)):
+        first = min(first, pairs[position]["time"])
+        last = max(last, pairs[position]["time"])
+    return first, last
+
+
+@kernel
+def history_weights(interest: Vector, times: Array, half_life: float) -> Matrix:
+    """Return two columns of length 1: the interest, and the same halved per so many later items.
+
+    An undated item has 0 in the second.
+    """
+    weights = np.zeros((len(times), 2), np.float32)
+    overall_square = 0.0
+    recent_square = 0.0
+    for position, time in enumerate(times):
+        weights[position, 0] = interest[position]
+        if time != UNDATED:
+            later_count = 0
+            for other in times:
+                later_count += other > time
+            weights[position, 1] = interest[position] * np.exp2(-later_count / half_life)
+        overall_square += weights[position, 0] ** 2
+        recent_square += weights[position, 1] ** 2
+
+    for position in range(len(times)):
+        weights[position, 0] /= np.sqrt(overall_square) + 1e-12
+        weights[position, 1] /= np.sqrt(recent_square) + 1e-12
+    return weights
+
+
+@step
 def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
     state = (state ^ value) * np.uint64(0x9E3779B97F4A7C15)
     return state ^ (state >> np.uint64(29))

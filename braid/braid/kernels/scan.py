@@ -15,23 +15,26 @@ from numpy.typing import NDArray
 
 from braid.arrays import Indices, Mask, Matrix, Vector
 from braid.kernels.compile import kernel
-from braid.kernels.heap import replace_worst
+from braid.kernels.heap import found_keys, replace_worst
 
 Codes = NDArray[np.int8]
 
 BLOCK_SIZE = 32
+MAX_CODE = 127
 _MAX_QUERY_CODE = 4095  # It leaves room in an int32 for a sum over 4,000 dimensions.
 
 
 @kernel
-def _quantise(query: Vector, column_scales: Vector, width: int) -> tuple[NDArray[np.int16], float]:
-    """Return the scaled query as `width` integers, and the value that 1 stands for in them."""
-    scaled = query * column_scales
-    unit = max(np.abs(scaled).max(), 1e-30) / _MAX_QUERY_CODE
+def quantise_query(query: Vector, width: int) -> tuple[NDArray[np.int16], np.float32]:
+    """Return a query as `width` integers, and the value that 1 stands for in them."""
+    largest = np.float32(1e-30)
+    for value in query:
+        largest = max(largest, abs(value))
+    unit = largest / np.float32(_MAX_QUERY_CODE)
 
     codes = np.zeros(width, np.int16)
-    for column in range(len(scaled)):
-        codes[column] = np.rint(scaled[column] / unit)
+    for column in range(len(query)):
+        codes[column] = np.rint(query[column] / unit)
     return codes, unit
 
 
@@ -85,7 +88,11 @@ _block_dots = intrinsic(_type_block_dots)
 @kernel
 def _score_bounds(query: Vector, centres: Matrix, variances: Matrix, deviations: float) -> Vector:
     """Return the most that the query is likely to score with a unit vector from each cluster."""
-    query_norm = np.sqrt(np.sum(query * query))
+    square = np.float32(0)
+    for value in query:
+        square += value * value
+    query_norm = np.sqrt(square)
+
     bounds = np.empty(len(centres), np.float32)
     for cluster in range(len(centres)):
         mean = np.float32(0)
@@ -110,15 +117,20 @@ def scan_clusters(
     deviations: float,
     query: Vector,
     allowed: Mask,
+    slots: Indices,
     count: int,
 ) -> Indices:
     """Return the keys of the `count` allowed rows with the highest inner products, unordered.
 
     The arrays are the fields of `model.index.Index`. A cluster's rows come by falling norm, so the
     scan leaves it at the first block that is too short to beat the worst of the best rows so far.
-    A filter keeps that threshold low, and so widens the search by itself.
+    A filter keeps that threshold low, and so widens the search by itself. A key that has a slot
+    in `slots` is passed over.
     """
-    query_codes, unit = _quantise(query, column_scales, 2 * codes.shape[1])
+    scaled_query = np.empty(len(query), np.float32)
+    for column in range(len(query)):
+        scaled_query[column] = query[column] * column_scales[column]
+    query_codes, unit = quantise_query(scaled_query, 2 * codes.shape[1])
     bounds = _score_bounds(query, centres, variances, deviations)
     best_scores = np.full(count, -np.inf, np.float32)
     best_keys = np.full(count, -1, np.int32)
@@ -150,7 +162,8 @@ def scan_clusters(
             for row in range(first_allowed, BLOCK_SIZE):
                 score = np.float32(dots[row]) * row_scales[block, row]
                 key = keys[block, row]
-                if score > threshold and key >= 0 and allowed[key]:
+                is_better = score > threshold and key >= 0 and allowed[key]
+                if is_better and (key >= len(slots) or slots[key] < 0):
                     replace_worst(best_scores, best_keys, score, key)
                     threshold = best_scores[0]
-    return best_keys[best_keys >= 0]
+    return found_keys(best_keys)

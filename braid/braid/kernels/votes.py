@@ -106,19 +106,42 @@ def weighted_votes(counts: Counts, decay: Counts, weights: Counts, items: Indice
     return scores
 
 
+@step
+def _ceiling(counts: Counts, item: int, decay: Counts, weights: Counts) -> float:
+    """Return a score that the item cannot pass, however much more time goes by."""
+    score = weights[0, ALL_TIME] * max(counts[item, ALL_TIME], 0)
+    for column in range(len(decay)):
+        count = max(counts[item, column] * decay[column], 0) + max(counts[item, JUST_NOW], 0)
+        score += weights[0, column] * count + weights[1, column] * max(count - 1, 0)
+    return float(score + 1 / _PRECISION)
+
+
 @kernel
 def most_voted(
-    counts: Counts, decay: Counts, weights: Counts, published: Times, eligible: Mask, n: int
+    counts: Counts,
+    decay: Counts,
+    weights: Counts,
+    ceilings: Vector,
+    ceiling_weights: Counts,
+    published: Times,
+    eligible: Mask,
+    n: int,
 ) -> Indices:
-    """Return the eligible items with the most `weighted_votes`, and the newest among equals."""
+    """Return the eligible items with the most `weighted_votes`, and the newest among equals.
+
+    It renews the `ceilings` of the items that it has to score.
+    """
     heap = [(0.0, published[item], item) for item in range(0)]
+    threshold = np.float32(-np.inf)
     for item in range(len(eligible) - 1, -1, -1):
-        if eligible[item]:
+        if ceilings[item] >= threshold and eligible[item]:
+            ceilings[item] = _ceiling(counts, item, decay, ceiling_weights)
             entry = (_score(counts, item, decay, weights), published[item], item)
             if len(heap) < n:
                 heapq.heappush(heap, entry)
             elif entry > heap[0]:
                 heapq.heapreplace(heap, entry)
+                threshold = np.float32(heap[0][0])
 
     best = np.empty(len(heap), np.int32)
     for position in range(len(best) - 1, -1, -1):

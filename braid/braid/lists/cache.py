@@ -17,6 +17,7 @@ from braid.lists.query import Query
 _MAX_LISTS = 10_000
 _MAX_SETS_OF_OPTIONS = 100
 _MAX_LENGTH = 100
+_OPTION_NAMES = frozenset(ListOptions.model_fields)
 
 
 class ListCache:
@@ -24,7 +25,7 @@ class ListCache:
 
     def __init__(self) -> None:
         self._lists: dict[Hashable, RankedList] = {}
-        self._options: dict[int, ListOptions] = {}  # Holding them keeps their `id`s unique.
+        self._options: dict[Hashable, int] = {}  # Options can be long, so each set gets a number.
         self._listed: Mask | None = None
         self._clock_limit = 0
 
@@ -33,30 +34,19 @@ class ListCache:
         self._options.clear()
 
     def ranked_list(self, query: Query, context: Context) -> RankedList:
-        """Return the pipeline's list for a query. Callers must not write to it.
-
-        Options are told apart by identity, since routes and placements reuse those they parsed.
-        """
-        options = query.options
+        """Return the pipeline's list for a query. Callers must not write to it."""
         if not _can_repeat(query):
             return ranked_list(query, context)
 
         self._follow_clock(context)
-        key = (
-            query.kind,
-            id(options),
-            query.user,
-            query.window,
-            query.items.tobytes(),
-            *query.taken,
-        )
+        if len(self._lists) >= _MAX_LISTS or len(self._options) >= _MAX_SETS_OF_OPTIONS:
+            self.clear()
+
+        options = self._options.setdefault(_given(query.options), len(self._options))
+        key = (query.kind, options, query.user, query.window, query.items.tobytes(), *query.taken)
         ranked = self._lists.get(key)
         if ranked is None:
-            if len(self._lists) >= _MAX_LISTS or len(self._options) >= _MAX_SETS_OF_OPTIONS:
-                self.clear()
-            ranked = ranked_list(query, context)
-            self._lists[key] = ranked
-            self._options[id(options)] = options
+            ranked = self._lists[key] = ranked_list(query, context)
         return ranked
 
     def _follow_clock(self, context: Context) -> None:
@@ -75,3 +65,12 @@ def _can_repeat(query: Query) -> bool:
     is_plain = query.events is None and query.among is None and not options.exclude
     is_timeless = options.max_age is None and options.seen_within is None
     return is_plain and is_timeless and options.n + len(query.taken) <= _MAX_LENGTH
+
+
+def _given(options: ListOptions) -> Hashable:
+    """Return the options that were given, as a value that is equal for equal ones."""
+    given = []
+    for name in options.model_fields_set & _OPTION_NAMES:
+        value = getattr(options, name)
+        given.append((name, tuple(value) if isinstance(value, list) else value))
+    return frozenset(given)

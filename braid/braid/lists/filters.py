@@ -6,6 +6,7 @@ from braid import times
 from braid.arrays import Indices, Mask
 from braid.changes import Events
 from braid.feedback import pairs
+from braid.kernels.selection import cross_off
 from braid.lists.conditions import Condition
 from braid.lists.context import Context
 from braid.lists.history import type_key
@@ -57,7 +58,7 @@ def _apply_seen_options(eligible: Mask, query: Query, context: Context) -> None:
     options = query.options
     has_default_rule = not (options.keeps_seen or options.narrows_seen or options.only_seen)
     if has_default_rule and context.user and context.scorer:
-        eligible.put(context.user.derived(_seen_by_default, context.scorer.model), False)
+        cross_off(eligible, context.user.derived(_seen_by_default, context.scorer.model))
         return
 
     events = context.events(query)

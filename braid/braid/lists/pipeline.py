@@ -6,6 +6,7 @@ The stages are: filters, retrievers, the strategy's scores, rules, and paging.
 import numpy as np
 
 from braid.arrays import NO_INDICES, Indices, Mask, Vector
+from braid.kernels.selection import best_first, cross_off
 from braid.lists import paging
 from braid.lists.context import Context
 from braid.lists.filters import eligible_items
@@ -71,7 +72,7 @@ def _take_best(
 
         picks = rules.pick(pool, pool_scores, pick_count)
         picked = pool[picks]
-        remaining.put(picked, False)
+        cross_off(remaining, picked)
         if rules.caps and len(picked) < pick_count:
             remaining[pool] = False
             remaining[:] = rules.caps.fitting(remaining)
@@ -109,8 +110,7 @@ def _best_candidates(
             candidates = np.concatenate([candidates, more])
             scores = np.concatenate([scores, rules.adjust(strategy, more, strategy.scores(more))])
 
-    order = (-scores).argsort(kind="stable")[:pool_size]
-    return candidates[order], scores[order]
+    return best_first(candidates, scores, pool_size)
 
 
 def _should_score_all(query: Query, eligible: Mask) -> bool:

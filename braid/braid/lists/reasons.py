@@ -163,8 +163,8 @@ def _named_items(model: LoadedModel, user: UserState, item: Indices, is_cart: bo
     """Return the user's items that are related to a listed one, with shares that sum to 1."""
     history, weights = user.derived(_nameable, model)
     similar = Similar(model, item)
-    parts = similar.parts(history)
-    closeness = sum(parts.values(), np.zeros(len(history), np.float32))
+    parts = similar.resemblance.parts(history)
+    closeness = parts.sum(0)
 
     in_orders = np.zeros(len(history), np.float32)
     if is_cart:  # What goes with an item need not resemble it.
@@ -179,7 +179,7 @@ def _named_items(model: LoadedModel, user: UserState, item: Indices, is_cart: bo
     named = []
     for at in best:
         fewest_users = model.trained_user_counts(np.append(item, history[at])).min()
-        own_parts = {name: float(values[at]) for name, values in parts.items()}
+        own_parts = dict(zip(similar.resemblance.names, parts[:, at].tolist(), strict=True))
         source = "feedback" if in_orders[at] else _main_source(own_parts, fewest_users)
         named.append(Reason(int(history[at]), source, float(shares[at] / shares[best].sum())))
     return named

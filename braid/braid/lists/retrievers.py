@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from braid.arrays import NO_INDICES, Indices, Mask
+from braid.kernels.selection import cross_off
 from braid.lists.strategies import Strategy
 
 _CANDIDATES_PER_PLACE = 3
@@ -25,7 +26,7 @@ def retrieve(strategy: Strategy, eligible: Mask, length: int, take_all: bool = F
     found: list[Indices] = []
     for retriever in strategy.retrievers(length):
         if found:
-            remaining.put(found[-1], False)
+            cross_off(remaining, found[-1])
         found.append(retriever(remaining))
 
     candidates = np.concatenate(found)
@@ -48,8 +49,3 @@ def retrieve_more(
             more = np.concatenate([more, retrieve(strategy, remaining & subset, length)])
             remaining[more] = False
     return more
-
-
-def first_eligible(ordered: Indices, count: int, eligible: Mask) -> Indices:
-    """Retrieve the first `count` eligible items of a fixed list."""
-    return ordered[eligible[ordered]][:count]

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from braid import present, times
-from braid.arrays import Array, Indices, Mask, Vector, distinct, isin_sorted
+from braid.arrays import Array, Indices, distinct, isin_sorted
 from braid.changes import UNDATED, Changes
 from braid.feedback import Pairs
 from braid.growable import GrowableArray
@@ -22,6 +22,7 @@ from braid.kernels import votes as kernels
 from braid.kernels.votes import LATEST, LATEST_CREDIBLE, Counts
 from braid.live.leaders import Leaders
 from braid.live.state import State
+from braid.live.tally import Ceilings, Tally
 from braid.times import DAY, MINUTE
 
 HOUR = 60 * MINUTE
@@ -54,23 +55,6 @@ _MAX_CACHED_WINDOWS = 8
 _WINDOW_STEPS = 100
 
 
-class Tally(NamedTuple):
-    """Votes, and how they make a score."""
-
-    counts: Counts
-    decay: Counts
-    weights: Counts
-    """Two rows: the weight of each column's votes, and of its votes beyond the first."""
-    published: Array
-
-    def top(self, eligible: Mask, n: int) -> Indices:
-        """Return the `n` eligible items with the highest scores, and the newest among equals."""
-        return kernels.most_voted(*self, eligible, n)
-
-    def scores(self, items: Indices) -> Vector:
-        return kernels.weighted_votes(self.counts, self.decay, self.weights, items)
-
-
 class _Bounds(NamedTuple):
     """Which times count in the trends."""
 
@@ -86,6 +70,7 @@ class _Window(NamedTuple):
 
     start: int
     counts: GrowableArray
+    ceilings: Ceilings
 
 
 class Trends:
@@ -105,6 +90,7 @@ class Trends:
         twin._user_ratings = self._user_ratings.copy()
         twin._users_by_day = self._users_by_day.copy()
         twin._leaders = Leaders(_LEADER_COLUMNS)
+        twin._drop_ceilings()
         twin._windows = {}
         return twin
 
@@ -153,7 +139,7 @@ class Trends:
 
     def popular(self) -> Tally:
         """Return the tally in which a vote from w weeks ago counts about 1 / (1 + w)."""
-        return self._tally(_POPULAR_TALLY_WEIGHTS)
+        return self._tally(_POPULAR_TALLY_WEIGHTS, "popular")
 
     def trending(self) -> Tally:
         """Return the tally that sums an item's share of the votes at each half-life.
@@ -164,7 +150,7 @@ class Trends:
         weights = _POPULAR_TALLY_WEIGHTS / 1000
         shares = _TRENDING_WEIGHTS / (self.total_votes() + _TRENDING_PRIOR_VOTES)
         weights[1, : len(shares)] = shares / shares.sum()
-        return self._tally(weights)
+        return self._tally(weights, "trending")
 
     def within(self, duration: int) -> Tally:
         """Return the tally of the votes within this long before the present, each counting 1."""
@@ -173,7 +159,8 @@ class Trends:
 
         window = self._windows.pop(duration, None)
         if window is None or window.start != start:
-            window = _Window(start, GrowableArray(np.zeros((self._state.item_count, 2))))
+            counts = GrowableArray(np.zeros((self._state.item_count, 2)))
+            window = _Window(start, counts, Ceilings())
             for pairs in self._pairs_of(np.flatnonzero(self._user_times.rows[:, LATEST] >= start)):
                 self._count_in_window(window, pairs, 1)
 
@@ -181,10 +168,15 @@ class Trends:
         if len(self._windows) > _MAX_CACHED_WINDOWS:
             del self._windows[next(iter(self._windows))]
         published = self._state.catalogue.published.rows
-        return Tally(window.counts.rows, _HALF_LIVES[:0], np.eye(2), published)
+        return Tally(window.counts.rows, _HALF_LIVES[:0], np.eye(2), published, window.ceilings)
 
-    def _tally(self, weights: Counts) -> Tally:
-        return Tally(*self.decayed(), weights, self._state.catalogue.published.rows)
+    def _tally(self, weights: Counts, kind: str) -> Tally:
+        counts, decay = self.decayed()
+        published = self._state.catalogue.published.rows
+        return Tally(counts, decay, weights, published, self._ceilings[kind])
+
+    def _drop_ceilings(self) -> None:
+        self._ceilings = {"popular": Ceilings(), "trending": Ceilings()}
 
     # Counting
 
@@ -205,6 +197,8 @@ class Trends:
         self._totals = np.zeros(_COLUMN_COUNT)
         self._leaders = Leaders(_LEADER_COLUMNS)
         self._windows: dict[int, _Window] = {}
+        self._present = UNDATED
+        self._drop_ceilings()
         self._recount(everyone)
 
         self._has_new_ratings = False
@@ -262,9 +256,8 @@ class Trends:
                 self._move_bounds(bounds)
 
     def _move_bounds(self, bounds: _Bounds) -> None:
-        if (
-            bounds.horizon < self._bounds.horizon
-        ):  # Taking back the latest votes would leave rounding errors.
+        if bounds.horizon < self._bounds.horizon:
+            # Taking back the latest votes would leave rounding errors.
             self._count_everything()
             return
 
@@ -295,6 +288,8 @@ class Trends:
             return
         self._cast(pairs, sign, _HALF_LIVES, self._counts.rows, self._totals)
         self._leaders.note(pairs["item"])
+        for ceilings in self._ceilings.values():
+            ceilings.forget(pairs["item"])
         for window in self._windows.values():
             self._count_in_window(window, pairs, sign)
 
@@ -304,6 +299,7 @@ class Trends:
         is_just_now = (moments >= just_now_start) & (moments <= just_now_end)
         is_inside = (moments >= window.start) & ((moments <= horizon) | is_just_now)
         self._cast(pairs[is_inside], sign, _HALF_LIVES[:0], window.counts.rows, np.zeros(2))
+        window.ceilings.forget(pairs["item"])
 
     def _cast(
         self, pairs: Pairs, sign: float, half_lives: Counts, counts: Counts, totals: Counts
@@ -320,6 +316,8 @@ class Trends:
         )
 
     def _move_present(self, moment: int) -> None:
+        if moment < self._present:
+            self._drop_ceilings()  # Votes are worth more at an earlier moment.
         self._present = moment
         self._decay: Counts = np.exp2(np.minimum((self._origins - moment) / _HALF_LIVES, 900))
 

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from braid.arrays import CSRMatrix, Indices, Mask, Matrix, Vector
-from braid.kernels.scan import BLOCK_SIZE, Codes, scan_clusters
+from braid.arrays import NO_INDICES, CSRMatrix, Indices, Mask, Matrix, Vector
+from braid.kernels.scan import BLOCK_SIZE, MAX_CODE, Codes, scan_clusters
 
 MIN_CLUSTERED_ROWS = 150_000
 """With fewer rows, clusters save too little time for the good rows that they miss."""
@@ -20,7 +20,6 @@ _MIN_DEVIATIONS = 3.0
 _MAX_DEVIATIONS = 7.0  # for a large index without a filter
 _ALLOWED_SHARE_EXPONENT = 0.12
 
-_MAX_CODE = 127
 _BATCH_SIZE = 16_384  # rows
 _KMEANS_ROWS_PER_CLUSTER = 48
 _KMEANS_ITERATIONS = 8
@@ -81,10 +80,11 @@ class Index:
             codes, column_scales, row_scales, first_norms, keys, starts, centres, variances, height
         )
 
-    def top(self, query: Vector, allowed: Mask, k: int) -> Indices:
+    def top(self, query: Vector, allowed: Mask, k: int, slots: Indices = NO_INDICES) -> Indices:
         """Return about the best `k` allowed keys, unordered.
 
         The scores behind them are approximate, so ask for some more and score those exactly.
+        A key whose entry in `slots` is not -1 has a newer vector, and is passed over.
         """
         if len(allowed) < self.height or len(query) != len(self.column_scales):
             raise ValueError("the query or the mask does not fit the index")
@@ -107,6 +107,7 @@ class Index:
             deviations,
             query,
             allowed,
+            slots,
             max(k, 1),
         )[:k]
 
@@ -132,7 +133,7 @@ def _quantise(vectors: Matrix, column_scales: Vector, rows: Indices) -> tuple[Co
 
     for blocks in _batches(len(rows), _BATCH_SIZE // BLOCK_SIZE):
         scaled = vectors[rows[blocks]] / _nonzero(column_scales)
-        row_scales[blocks] = np.abs(scaled).max(2) / _MAX_CODE
+        row_scales[blocks] = np.abs(scaled).max(2) / MAX_CODE
         rounded = np.rint(scaled / _nonzero(row_scales[blocks])[..., None]).transpose(0, 2, 1)
         codes[blocks, :, :, 0] = rounded[:, 0::2]
         codes[blocks, : width // 2, :, 1] = rounded[:, 1::2]

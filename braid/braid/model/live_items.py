@@ -17,6 +17,7 @@ from braid.model.encoding import FEEDBACK
 from braid.model.fold_in import Solver
 from braid.model.head import Head
 from braid.model.item_statistics import ItemStatistics, compute_statistics
+from braid.model.live_index import LiveIndex
 from braid.model.sequence import SequenceModel
 from braid.model.snapshot import Snapshot
 from braid.model.sources import SourceName
@@ -84,7 +85,8 @@ class LiveItems:
     """Each item's present rows: the snapshot's own, or rows that were solved since.
 
     Each head's item vectors are a table under the head's name, and so are the "statistics", the
-    "sequence" model's vectors, and each dense source.
+    "sequence" model's vectors, and each dense source. A table that the snapshot has an index of
+    has one of its live rows too.
     """
 
     def __init__(self, snapshot: Snapshot, state: State) -> None:
@@ -92,12 +94,17 @@ class LiveItems:
         self._solvers = {name: _ItemSolver(head) for name, head in snapshot.heads.items()}
 
         self._trained = {name: head.items.vectors for name, head in snapshot.heads.items()}
+        self.indexes = {
+            snapshot.main_head_name: LiveIndex(snapshot.index, snapshot.main_head.items.vectors)
+        }
         if snapshot.reranking:
             self._trained["statistics"] = snapshot.reranking.statistics.table
             self._trained |= snapshot.reranking.content.dense
             temporal = snapshot.reranking.temporal
-            if temporal and temporal.sequence:
-                self._trained["sequence"] = temporal.sequence.item_vectors
+            if temporal and temporal.sequence and temporal.sequence_index:
+                vectors = temporal.sequence.item_vectors
+                self._trained["sequence"] = vectors
+                self.indexes["sequence"] = LiveIndex(temporal.sequence_index, vectors)
         self._live = {name: GrowableArray(rows[:0].copy()) for name, rows in self._trained.items()}
         self._slots = GrowableArray(NO_INDICES)
         self._keys = GrowableArray(NO_INDICES)
@@ -111,6 +118,7 @@ class LiveItems:
     def copy(self) -> Self:
         twin = copy(self)
         twin._live = {name: rows.copy() for name, rows in self._live.items()}
+        twin.indexes = {name: index.copy() for name, index in self.indexes.items()}
         twin._slots = self._slots.copy()
         twin._keys = self._keys.copy()
         twin.content = self.content.copy()
@@ -209,9 +217,13 @@ class LiveItems:
         without_slot = batch.keys[slots[batch.keys] < 0]
         slots[without_slot] = len(self.keys) + np.arange(len(without_slot))
         self._keys.append(without_slot)
+
+        own_slots = slots[batch.keys]
         for name, table in self._live.items():
             table.reach(len(self.keys), 0)
-            table.rows[slots[batch.keys]] = rows[name]
+            table.rows[own_slots] = rows[name]
+        for name, index in self.indexes.items():
+            index.put(own_slots, rows[name], len(self.keys))
 
     def _describe(self, batch: ItemBatch, content: ContentFeatures) -> None:
         """Give content features to those of the items whose content is new and has none yet."""
@@ -229,8 +241,9 @@ class LiveItems:
         slots[self.keys[-1]] = slot
         slots[key] = -1
         for table in (self._keys, *self._live.values()):
-            table.rows[slot] = table.rows[-1]
-            table.rows = table.rows[:-1]
+            table.swap_remove(slot)
+        for index in self.indexes.values():
+            index.remove(slot)
 
 
 def _statistics(batch: ItemBatch, trained: ItemStatistics, vectors: Matrix) -> Matrix:

@@ -12,7 +12,6 @@ import numpy as np
 
 from braid.arrays import Indices, Mask, Matrix, Vector, distinct, take_or_zero
 from braid.changes import Events
-from braid.kernels.item_rows import best_rows
 from braid.live.state import State, Touched
 from braid.live.trends import Trends
 from braid.model.fold_in import Solver
@@ -28,6 +27,7 @@ _MIN_LIVE_SHARE = 0.4
 """The items solved since training get at least so many candidates for each from the index."""
 _MAX_ITEMS_TO_TRACE = 1_000
 """When more items change at once, it is cheaper to forget all users than to find theirs."""
+_BIAS_WEIGHT = np.ones(1, np.float32)
 
 
 class LoadedModel:
@@ -75,11 +75,11 @@ class LoadedModel:
         if self.snapshot.reranking:
             self.similarities.follow(self.items.content)
 
-        # A user's state rests on the vectors of their items.
+        # What is derived from a user's state rests on the rows of their items.
         if len(changed) > _MAX_ITEMS_TO_TRACE:
             self._users.clear()
         elif len(changed) and len(self._users):
-            self._users.discard(self.state.events_of_items(changed)["user"].tolist())
+            self._users.forget_derived(self.state.events_of_items(changed)["user"].tolist())
 
     def fold_in_retired(self, items: Indices) -> None:
         """Solve those of the items that training left out. Call it for any that a request names."""
@@ -147,13 +147,26 @@ class LoadedModel:
         if not len(self.items.keys):
             return index.top(indexed_query, eligible, count)
 
-        table = self.items.tables[self.snapshot.main_head_name]
-        from_index = index.top(indexed_query, eligible & (table.slots < 0), count)
+        head = self.snapshot.main_head_name
+        from_index = index.top(indexed_query, eligible, count, self.items.tables[head].slots)
         new_share = 1 - index.height / len(eligible)
         live_share = min(_MIN_LIVE_SHARE + new_share, 1)
         live_count = max(math.ceil(count * live_share), count - len(from_index))
-        live = best_rows(table.live, self.items.keys, query, eligible, live_count)
+        live = self.items.indexes[head].top(self.items.keys, indexed_query, eligible, live_count)
         return np.concatenate([live, from_index])
+
+    def most_likely_next(self, query: Vector, eligible: Mask, count: int) -> Indices:
+        """Return eligible items that have about the highest logits in the sequence model."""
+        index = self.temporal.sequence_index
+        assert index
+        found = index.top(np.concatenate([query, _BIAS_WEIGHT]), eligible, count)
+        if len(eligible) == index.height:
+            return found
+
+        is_new = eligible.copy()
+        is_new[: index.height] = False
+        new_items = self.items.indexes["sequence"].top(self.items.keys, query, is_new, count // 4)
+        return np.concatenate([found, new_items])
 
     def factor_scores(self, user: UserState, items: Indices) -> Vector:
         """Return the products of the user's and the items' vectors in the main head."""

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from braid.arrays import NO_INDICES, CSRMatrix, Indices
-from braid.changes import UNDATED, Events
+from braid.changes import Events
 from braid.feedback import Pairs, pairs
-from braid.kernels.pairs import add_fingerprints
+from braid.kernels.pairs import add_fingerprints, time_range
 from braid.live.state import State
 from braid.model.live_items import MAX_FOLD_IN_PAIRS
 from braid.model.snapshot import Snapshot
@@ -51,8 +51,7 @@ class UserState:
         interest = self.batch("interest")
         self.liked = interest.indices[interest.values > 0]
         """The items in which they have shown interest, sorted."""
-        self.last_time = int(self.pairs["time"].max(initial=UNDATED))
-        self.first_time = int(self.pairs["time"].min(initial=self.last_time))
+        self.first_time, self.last_time = time_range(self.pairs)
         self.is_known = len(self.liked) > 0 or len(self.batch.trust.indices) > 0
         """Whether anything is known of what they want. A dislike alone does not tell."""
         self.is_as_trained = False
@@ -70,6 +69,9 @@ class UserState:
             self._derived[compute] = compute(model, self)
         value: Value = self._derived[compute]
         return value
+
+    def forget_derived(self) -> None:
+        self._derived = {}
 
 
 def _latest(all_pairs: Pairs, count: int) -> Pairs:
@@ -112,6 +114,12 @@ class UserCache:
         for key in keys:
             if user := self._users.pop(key, None):
                 self._size -= len(user.events) + _OVERHEAD_IN_EVENTS
+
+    def forget_derived(self, keys: Iterable[int]) -> None:
+        """Keep these users' states, but none of what has been derived from them."""
+        for key in keys:
+            if user := self._users.get(key):
+                user.forget_derived()
 
     def clear(self) -> None:
         self._users.clear()

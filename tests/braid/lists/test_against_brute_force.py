@@ -44,6 +44,14 @@ def random_options(random):
     return chosen | {name: value for name, value in rules.items() if random.random() < 0.4}
 
 
+def check_same_but_for_ties(answer, expected):
+    """Twin items that were solved in different batches differ by rounding, and so may swap."""
+    scores = [item["score"] for item in expected["items"]]
+    assert [item["score"] for item in answer["items"]] == pytest.approx(scores, abs=1e-5)
+    for item, other, score in zip(ids(answer), ids(expected), scores, strict=True):
+        assert item == other or sum(abs(score - each) < 1e-6 for each in scores) > 1
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("model", MODELS)
 def test_pages_of_every_kind_equal_brute_force_and_a_fresh_start(model, seed):
@@ -82,7 +90,7 @@ def test_pages_of_every_kind_equal_brute_force_and_a_fresh_start(model, seed):
             eligible -= oracle.unrelated_items(live, query(live), options)
         listed = all_pages(ask, random.choice([1, 3, 10, 25]))
         oracle.check_list(listed, ledger, eligible, scores, options)
-        assert ids(ask(n=50)) == ids(ask(serving(ledger, snapshot), n=50))
+        check_same_but_for_ties(ask(n=50), ask(serving(ledger, snapshot), n=50))
 
 
 @pytest.mark.parametrize(

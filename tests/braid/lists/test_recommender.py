@@ -101,13 +101,14 @@ def test_a_subclass_of_a_request_keeps_its_history_and_candidates(live):
 
 
 def test_a_write_expires_only_the_users_whom_it_affects(ledger, live):
-    def state_of(user):
-        return live.context(Query("personal", ListOptions(), user)).user
+    def vector_of(user):
+        context = live.context(Query("personal", ListOptions(), user))
+        return context.scorer.model.user_vector(context.user)
 
-    before = [state_of(user) for user in range(3)]
+    before = [vector_of(user) for user in range(3)]
     ledger.event(0, 1, time=NOW)  # It moves item 1, on which the vector of user 1 rests.
     live.apply(ledger.changes())
-    assert [state_of(user) is before[user] for user in range(3)] == [False, False, True]
+    assert [vector_of(user) is before[user] for user in range(3)] == [False, False, True]
 
 
 @pytest.mark.parametrize(

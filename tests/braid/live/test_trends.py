@@ -192,3 +192,31 @@ def test_counts_leaders_and_windows_follow_writes_as_a_fresh_count_would(seed):
             np.testing.assert_allclose(
                 tally(live).scores(items), tally(fresh).scores(items), atol=1e-5
             )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_top_of_a_tally_is_that_of_scoring_every_item_whatever_was_asked_before(seed):
+    random = Random(seed)
+    ledger = Ledger()
+    for key in range(60):
+        ledger.item(key, published=THEN + random.randrange(5))
+    state = State(ledger.training_data())
+    trends = Trends(state)
+
+    for step in range(150):
+        user = random.randrange(30)
+        if step % 25 == 24:
+            ledger.erase(user)
+        else:
+            time = THEN + int(step * DAY * random.uniform(0.2, 0.3))
+            kind = random.choice(["click", "click", "dislike"])
+            ledger.event(user, int(60 * random.random() ** 2), kind, time)
+        changes = ledger.changes()
+        with trends.applying(changes):
+            state.apply(changes)
+
+        eligible = np.array([random.random() < 0.8 for _ in range(60)])
+        items = np.flatnonzero(eligible).astype(np.int32)
+        for tally in (trends.popular(), trends.trending(), trends.within(500 * DAY)):
+            expected = np.sort(tally.scores(items))[::-1][:3]
+            assert tally.scores(tally.top(eligible, 3)).tolist() == expected.tolist()

@@ -5,7 +5,7 @@ from functools import partial
 from typing import ClassVar
 
 from braid.arrays import Indices, Vector
-from braid.lists.retrievers import first_eligible
+from braid.kernels.selection import first_eligible
 from braid.lists.strategies import Retriever, Strategy
 from braid.model.segments import Segments
 

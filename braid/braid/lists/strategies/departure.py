@@ -13,8 +13,8 @@ from braid.lists.strategies import Retriever
 from braid.lists.strategies.personal import Personal
 from braid.model.features.recent_factors import has_distinct_times
 from braid.model.loaded_model import LoadedModel
+from braid.model.resemblance import Resemblance
 from braid.model.scoring import Scorer
-from braid.model.similarities import SIMILARITIES, History
 from braid.model.temporal import VISIT_GAP
 from braid.model.user_state import UserState
 
@@ -102,12 +102,5 @@ def _visitor_if_departing(model: LoadedModel, user: UserState) -> UserState | No
 
 
 def _similarities(model: LoadedModel, visited: Indices, items: Indices) -> Matrix:
-    """Return each visited item's similarity to each of `items`, weighted as for similar items."""
-    weights = model.reranking.similarity_weights
-    by_kind = np.array([weights.get(name, 0) for name in SIMILARITIES], np.float32)
-    cosines = model.item_directions(visited) @ model.item_directions(items).T
-
-    similarities: Matrix = np.float32(weights["factor cosine"]) * cosines
-    for row, item in zip(similarities, visited[:, None], strict=True):
-        row += by_kind @ model.similarities.to_history(History.of_items(item), items)
-    return similarities
+    """Return each visited item's similarity to each of `items`, as in a list of similar items."""
+    return np.array([Resemblance(model, item).scores(items) for item in visited[:, None]])

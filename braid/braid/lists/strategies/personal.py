@@ -6,9 +6,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from braid.arrays import Indices, Mask, Vector, top_n
+from braid.arrays import Indices, Mask, Vector
 from braid.changes import EVENT, UNDATED
-from braid.lists.retrievers import first_eligible
+from braid.kernels.selection import first_eligible
 from braid.lists.strategies import Retriever
 from braid.model.features.dislikes import penalties_of
 from braid.model.features.history import history_of
@@ -29,7 +29,6 @@ _ITEMS_PER_BREADTH = 50_000
 _MAX_BREADTH = 7
 
 _SPREAD_SAMPLE_SIZE = 256
-_BIAS_WEIGHT = np.ones(1, np.float32)
 
 
 @dataclass(slots=True)
@@ -69,7 +68,7 @@ class Personal:
             retrievers.append(partial(first_eligible, own_items, length + _OWN_CANDIDATES))
         if temporal.sequence:
             query = sequence_query(model, user)
-            retrievers.append(partial(_most_likely_next, model, query, by_vectors))
+            retrievers.append(partial(model.most_likely_next, query, count=by_vectors))
             by_vectors //= 3
         return [
             *retrievers,
@@ -131,19 +130,6 @@ class Together(Personal):
     def scores(self, items: Indices) -> Vector:
         ranker = self.scorer.together_ranker
         return ranker.scores(self.user, items) if ranker else self.scorer.scores(self.user, items)
-
-
-def _most_likely_next(model: LoadedModel, query: Vector, count: int, eligible: Mask) -> Indices:
-    """Retrieve the items with the sequence model's highest logits."""
-    index = model.temporal.sequence_index
-    assert index
-    found = index.top(np.concatenate([query, _BIAS_WEIGHT]), eligible, count)
-    if len(eligible) == index.height:
-        return found
-
-    new_items = np.flatnonzero(eligible[index.height :]).astype(np.int32) + np.int32(index.height)
-    products = model.items.tables["sequence"].take(new_items) @ query
-    return np.concatenate([found, top_n(new_items, products, count // 4)[0]])
 
 
 def _score_spread(model: LoadedModel, user: UserState) -> np.float32:

@@ -7,7 +7,7 @@ import numpy as np
 
 from braid.arrays import Indices, Vector
 from braid.lists.strategies import Retriever
-from braid.live.trends import Tally
+from braid.live.tally import Tally
 from braid.model.features.dislikes import PENALTY_WEIGHT, Penalties
 
 _PRIOR_VOTES = 1e-4  # It lets an item without votes rise, and one with votes sink below it.

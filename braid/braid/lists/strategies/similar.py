@@ -8,7 +8,7 @@ import numpy as np
 from braid.arrays import Indices, Mask, Vector, top_n
 from braid.lists.strategies import Retriever
 from braid.model.loaded_model import LoadedModel
-from braid.model.similarities import SIMILARITIES, History
+from braid.model.resemblance import Resemblance
 from braid.model.sources.registry import ITEM_SOURCES
 from braid.model.sources.source import ItemBatch
 
@@ -25,8 +25,9 @@ class Similar:
     def __init__(self, model: LoadedModel, item: Indices) -> None:
         self._model = model
         self.item = int(item[0])
-        self._history = History.of_items(item)
-        [self._direction] = model.item_directions(item)
+        self.resemblance = Resemblance(model, item)
+        self._history = self.resemblance.history
+        self._direction = self.resemblance.direction
 
         self._is_placed = bool(self._direction.any()) and self._is_tied_to_trained_items()
         if not self._is_placed:
@@ -58,27 +59,7 @@ class Similar:
         return scores + np.float32(_SCORE_PER_LOG_ODDS) * log_factors
 
     def scores(self, items: Indices) -> Vector:
-        return sum(self.parts(items).values(), np.zeros(len(items), np.float32))
-
-    def parts(self, items: Indices) -> dict[str, Vector]:
-        """Return what each named similarity adds to the items' scores."""
-        model = self._model
-        found = {"factor cosine": np.vecdot(model.item_directions(items), self._direction)}
-        if not model.snapshot.reranking:
-            return found
-
-        found.update(
-            zip(SIMILARITIES, model.similarities.to_history(self._history, items), strict=True)
-        )
-        for name in model.reranking.content.dense:
-            table = model.items.tables[name]
-            # Squaring silences the small cosines that any two vectors have by chance.
-            found[name] = (
-                np.maximum(np.vecdot(table.take(items), table.take(self._history.items)), 0) ** 2
-            )
-
-        weights = model.reranking.similarity_weights
-        return {name: np.float32(weights[name]) * found[name] for name in weights if name in found}
+        return self.resemblance.scores(items)
 
     def others(self) -> Mask:
         """Return the mask of all the other items."""

@@ -1,5 +1,7 @@
 """What kind of user is asking. These are the same for every item, so they only modulate others."""
 
+from math import log1p
+
 import numpy as np
 
 from braid.arrays import Indices, Matrix
@@ -17,15 +19,15 @@ _AVERAGED_COLUMNS = [STATISTICS.index(name) for name in _AVERAGED]
 def _describe(model: LoadedModel, user: UserState) -> Matrix:
     """Return the features as one column."""
     items = history_of(model, user).items
-    totals = model.items.tables["statistics"].take(items).sum(0)
-    means = totals[_AVERAGED_COLUMNS] / max(len(items), 1)
+    totals = model.items.tables["statistics"].take(items).sum(0).tolist()
+    means = [totals[column] / max(len(items), 1) for column in _AVERAGED_COLUMNS]
 
     clock = model.reranking.statistics.clock
     absence = 0.0
     if user.last_time != UNDATED and not model.reranking.temporal:  # That has live features for it.
         absence = max(clock.present - user.last_time, 0) / clock.period
 
-    return np.array([np.log1p(len(user.pairs)), *means, np.log1p(absence)], np.float32)[:, None]
+    return np.array([log1p(len(user.pairs)), *means, log1p(absence)], np.float32)[:, None]
 
 
 def _fill(model: LoadedModel, user: UserState, items: Indices, out: Matrix) -> None:
