@@ -32,6 +32,7 @@ _ORDER_STRENGTH = 2  # That of `cart`; a `view` or a `click` is weaker.
 _MIN_ORDERS = 50
 _MIN_REPEAT_SHARE = 0.01
 _REPEAT_PRIOR_USERS = 5
+_MIN_CLUSTERED_ITEMS = 15_000  # With fewer, clusters save little and miss good candidates.
 
 
 def timelines(data: TrainingSet) -> Sequences:
@@ -62,7 +63,8 @@ def fit_sequence_model(
 
 
 def sequence_index(model: SequenceModel, retired: Mask | None) -> Index:
-    return Index.build(np.column_stack([model.item_vectors, model.item_bias]), left_out=retired)
+    vectors = np.column_stack([model.item_vectors, model.item_bias])
+    return Index.build(vectors, _MIN_CLUSTERED_ITEMS, left_out=retired)
 
 
 def visit_starts(users: Array, times: Array) -> Mask:
