@@ -1,7 +1,11 @@
 """Durable writes and imports of simulated events. PostgreSQL needs BRAID_TEST_POSTGRES."""
 
+import io
+import multiprocessing
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from statistics import median
 
 import numpy as np
@@ -9,12 +13,17 @@ import numpy as np
 from benchmarks import results
 from benchmarks.load import Request, load
 from benchmarks.results import Row
-from benchmarks.simulated import Size
+from benchmarks.simulated import START, Size, write_site
 from benchmarks.site import new_site
+from braid.store import Store
+from tests.servers import Server, eventually
 
 BATCH_SIZE = 1_000
 BATCH_COUNT = 50
 IMPORT_RUNS = 3
+CLICKS_PER_SECOND = 50
+QUIET_SECONDS = 20
+AFTERMATH_SECONDS = 1
 
 
 def _imports(database: str, size: Size) -> Row:
@@ -50,6 +59,79 @@ def _posts(database: str, size: Size, seconds: int) -> Iterator[Row]:
             yield Row(work, f"{BATCH_SIZE * batched.rate:,.0f} events a second")
 
 
+def _waits(database: str, size: Size) -> Iterator[Row]:
+    """Measure single writes to a site a tenth of this size, beside an import and then a scrub."""
+    served = Size.of(size.events // 10)
+    with new_site(postgres=database == "PostgreSQL") as site:
+        site.import_simulated(served)
+        site.run("train", "--set", "iterations=2")
+        write_site(site.folder, size)
+        with (site.folder / "events.csv").open("a") as file:
+            file.write(f"last,last,,{START}\n")
+
+        def import_and_load() -> None:
+            site.run("import", "events", site.folder / "events.csv")
+            eventually(lambda: server.client.get("/items/last").is_success)
+            time.sleep(AFTERMATH_SECONDS)
+
+        def erase_and_publish() -> None:
+            server.delete("/users/last")
+            with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+                pool.submit(_publish, site.url).result()
+
+        works = {f"an import of {size.events:,} events and its loading": import_and_load}
+        if database == "SQLite":
+            works["the first publication after an erasure"] = erase_and_publish
+
+        with site.serve("--no-trainer") as server:
+            quiet = _click_latencies(server, served, lambda: time.sleep(QUIET_SECONDS))
+            for name, work in works.items():
+                busy = _click_latencies(server, served, work)
+                yield Row(
+                    f"`POST /events` during {name}, {database}",
+                    _describe(busy),
+                    f"quiet: {_describe(quiet)}",
+                )
+
+
+def _click_latencies(server: Server, size: Size, work: Callable[[], None]) -> list[float]:
+    """Return the seconds that each of a steady stream of clicks takes while `work` runs.
+
+    A click is followed by that user's list, so that its answer waits for the service's memory.
+    It is timed from when it was due, so that one long wait counts for all that it holds up.
+    """
+    random = np.random.default_rng(0)
+    latencies: list[float] = []
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(work)
+        due = time.perf_counter()
+        while not running.done() or due < time.perf_counter() - 1:
+            if (pause := due - time.perf_counter()) > 0:
+                time.sleep(pause)
+            user = f"u{random.integers(size.users)}"
+            server.post("/events", {"user": user, "item": f"i{random.integers(size.items)}"})
+            latencies.append(time.perf_counter() - due)
+            server.get(f"/recommend/{user}")
+            due += 1 / CLICKS_PER_SECOND
+        running.result()
+    return latencies
+
+
+def _describe(latencies: list[float]) -> str:
+    p50, p99, longest = 1_000 * np.percentile(latencies, [50, 99, 100])
+    seconds = len(latencies) / CLICKS_PER_SECOND
+    return f"p50 {p50:.1f} ms, p99 {p99:.1f} ms, at most {longest:,.0f} ms, over {seconds:.0f} s"
+
+
+def _publish(url: str) -> None:
+    """Publish a snapshot that stays inactive, which has the database scrubbed as any does."""
+    with Store(url) as store:
+        number = store.poll().number
+        store.snapshots.publish(
+            io.BytesIO(b"-"), model="none", change_number=number, report={}, rejection="unused"
+        )
+
+
 def main(events: int = 1_000_000, seconds: int = 2) -> None:
     """Measure imports and durable writes, on SQLite and PostgreSQL."""
     databases = ["SQLite"]
@@ -60,5 +142,6 @@ def main(events: int = 1_000_000, seconds: int = 2) -> None:
         for database in databases:
             yield _imports(database, Size.of(events))
             yield from _posts(database, Size.of(events // 10), seconds)
+            yield from _waits(database, Size.of(events))
 
     results.report("writes", rows())

@@ -250,6 +250,15 @@ class Trust(_Record):
     trusts: Id
 
 
+class EventTypeRecord(BaseModel):
+    """The strength of a type of event."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: TypeName
+    strength: Strength
+
+
 def default_type(rated: bool) -> str:
     """Return the type of an event that names none."""
     return "rating" if rated else "click"

@@ -6,11 +6,11 @@ migrations that upgrade a database also upgrade its old backups.
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from braid.errors import BraidError, InvalidError, UnavailableError
+from braid.errors import BraidError, InvalidError
 from braid.store.backups import copy_tables, restore_tables
 from braid.store.database import Database, Lock
 from braid.store.sqlite import SqliteDatabase, log_file
@@ -41,8 +41,7 @@ def restore(database: Database, file: Path) -> None:
         database.writing(*Lock) as target,
     ):
         restore_tables(source, target)
-    with suppress(UnavailableError):  # The restore itself is done.
-        database.truncate_log()
+    database.truncate_log()
 
 
 @contextmanager

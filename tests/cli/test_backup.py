@@ -16,6 +16,7 @@ from braid.store import Store, backups
 from braid.store.schema import metadata
 from braid.store.writes import EraseUser, MergeUsers, PutEvents, PutItems
 from braid.times import DAY, now
+from tests.braid.store.sample_events import import_links, import_trust
 from tests.command_line import CommandLine
 from tests.conftest import postgres_database
 from tests.servers import eventually
@@ -92,8 +93,8 @@ def test_a_backup_restores_whole_into_an_empty_database_of_either_kind(
     store.write(PutEvents([Event(user="u", item="日本", rating=1 / 3, review="line\nbreak")]))
     click(store, "guest", "gone")
     store.commit([MergeUsers("guest", "u"), EraseUser("gone")])
-    store.import_trust([("u", "v")])
-    store.import_links([("a", "日本")])
+    import_trust(store, [("u", "v")])
+    import_links(store, [("a", "日本")])
     store.set_admin_key_hash("hash")
     job = store.jobs.enqueue("m", {"factors": 8})
     snapshot = publish(store)

@@ -4,8 +4,9 @@ import pytest
 
 from braid.records import Event, Trust
 from braid.store import Store
-from braid.store.writes import EraseUser, MergeUsers, PutEvents, PutTrust
+from braid.store.writes import EraseUser, MergeUsers, PutEvents, PutRecords
 from braid.times import DAY, format_time, now
+from tests.braid.store.sample_events import import_trust
 from tests.command_line import CommandLine
 
 PEOPLE = ["ann", "ann's phone", "bob", "bob's tablet", "cat", "dan"]
@@ -21,7 +22,7 @@ def braid(store, database_url, tmp_path):
 def backup(braid, store, tmp_path):
     """A backup that holds everyone but Dan, who was erased before it."""
     braid.load("events", LOG)
-    store.import_trust([("cat", "ann"), ("cat", "bob")])
+    import_trust(store, [("cat", "ann"), ("cat", "bob")])
     store.commit([MergeUsers("bob's tablet", "bob"), EraseUser("dan")])
     braid.text("backup", tmp_path / "backup")
     return tmp_path / "backup"
@@ -104,7 +105,7 @@ def test_a_restore_brings_back_no_visit_to_a_shared_device_that_was_an_erased_us
 ):
     def visit(item):
         store.write(PutEvents([Event(user="tablet", item=item, timestamp=1)]))
-        store.write(PutTrust([Trust(user="tablet", trusts=f"author of {item}")]))
+        store.write(PutRecords("trust", [Trust(user="tablet", trusts=f"author of {item}")]))
         braid.text("backup", tmp_path / item)
 
     def after_restoring(name):

@@ -62,7 +62,7 @@ def plant(url: str) -> None:
         prepare(store)
         store.write(writes.PutItems([Item(**item) for item in items()]))
         store.write(writes.PutEvents([Event(**event) for event in events()]))
-        store.write(writes.PutTrust(trust))
+        store.write(writes.PutRecords("trust", trust))
     publish(url)
 
 

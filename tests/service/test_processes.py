@@ -7,10 +7,13 @@ from itertools import count
 
 import httpx
 import psutil
+import pytest
 import sqlalchemy as sa
 
+from braid.records import Event
 from braid.store import Store
 from braid.store.schema import jobs
+from braid.store.writes import PutEvents
 from tests.servers import Command, Server, eventually, serve
 from tests.service import faults, planted
 
@@ -44,9 +47,9 @@ def test_killing_the_service_loses_no_acknowledged_write_and_leaves_no_partial_b
     assert {stored.count(user) for user in set(stored)} == {20}
 
 
-def test_sigterm_lets_a_request_finish_and_leaves_no_child(database_url):
+def test_sigterm_lets_a_request_finish_and_leaves_no_child(sqlite_url):
     body = b'{"user": "slow", "item": "i"}'
-    with serve(database_url) as server:
+    with serve(sqlite_url) as server:
         descendants = children(server)
         address = ("127.0.0.1", server.client.base_url.port)
 
@@ -83,31 +86,38 @@ def test_a_killed_worker_and_a_killed_trainer_are_replaced(server):
 
 
 def test_a_job_whose_trainer_is_killed_shows_no_snapshot_and_is_taken_again(database_url, store):
-    planted.plant(database_url)
-    before = store.snapshots.all()
-    job = store.jobs.enqueue("braid", force=True)
-    fitting = "braid_trainer.models.fit"
-    publishing = "braid.store.snapshots._prune"
+    """It is killed as it publishes. `tests/trainer/test_loop.py` kills one while it fits."""
+    store.write(PutEvents([Event(**event) for event in planted.events()]))
+    job = store.jobs.enqueue("wmf", {"factors": 2, "iterations": 1}, force=True)
 
-    for moment in (fitting, publishing):
-        faults.killed_in(moment, database_url, "trainer")
-        assert store.jobs.get(job.id).status == "running"
-        assert store.snapshots.all() == before
-        faults.execute(database_url, jobs.update().values(heartbeat=0))  # long silent
+    faults.killed_in("braid.store.snapshots._prune", database_url, "trainer")
+    assert store.jobs.get(job.id).status == "running"
+    assert store.snapshots.all() == []
+    faults.execute(database_url, jobs.update().values(heartbeat=0))  # long silent
 
     with Command(database_url, "trainer"):
         job = eventually(lambda: (found := store.jobs.get(job.id)).finished and found)
-    assert (job.status, job.attempts) == ("succeeded", 3)
-    assert store.snapshots.active("braid").id == job.snapshot
+    assert (job.status, job.attempts) == ("succeeded", 2)
+    assert store.snapshots.active("wmf").id == job.snapshot
 
 
-def test_a_killed_import_stores_nothing_and_blocks_no_write(site, tmp_path):
+@pytest.mark.parametrize(
+    ("killed_in", "stored"), [("imports._Importer.accept", 0), ("imports._save_progress", 5_001)]
+)
+def test_a_killed_import_stores_all_or_nothing_and_blocks_no_write(
+    site, tmp_path, killed_in, stored
+):
+    user = f"importer-{stored}"
     file = tmp_path / "events.csv"
-    file.write_text("user,item\n" + "".join(f"imported-{n},bread-1\n" for n in range(5_000)))
-    merged = "braid.store.transaction.Transaction.finish"
-    faults.killed_in(merged, site.database_url, "import", "events", str(file))
+    rows = (f"{user},bread-1,impression,{1_600_000_000 + n}\n" for n in range(5_001))
+    file.write_text("user,item,type,timestamp\n" + "".join(rows))
+    faults.killed_in(f"braid.store.{killed_in}", site.database_url, "import", "events", str(file))
+
     site.post("/items", {"id": "bread-1"})
-    assert site.get("/users", q="imported")["users"] == []
+    if stored:  # The trainer stores it, and the service loads it.
+        eventually(lambda: site.get("/users", q=user)["users"])
+    assert site.client.get(f"/users/{user}").json().get("event_count", 0) == stored
+    site.delete("/events", user=user)
 
 
 def test_a_failed_training_leaves_the_last_snapshot_serving(site):

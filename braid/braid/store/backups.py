@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from braid.store import dialects
 from braid.store.erasing import apply_erasures
 from braid.store.erasures import Erasure
-from braid.store.schema import chunks, commits, erasures, metadata, state
+from braid.store.schema import chunks, commits, erasures, import_blocks, metadata, state
 from braid.store.transaction import BEFORE_RESTORE, Transaction
 
 _ROWS_PER_BATCH = 2_048
@@ -52,7 +52,7 @@ def _copy_table(source: sa.Connection, target: sa.Connection, table: sa.Table) -
     # Unlike TRUNCATE, DELETE neither waits for PostgreSQL's readers nor shows them an empty table.
     target.execute(table.delete())
 
-    batch_size = 1 if table.name == chunks.name else _ROWS_PER_BATCH
+    batch_size = 1 if table.name in (chunks.name, import_blocks.name) else _ROWS_PER_BATCH
     with dialects.all_rows(source, table, table.c.keys()) as rows:
         for batch in dialects.slices(rows, batch_size):
             _insert_batch(target, table, batch)

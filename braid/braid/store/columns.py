@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import orjson
 
 from braid import limits
 from braid.arrays import Array, Mask, packed
@@ -16,9 +17,9 @@ from braid.records import Event
 class EventColumns:
     """Valid events, in their order of arrival. An optional column is None if no event has it."""
 
-    user_ids: Sequence[str]
-    item_ids: Sequence[str]
-    type_names: Sequence[str]
+    user_ids: list[str]
+    item_ids: list[str]
+    type_names: list[str]
     user: Array
     """Positions in `user_ids`, which are distinct. `item` and `type` are alike."""
     item: Array
@@ -62,14 +63,39 @@ class EventColumns:
             recommendation=_optional_texts([event.recommendation for event in events]),
         )
 
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        """Return the events that `to_bytes` wrote."""
+        header, _, numbers = stored.partition(b"\n")
+        count, fields, texts, dtypes = orjson.loads(header)
+        fields |= {name: np.array(column, object) for name, column in texts.items()}
+
+        offset = 0
+        for name, (dtype, stored_dtype) in dtypes.items():
+            column = np.frombuffer(numbers, stored_dtype, count, offset)
+            fields[name] = column.astype(dtype)
+            offset += column.nbytes
+        return cls(**fields)
+
+    def to_bytes(self) -> bytes:
+        """Return a line of JSON with all the text, and then the columns of numbers."""
+        names = {name: field for name, field in vars(self).items() if isinstance(field, list)}
+        arrays = self._arrays()
+        texts = {name: column.tolist() for name, column in arrays.items() if column.dtype == object}
+        numbers = {name: _narrowed(column) for name, column in arrays.items() if name not in texts}
+        dtypes = {name: (arrays[name].dtype.str, numbers[name].dtype.str) for name in numbers}
+        header = orjson.dumps([len(self), names, texts, dtypes])
+        return b"".join([header, b"\n", *(column.tobytes() for column in numbers.values())])
+
+    def _arrays(self) -> dict[str, Array]:
+        return {name: field for name, field in vars(self).items() if isinstance(field, np.ndarray)}
+
     def __len__(self) -> int:
         return len(self.user)
 
     def take(self, rows: Array | slice) -> Self:
         """Return the events at these positions, or those that a mask marks."""
-        columns: dict[str, Any] = {
-            name: field[rows] for name, field in vars(self).items() if isinstance(field, np.ndarray)
-        }
+        columns: dict[str, Any] = {name: column[rows] for name, column in self._arrays().items()}
         return replace(self, **columns)
 
     def compacted(self) -> Self:
@@ -147,6 +173,16 @@ def is_single(starts: Mask) -> Mask:
     return single
 
 
+def _narrowed(column: Array) -> Array:
+    """Return the numbers in a smaller type, if one holds them all exactly."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        for dtype in (np.int8, np.int16, np.float32):
+            narrow = column.astype(dtype)
+            if np.array_equal(narrow.astype(column.dtype), column, equal_nan=True):
+                return narrow
+    return column
+
+
 def _last_given(values: Array, starts: Array) -> Array:
     """Return the last text or number that is given in each run, or a blank where none is."""
     given = values.astype(np.bool_) if values.dtype == object else ~np.isnan(values)
@@ -167,6 +203,10 @@ def _optional_texts(texts: list[str | None]) -> Array | None:
 
 
 def _in_order_of_use(names: Sequence[str], codes: Array) -> tuple[list[str], Array]:
+    if len(codes) < len(names):  # Otherwise the few events of a large file would cost as all do.
+        used, codes = np.unique(codes, return_inverse=True)
+        names = [names[code] for code in used.tolist()]
+
     first_use = np.full(len(names), len(codes))
     np.minimum.at(first_use, codes, np.arange(len(codes)))
 

@@ -44,6 +44,13 @@ class Database(ABC):
         """Return a transaction that holds the locks, and is durable once its block ends."""
 
     @abstractmethod
+    def writing_step(self, *locks: Lock) -> AbstractContextManager[sa.Connection]:
+        """Return a transaction for one step of long work. The writers who are waiting go first.
+
+        It does not wait for the disk, so a power failure may undo it until a `writing` follows.
+        """
+
+    @abstractmethod
     def set_up(self) -> None:
         """Refuse a database that cannot hold Braid's data, and make its lasting settings."""
 
@@ -58,7 +65,7 @@ class Database(ABC):
     # The following matter only where Braid controls the files, which is on SQLite.
 
     def truncate_log(self) -> None:  # noqa: B027
-        """Drop the old copies of pages in the write-ahead log, unless a long read needs them."""
+        """Drop the old copies of pages in the write-ahead log, unless that cannot be done now."""
 
     def scrub(self, tables: Sequence[sa.Table]) -> None:  # noqa: B027
         """Remove every trace of the rows that were deleted from these tables."""

@@ -165,8 +165,11 @@ def _write_to_sqlite(
     placeholders = f"({','.join('?' * len(names))})"
 
     for batch in slices(rows, min(max_rows, _SQLITE_ROWS_PER_STATEMENT)):
-        statement = start + ",".join([placeholders] * len(batch))
-        driver.execute(statement, list(chain.from_iterable(batch)))
+        while batch:  # Preparing a statement is slow, so only a few lengths are used.
+            count = 1 << (len(batch).bit_length() - 1)
+            statement = start + ",".join([placeholders] * count)
+            driver.execute(statement, list(chain.from_iterable(batch[:count])))
+            batch = batch[count:]
 
 
 def driver_of(connection: sa.Connection) -> Any:

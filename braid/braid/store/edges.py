@@ -17,7 +17,8 @@ def add_edges(transaction: Transaction, table: sa.Table, edges: Set[Edge]) -> Se
     """Store edges, and return those that were new."""
     new = edges - _declared_by(transaction, table, {source for source, _ in edges})
     insert(transaction.connection, table, _ENDS, sorted(new))
-    _stamp(transaction, table, (source for source, _ in new))
+    stamped = edges if transaction.may_repeat_an_import else new
+    _stamp(transaction, table, (source for source, _ in stamped))
     return new
 
 

@@ -18,14 +18,12 @@ import sqlalchemy as sa
 from braid.errors import ConflictError
 from braid.store.compiled import CompiledQuery
 from braid.store.dialects import among, replace
-from braid.store.schema import aliases, erasures, events, exposures, state, trust, users, viewers
+from braid.store.schema import erasures, state
 from braid.store.transaction import Transaction
 from braid.times import MINUTE
 
 MAX_CLOCK_SKEW = 5 * MINUTE
 MAX_ERASURE_KEYS = 16  # Each one adds to the cost of every write.
-TABLES_TO_SCRUB = (users, aliases, events, trust, viewers, exposures)
-"""Their pages may hold an erased user's data."""
 
 _FIND = CompiledQuery(
     sa.select(erasures.c.digest, erasures.c.time).where(among(erasures.c.digest, "digests"))

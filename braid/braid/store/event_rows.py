@@ -121,4 +121,4 @@ def remove_origin(transaction: Transaction, rows: Iterable[EventRow], origin: in
 
 
 def _stamped(transaction: Transaction, rows: Sequence[EventRow]) -> list[Row]:
-    return [(*row, transaction.number) for row in rows]
+    return [(*row, transaction.latest) for row in rows]

@@ -1,17 +1,18 @@
 """Event types and their strengths."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
 from braid import limits
 from braid.changes import EventType
 from braid.errors import InvalidError
-from braid.records import parse_strengths
+from braid.records import EventTypeRecord, parse_strengths
 from braid.store.compiled import CompiledQuery
 from braid.store.dialects import replace
 from braid.store.schema import event_types
-from braid.store.transaction import Transaction
+from braid.store.transaction import Tally, Transaction
 
 _COLUMNS = ("key", "name", "strength")
 _ALL = CompiledQuery(sa.select(*event_types.c[_COLUMNS]).order_by(event_types.c.key))
@@ -38,3 +39,24 @@ def declare_types(transaction: Transaction, strengths: Mapping[str, float]) -> i
     replace(transaction.connection, event_types, _COLUMNS, rows)
     transaction.changed |= bool(rows)
     return len(strengths)
+
+
+def put_types(transaction: Transaction, records: Sequence[EventTypeRecord]) -> Tally:
+    """Declare the types of a file, and return how they compare with those declared before."""
+    strengths = {record.name: record.strength for record in records}
+    stored = {name: type.strength for name, type in read_types(transaction.connection).items()}
+    declare_types(transaction, strengths)
+
+    added = len(strengths.keys() - stored.keys())
+    present = len(strengths.items() & stored.items())
+    return Tally(
+        added=added,
+        changed=len(strengths) - added - present,
+        combined=len(records) - len(strengths),
+        present=present,
+    )
+
+
+def export_types(connection: sa.Connection) -> Iterator[dict[str, Any]]:
+    for name, type in read_types(connection).items():
+        yield {"name": name, "strength": type.strength}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from braid.arrays import Mask
+from braid.arrays import Mask, packed
 from braid.changes import UNDATED, EventType
 from braid.errors import BraidError, ForbiddenError, InvalidError
 from braid.records import Event, check_declared
@@ -76,17 +76,36 @@ def put_batches(transaction: Transaction, batches: Sequence[Batch]) -> list[int 
 
 def put_columns(transaction: Transaction, columns: EventColumns, mode: WeightMode | None) -> Tally:
     """Store the events of a file, which are `compacted` and `grouped`."""
-    types = read_types(transaction.connection)
-    check_declared(columns.type_names, types)
-
-    accepted = columns
-    if erased := erasure_times(transaction, columns.user_ids):
-        erased_at = np.array([erased.get(id, UNDATED) for id in columns.user_ids])[columns.user]
-        is_new = happened_since(transaction, columns.time, erased_at)
-        accepted = columns.take((erased_at == UNDATED) | is_new).compacted()
-
-    tally = _store(transaction, accepted, types, mode)
+    accepted = accepted_events(transaction, columns)
+    tally = _store(transaction, accepted, read_types(transaction.connection), mode)
     return replace(tally, ignored=len(columns) - len(accepted))
+
+
+def accepted_events(transaction: Transaction, columns: EventColumns) -> EventColumns:
+    """Return a file's events without those that an erasure keeps out. Raises InvalidError."""
+    check_declared(columns.type_names, read_types(transaction.connection))
+    erased = erasure_times(transaction, columns.user_ids)
+    if not erased:
+        return columns
+
+    erased_at = np.array([erased.get(id, UNDATED) for id in columns.user_ids])[columns.user]
+    is_new = happened_since(transaction, columns.time, erased_at)
+    return columns.take((erased_at == UNDATED) | is_new).compacted()
+
+
+def ordered_by_person(transaction: Transaction, columns: EventColumns) -> EventColumns:
+    """Return `grouped` events with those of a user and their aliases together, by item."""
+    forwarded = find_aliases(transaction, columns.user_ids).forwarded
+    if not forwarded:
+        return columns
+
+    keys = {**transaction.find_users(columns.user_ids), **forwarded}
+    first_codes: dict[int | str, int] = {}
+    people = [
+        first_codes.setdefault(keys.get(id, id), code) for code, id in enumerate(columns.user_ids)
+    ]
+    pairs = packed(np.array(people)[columns.user], columns.item)
+    return columns.take(pairs.argsort(kind="stable"))
 
 
 def delete_events(
@@ -207,6 +226,8 @@ def _store(
     keyed = _with_user_keys(transaction, keyed, aliases)
     certainly_new = (keyed.user >= known_users) | (keyed.item >= known_items)
     tally = merge_events(transaction, keyed, certainly_new, mode, arrival)
+    if tally.present and transaction.may_repeat_an_import:
+        transaction.reload_users(keyed.user.tolist())
     return replace(tally, present=tally.present + len(columns) - len(keyed))
 
 

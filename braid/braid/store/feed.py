@@ -43,6 +43,10 @@ class DatabaseStatus(NamedTuple):
     """Its change number; 0 if there was none."""
     last_placement_change: int
     """The change number of the last write to a placement, or to a variant that was inherited."""
+    last_import: int
+    """The change number at which the last large import ended; 0 if there was none."""
+    settled: int
+    """No row will get this stamp or an earlier one any more. A pending import holds it back."""
 
 
 def _as_lists(**columns: sa.ColumnElement[Any]) -> Query:
@@ -62,9 +66,8 @@ _PARENT = (
 )
 _STATE = CompiledQuery(
     sa.select(
-        *state.c[
-            "number", "event_count", "last_erasure", "last_placement_change", "last_inheritance"
-        ],
+        *state.c["number", "event_count", "last_erasure", "pending_import", "last_import"],
+        *state.c["last_placement_change", "last_inheritance"],
         _PARENT.label("parent"),
     )
 )
@@ -74,11 +77,9 @@ _USERS = CompiledQuery(
 )
 _PUBLISHED_GIVEN = (items.c.published != items.c.arrived).label("published_given")
 _ITEM_COLUMNS = dict(items.c.items(), published_given=_PUBLISHED_GIVEN)
-_ITEMS = CompiledQuery(
-    sa.select(items.c.arrived, *(_ITEM_COLUMNS[name] for name in StoredItem._fields)).where(
-        items.c.change > _SINCE
-    )
-)
+_SELECT_ITEMS = sa.select(items.c.arrived, *(_ITEM_COLUMNS[name] for name in StoredItem._fields))
+_ITEMS = CompiledQuery(_SELECT_ITEMS.where(items.c.change > _SINCE))
+_ITEMS_BY_KEY = CompiledQuery(_SELECT_ITEMS.where(among(items.c.key, "keys")))
 _EVENTS = CompiledQuery(
     _as_lists(
         user=events.c.user_key,
@@ -109,6 +110,8 @@ def read_status(connection: sa.Connection, since: int) -> DatabaseStatus:
         latest.event_count,
         latest.last_erasure,
         max(latest.last_placement_change, latest.last_inheritance),
+        latest.last_import,
+        latest.pending_import - 1 if latest.pending_import else latest.number,
     )
 
 
@@ -118,11 +121,16 @@ def was_undone(connection: sa.Connection, number: int) -> bool:
     return bool(number > (latest.number if latest.parent is None else latest.parent))
 
 
-def read_changes(connection: sa.Connection, since: int) -> Changes:
-    """Return the records written after a change number. Raises RestoredError if it is unknown."""
+def read_changes(connection: sa.Connection, since: int, back_to: int | None = None) -> Changes:
+    """Return the records written after a change number. Raises RestoredError if it is unknown.
+
+    With `back_to`, an earlier number of any age, it returns those written after that instead.
+    """
     latest = _STATE.one(connection, since=since)
     if not _can_follow(latest, since):
         raise RestoredError("the database was restored, or has moved on too far to follow")
+    if back_to is not None:
+        since = back_to
 
     touched = sorted(_USERS.all(connection, since=since))
     reloaded = [key for key, _, last_reload, _ in touched if last_reload > since]
@@ -151,6 +159,11 @@ def read_changes(connection: sa.Connection, since: int) -> Changes:
         links=_read_edges(connection, links, [item.key for item in changed_items]),
         trust=_read_edges(connection, trust, reloaded),
     )
+
+
+def read_items(connection: sa.Connection, keys: Sequence[int]) -> list[StoredItem]:
+    present = now()
+    return [_stored_item(row, present) for row in _ITEMS_BY_KEY.run(connection, keys=list(keys))]
 
 
 def read_events_since(connection: sa.Connection, since: int) -> Events:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from braid.changes import Presence
 from braid.errors import ConflictError, InvalidError, NotFoundError
-from braid.records import VECTOR_ENTRY, Item, merge_attributes
+from braid.records import VECTOR_ENTRY, Item, Link, merge_attributes
 from braid.store import edges
 from braid.store.compiled import CompiledQuery
 from braid.store.dialects import among, insert, replace
@@ -64,9 +64,10 @@ _WRITTEN_COLUMNS = ("key", "id", "change", *_Content._fields)
 _KEYS = CompiledQuery(
     sa.select(items.c.id, items.c.key, items.c.presence).where(among(items.c.id, "ids"))
 )
-_CONTENTS = sa.select(items.c.id, items.c.key, *items.c[_Content._fields]).where(
+_CONTENTS = sa.select(items.c.id, items.c.key, items.c.change, *items.c[_Content._fields]).where(
     among(items.c.id, "ids")
 )
+_IS_SHOWN = (items.c.presence == "present") & ~items.c.hidden
 _OTHER_VECTOR = (
     sa.select(sa.func.length(items.c.vector))
     .where(items.c.vector.is_not(None), ~among(items.c.id, "ids"))
@@ -76,6 +77,10 @@ _OTHER_VECTOR = (
 
 def item_keys(transaction: Transaction, ids: Sequence[str], presence: Presence) -> list[int]:
     """Return these items' keys. Unknown ones are created, and an event makes cited ones present."""
+    named = transaction.named_items
+    if all(id in named for id in ids):
+        return [named[id] for id in ids]
+
     found = _KEYS.all(transaction.connection, ids=list(ids))
     keys: dict[str, int] = {id: key for id, key, _ in found}
     blank = _Content.blank(presence, transaction.now)
@@ -88,26 +93,24 @@ def item_keys(transaction: Transaction, ids: Sequence[str], presence: Presence) 
     insert(transaction.connection, items, _WRITTEN_COLUMNS, rows)
 
     keys |= new_keys
+    if presence == "present":
+        named |= keys
     return [keys[id] for id in ids]
 
 
+def create_items(transaction: Transaction, ids: Sequence[str], presence: Presence) -> Tally:
+    """Give keys to those of the items that have none, ahead of the records that name them."""
+    item_keys(transaction, ids, presence)
+    return Tally()
+
+
 def put_items(
-    transaction: Transaction,
-    records: Sequence[Item],
-    hide_missing: bool = False,
-    max_hidden: float | None = None,
+    transaction: Transaction, records: Sequence[Item], shows_missing: bool = False
 ) -> Tally:
-    """Apply records in turn. With `hide_missing` they are the whole catalogue.
-
-    `max_hidden` is the largest share of the shown items that this may hide, from 0 to 1.
-    """
-    if hide_missing and not records:
-        raise InvalidError("there are no items to import, so every stored item would be hidden")
-
-    connection = transaction.connection
-    rows = connection.execute(_CONTENTS, {"ids": [record.id for record in records]}).all()
-    keys: dict[str, int] = {id: key for id, key, *_ in rows}
-    stored = {id: _Content(*content) for id, _, *content in rows}
+    """Apply records in turn. `shows_missing` shows again the items that `hide_items` hid."""
+    rows = transaction.connection.execute(_CONTENTS, {"ids": [r.id for r in records]}).all()
+    keys: dict[str, int] = {row.id: row.key for row in rows}
+    stored = {id: _Content(*content) for id, _, _, *content in rows}
     before = {id: content for id, content in stored.items() if content.presence == "present"}
     deleted = {id for id, content in stored.items() if content.presence == "deleted"}
 
@@ -116,18 +119,18 @@ def put_items(
     blank = _Content.blank("present", transaction.now)
     for record in accepted:
         content = after.get(record.id) or before.get(record.id, blank)
-        if hide_missing and content.missing:
+        if shows_missing and content.missing:
             content = content._replace(hidden=False, missing=False)
         after[record.id] = content.updated(record)
 
     if any(record.vector for record in accepted):
         _check_vector_lengths(transaction, after)
-    missing = _find_missing(transaction, set(keys.values()), max_hidden) if hide_missing else set()
 
     changed = {id: content for id, content in after.items() if content != before.get(id)}
-    keys |= _write_contents(transaction, changed, keys)
-    transaction.stamp_items(missing, hidden=True, missing=True)
+    keys |= _write_contents(transaction, changed, keys, {row.id: row.change for row in rows})
     touched = {keys[id] for id in changed} | _put_declared_links(transaction, accepted, keys)
+    if transaction.may_repeat_an_import:
+        transaction.stamp_items(keys[id] for id in after)
 
     added = sum(not before.get(id, blank).has_record for id in after)
     return Tally(
@@ -136,8 +139,54 @@ def put_items(
         combined=len(accepted) - len(after),
         present=len(after) - len(touched),
         ignored=len(records) - len(accepted),
-        hidden=len(missing),
     )
+
+
+def has_one_vector_length(transaction: Transaction, records: Sequence[Item]) -> bool:
+    """Return whether the records' vectors are as long as each other and as the stored ones."""
+    lengths = {len(record.vector) for record in records if record.vector}
+    if lengths:
+        lengths.update(transaction.connection.scalars(_OTHER_VECTOR, {"ids": []}))
+    return len(lengths) <= 1
+
+
+def find_missing(
+    transaction: Transaction, catalogue: Sequence[Item], max_share: float | None
+) -> list[int]:
+    """Return the keys of the shown items that a catalogue lacks.
+
+    Raises ConflictError if they are more than `max_share` of the shown items, from 0 to 1, or an
+    unusual share if none is given.
+    """
+    if not catalogue:
+        raise InvalidError("there are no items to import, so every stored item would be hidden")
+
+    given = {record.id for record in catalogue}
+    shown = transaction.connection.execute(sa.select(*items.c["key", "id"]).where(_IS_SHOWN)).all()
+    missing = [key for key, id in shown if id not in given]
+    if not missing:
+        return missing
+
+    share = len(missing) / len(shown)
+    if max_share is None:
+        too_many = share > USUAL_HIDDEN_SHARE and len(missing) > USUAL_HIDDEN_COUNT
+    else:
+        too_many = share > max_share
+    if too_many:
+        needed = -(-100 * len(missing) // len(shown)) / 100
+        raise ConflictError(
+            f"the import would hide {len(missing):,} of {len(shown):,} items. Nothing was stored; "
+            f"if the file is whole, pass --max-hidden {needed:g}"
+        )
+    return missing
+
+
+def hide_items(transaction: Transaction, keys: Sequence[int]) -> Tally:
+    """Hide the items that a catalogue lacked, unless they were hidden or deleted meanwhile."""
+    query = sa.select(items.c.key).where(among(items.c.key, "keys"), _IS_SHOWN)
+    shown = transaction.connection.scalars(query, {"keys": keys}).all()
+    transaction.stamp_items(shown, hidden=True, missing=True)
+    return Tally(hidden=len(shown))
 
 
 def delete_item(transaction: Transaction, id: str) -> None:
@@ -153,12 +202,12 @@ def delete_item(transaction: Transaction, id: str) -> None:
     transaction.stamp_items([key], **cleared)
 
 
-def put_links(transaction: Transaction, pairs: Sequence[tuple[str, str]]) -> Tally:
-    """Store a link from the first item of each pair to the second."""
-    keys = item_keys(transaction, [id for pair in pairs for id in pair], "cited")
+def put_links(transaction: Transaction, records: Sequence[Link]) -> Tally:
+    ids = [id for record in records for id in (record.item, record.related)]
+    keys = item_keys(transaction, ids, "cited")
     distinct = set(zip(keys[::2], keys[1::2], strict=True))
     added = edges.add_edges(transaction, links, distinct)
-    return edges.tally_edges(len(pairs), len(distinct), len(added))
+    return edges.tally_edges(len(records), len(distinct), len(added))
 
 
 def delete_link(transaction: Transaction, item: str, related: str) -> int:
@@ -192,35 +241,20 @@ def _check_vector_lengths(transaction: Transaction, contents: Mapping[str, _Cont
             )
 
 
-def _find_missing(transaction: Transaction, given: Set[int], max_share: float | None) -> set[int]:
-    """Return the keys of the shown items that a catalogue lacks, unless they are too many."""
-    is_shown = (items.c.presence == "present") & ~items.c.hidden
-    shown = set(transaction.connection.scalars(sa.select(items.c.key).where(is_shown)))
-    missing = shown - given
-    if not missing:
-        return missing
-
-    share = len(missing) / len(shown)
-    if max_share is None:
-        too_many = share > USUAL_HIDDEN_SHARE and len(missing) > USUAL_HIDDEN_COUNT
-    else:
-        too_many = share > max_share
-    if too_many:
-        needed = -(-100 * len(missing) // len(shown)) / 100
-        raise ConflictError(
-            f"the import would hide {len(missing):,} of {len(shown):,} items. Nothing was stored; "
-            f"if the file is whole, pass --max-hidden {needed:g}"
-        )
-    return missing
-
-
 def _write_contents(
-    transaction: Transaction, contents: Mapping[str, _Content], known_keys: Mapping[str, int]
+    transaction: Transaction,
+    contents: Mapping[str, _Content],
+    known_keys: Mapping[str, int],
+    stamps: Mapping[str, int],
 ) -> dict[str, int]:
-    """Write items' rows, and return the keys of those that are new."""
+    """Write items' rows, and return the keys of those that are new. No stamp goes back."""
     new_keys = {id: transaction.new_item_key() for id in contents if id not in known_keys}
     for write, keys in ((insert, new_keys), (replace, known_keys)):
-        rows = [(keys[id], id, transaction.number, *contents[id]) for id in contents if id in keys]
+        rows = [
+            (keys[id], id, max(stamps.get(id, 0), transaction.number), *contents[id])
+            for id in contents
+            if id in keys
+        ]
         write(transaction.connection, items, _WRITTEN_COLUMNS, rows)
 
     transaction.changed |= bool(contents)

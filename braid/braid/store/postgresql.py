@@ -71,6 +71,12 @@ class PostgresqlDatabase(Database):
     def writing(self, *locks: Lock) -> AbstractContextManager[sa.Connection]:
         return self._transaction("READ COMMITTED", *locks)
 
+    @contextmanager
+    def writing_step(self, *locks: Lock) -> Iterator[sa.Connection]:
+        with self.writing(*locks) as connection:  # PostgreSQL grants a lock in order of asking.
+            driver_of(connection).execute("SET LOCAL synchronous_commit = off")
+            yield connection
+
     def set_up(self) -> None:
         with self.reading() as connection:
             encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()

@@ -56,6 +56,8 @@ state = sa.Table(
     sa.Column("secret", sa.LargeBinary),  # random; tokens and the ids of lists are signed with it
     _required("last_placement_change", sa.BigInteger, server_default="0"),  # its change number
     _required("last_inheritance", sa.BigInteger, server_default="0"),  # of a variant, by a merge
+    _required("pending_import", sa.BigInteger, server_default="0"),  # the change that accepted it
+    _required("last_import", sa.BigInteger, server_default="0"),  # the change that ended it
 )
 
 commits = sa.Table(
@@ -196,6 +198,26 @@ exposures = sa.Table(  # when each user entered a running experiment
     sqlite_with_rowid=False,
 )
 
+imports = sa.Table(  # the large ones that are under way
+    "imports",
+    metadata,
+    _primary("id", sa.BigInteger),
+    _required("status", sa.Text),  # checking, accepted or finished
+    sa.Column("fingerprint", sa.Text),  # of its records, if storing them twice would count twice
+    _required("heartbeat", sa.BigInteger),
+    _required("block", sa.Integer),
+    _required("position", sa.Integer),
+    _required("tally", sa.Text),  # JSON
+)
+
+import_blocks = sa.Table(  # the journal: what imports have yet to store
+    "import_blocks",
+    metadata,
+    _primary("import_id", sa.BigInteger),
+    _primary("block"),
+    _required("content", sa.LargeBinary),
+)
+
 jobs = sa.Table(
     "jobs",
     metadata,
@@ -248,3 +270,6 @@ chunks = sa.Table(
     _primary("position"),
     _required("content", sa.LargeBinary),
 )
+
+TABLES_TO_SCRUB = (users, aliases, events, trust, viewers, exposures, import_blocks)
+"""Their pages may hold an erased user's data."""

@@ -5,6 +5,9 @@ moved the row between them. It does zero all the pages of a dropped table. So ea
 in short transactions, while triggers repeat other writers' changes in the copy. The copy then takes
 the table's name, and the original is emptied, in short transactions again, and dropped.
 
+The copy has its indexes from the start, since building one takes long. SQLite cannot rename an
+index, so each keeps the suffix that it got.
+
 VACUUM would do the same in one long transaction, and would copy every snapshot too.
 """
 
@@ -14,11 +17,12 @@ from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
 
+from braid.store.pacing import Pace
+
 Writing = Callable[[], AbstractContextManager[sa.Connection]]
 
-ROWS_PER_TRANSACTION = 10_000
-
 _PREFIX = "braid_scrub_"
+_INDEX_SUFFIX = "__" + _PREFIX
 _TRIGGER_EVENTS = ("INSERT", "UPDATE", "DELETE")
 _CATALOGUE = sa.table("sqlite_master", *map(sa.column, ("type", "name", "tbl_name", "sql")))
 
@@ -55,6 +59,17 @@ def drop_triggers(connection: sa.Connection) -> None:
         connection.exec_driver_sql(f"DROP TRIGGER {name}")
 
 
+def restore_index_names(connection: sa.Connection) -> None:
+    """Give the indexes their declared names again, by which a migration knows them."""
+    query = sa.select(*_CATALOGUE.c["name", "tbl_name", "sql"]).filter_by(type="index")
+    for name, table, definition in connection.execute(query).all():
+        declared_name = name.partition(_INDEX_SUFFIX)[0]
+        if name != declared_name and not table.startswith(_PREFIX):
+            connection.exec_driver_sql(f"DROP INDEX {name}")
+            connection.exec_driver_sql(f"DROP INDEX IF EXISTS {declared_name}")
+            connection.exec_driver_sql(definition.replace(name, declared_name))
+
+
 def _working_names(connection: sa.Connection, kind: str) -> Sequence[str]:
     is_ours = _CATALOGUE.c.name.startswith(_PREFIX, autoescape=True)
     query = sa.select(_CATALOGUE.c.name).where(_CATALOGUE.c.type == kind, is_ours)
@@ -79,6 +94,11 @@ def _create_copy(connection: sa.Connection, table: sa.Table) -> str:
     definition = connection.execute(query).scalar_one().partition("(")[2]
     connection.exec_driver_sql(f"CREATE TABLE {copy} ({definition}")
 
+    for index in table.indexes:
+        declared = str(sa.schema.CreateIndex(index).compile(connection))
+        renamed = f"{index.name}__{copy} ON {copy} "
+        connection.exec_driver_sql(declared.replace(f"{index.name} ON {table.name} ", renamed))
+
     key = _key_columns(connection, table.name)
     old_key = ", ".join(f"OLD.{column}" for column in key)
     new_key = ", ".join(f"NEW.{column}" for column in key)
@@ -99,20 +119,21 @@ def _create_copy(connection: sa.Connection, table: sa.Table) -> str:
 
 def _fill_copy(writing: Writing, table: sa.Table, copy: str) -> None:
     """Copy the table's rows in the order of its primary key."""
+    pace = Pace()
     start: tuple[object, ...] | None = ()
     while start is not None:
-        with writing() as connection:
+        with writing() as connection, pace.timing():
             key = ", ".join(_key_columns(connection, table.name))
             from_start = f"WHERE ({key}) >= ({_placeholders(start)})" if start else ""
             rest = f"FROM {table.name} {from_start} ORDER BY {key}"
             connection.exec_driver_sql(
-                f"INSERT OR IGNORE INTO {copy} SELECT * {rest} LIMIT {ROWS_PER_TRANSACTION}", start
+                f"INSERT OR IGNORE INTO {copy} SELECT * {rest} LIMIT {pace.size}", start
             )
-            start = _next_batch_start(connection, f"SELECT {key} {rest}", start)
+            start = _row_after(connection, f"SELECT {key} {rest}", pace.size, start)
 
 
 def _swap(connection: sa.Connection, table: sa.Table, copy: str) -> str:
-    """Put the copy in the table's place, with its indexes. Return the original's new name."""
+    """Put the copy in the table's place, and return the original's new name."""
     for event in _TRIGGER_EVENTS:  # This fails if they are gone, and the copy may be out of date.
         connection.exec_driver_sql(f"DROP TRIGGER {copy}_{event}")
 
@@ -121,7 +142,12 @@ def _swap(connection: sa.Connection, table: sa.Table, copy: str) -> str:
         _CATALOGUE.c.type != "table",
         _CATALOGUE.c.sql.is_not(None),
     )
-    dependents = connection.execute(query).all()
+    own_indexes = {index.name for index in table.indexes}
+    dependents = [  # what the database's owner has added
+        row
+        for row in connection.execute(query)
+        if row.name.partition(_INDEX_SUFFIX)[0] not in own_indexes
+    ]
     for kind, name, _ in dependents:
         connection.exec_driver_sql(f'DROP {kind} "{name}"')
 
@@ -134,10 +160,11 @@ def _swap(connection: sa.Connection, table: sa.Table, copy: str) -> str:
 
 def _drop_gradually(writing: Writing, name: str) -> None:
     """Empty the table before dropping it, since zeroing all its pages at once takes long."""
+    pace = Pace()
     while True:
-        with writing() as connection:
+        with writing() as connection, pace.timing():
             key = ", ".join(_key_columns(connection, name))
-            end = _next_batch_start(connection, f"SELECT {key} FROM {name} ORDER BY {key}")
+            end = _row_after(connection, f"SELECT {key} FROM {name} ORDER BY {key}", pace.size)
             if end is None:
                 connection.exec_driver_sql(f"DROP TABLE {name}")
                 return
@@ -152,11 +179,11 @@ def _key_columns(connection: sa.Connection, name: str) -> list[str]:
     return [f'"{column}"' for column in connection.exec_driver_sql(query, (name,)).scalars()]
 
 
-def _next_batch_start(
-    connection: sa.Connection, query: str, parameters: tuple[object, ...] = ()
+def _row_after(
+    connection: sa.Connection, query: str, count: int, parameters: tuple[object, ...] = ()
 ) -> tuple[object, ...] | None:
-    """Return the query's first row after one transaction's worth, or None if it has no more."""
-    query = f"{query} LIMIT 1 OFFSET {ROWS_PER_TRANSACTION}"
+    """Return the query's first row after `count` rows, or None if it has no more."""
+    query = f"{query} LIMIT 1 OFFSET {count}"
     row = connection.exec_driver_sql(query, parameters).first()
     return None if row is None else tuple(row)
 

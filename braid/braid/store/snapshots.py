@@ -14,10 +14,9 @@ from braid.errors import BraidError, ConflictError, NotFoundError, UnavailableEr
 from braid.store.cache import Cache
 from braid.store.database import Database, Lock
 from braid.store.dialects import Clock, insert_numbered
-from braid.store.erasures import TABLES_TO_SCRUB
 from braid.store.feed import ActiveSnapshot, read_status, was_undone
 from braid.store.jobs import Claim, age, finish_job, has_id
-from braid.store.schema import chunks, snapshots
+from braid.store.schema import TABLES_TO_SCRUB, chunks, snapshots
 from braid.times import MINUTE
 
 CHUNK_BYTES = 4 * 2**20

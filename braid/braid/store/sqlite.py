@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -17,10 +17,13 @@ from braid.store.dialects import driver_of
 
 OLDEST_VERSION = (3, 32, 0)
 
-_LOCK_RETRY_SECONDS = 0.002
+_LOCK_RETRY_SECONDS = 0.0005
+_MAX_COURTESY_SECONDS = 0.02  # how long a step of long work lets a stream of writers go first
 _TRUNCATE_TIMEOUT_SECONDS = 0.25
+_COMMIT_SETTINGS = ["PRAGMA synchronous = FULL", "PRAGMA wal_autocheckpoint = 1000"]
+_STEP_SETTINGS = ["PRAGMA synchronous = NORMAL", "PRAGMA wal_autocheckpoint = 250"]  # pages
 _SESSION_SETTINGS = [
-    "PRAGMA synchronous = FULL",
+    *_COMMIT_SETTINGS,
     "PRAGMA secure_delete = ON",
     "PRAGMA cache_size = -32768",  # KiB
     f"PRAGMA journal_size_limit = {64 * 2**20}",
@@ -38,7 +41,7 @@ class SqliteDatabase(Database):
         self._file = file
         self._log_file = log_file(file)
         self._inode: int | None = None
-        sa.event.listen(self._engine, "connect", _configure_session)
+        sa.event.listen(self._engine, "connect", lambda new, _: _configure(new, _SESSION_SETTINGS))
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -49,10 +52,23 @@ class SqliteDatabase(Database):
 
     @contextmanager
     def writing(self, *locks: Lock) -> Iterator[sa.Connection]:
-        with self._connection() as connection, self._log_lock(LOCK_TIMEOUT_SECONDS):
-            _begin(connection, "BEGIN IMMEDIATE")
+        with self._connection() as connection, self._write_transaction(connection):
             yield connection
-            connection.commit()
+
+    @contextmanager
+    def writing_step(self, *locks: Lock) -> Iterator[sa.Connection]:
+        with self._waiting_room() as room:
+            _wait_for_lock(room, _MAX_COURTESY_SECONDS)
+
+        with self._connection() as connection:
+            _configure(driver_of(connection), _STEP_SETTINGS)
+            try:
+                with self._write_transaction(connection):
+                    yield connection
+            except BaseException:
+                connection.invalidate()  # No other write may get these settings.
+                raise
+            _configure(driver_of(connection), _COMMIT_SETTINGS)
 
     def set_up(self) -> None:
         """Put the file in write-ahead mode, in which readers and the writer never wait."""
@@ -75,12 +91,17 @@ class SqliteDatabase(Database):
 
     def prepare_migration(self, connection: sa.Connection) -> None:
         scrubbing.drop_triggers(connection)
+        scrubbing.restore_index_names(connection)
 
     def table_names(self, connection: sa.Connection) -> set[str]:
         return set(sa.inspect(connection).get_table_names())
 
     def truncate_log(self) -> None:
-        with self._connection() as connection, self._log_lock(_TRUNCATE_TIMEOUT_SECONDS):
+        with (
+            suppress(UnavailableError),
+            self._connection() as connection,
+            self._log_lock(_TRUNCATE_TIMEOUT_SECONDS),
+        ):
             _set_busy_timeout(connection, _TRUNCATE_TIMEOUT_SECONDS)
             try:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
@@ -88,7 +109,7 @@ class SqliteDatabase(Database):
                 _set_busy_timeout(connection, LOCK_TIMEOUT_SECONDS)
 
     def scrub(self, tables: Sequence[sa.Table]) -> None:
-        scrubbing.scrub(self._writing_after_others, tables)
+        scrubbing.scrub(self.writing_step, tables)
         self.truncate_log()
 
     def is_scrub_unfinished(self) -> bool:
@@ -96,11 +117,23 @@ class SqliteDatabase(Database):
             return bool(scrubbing.working_tables(connection))
 
     @contextmanager
-    def _writing_after_others(self) -> Iterator[sa.Connection]:
-        """Begin a writing transaction, after a pause in which any waiting writer goes first."""
-        time.sleep(3 * _LOCK_RETRY_SECONDS)
-        with self.writing() as connection:
-            yield connection
+    def _write_transaction(self, connection: sa.Connection) -> Iterator[None]:
+        with self._log_lock(LOCK_TIMEOUT_SECONDS):
+            _begin(connection, "BEGIN IMMEDIATE")
+            yield
+            connection.commit()
+
+    @contextmanager
+    def _waiting_room(self) -> Iterator[int]:
+        """Open the database's folder. A shared lock on it shows that a writer is waiting."""
+        try:
+            descriptor = os.open(self._log_file.parent, os.O_RDONLY)
+        except OSError as error:
+            raise self._unavailable(error.strerror) from None
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
 
     @contextmanager
     def _log_lock(self, timeout_seconds: float) -> Iterator[None]:
@@ -124,11 +157,11 @@ class SqliteDatabase(Database):
             return
 
         try:
-            deadline = time.monotonic() + timeout_seconds
-            while not _try_lock(descriptor):
-                if time.monotonic() > deadline:
-                    raise self._unavailable("database is locked")
-                time.sleep(_LOCK_RETRY_SECONDS)
+            if not _try_lock(descriptor):
+                with self._waiting_room() as room:
+                    _try_lock(room, fcntl.LOCK_SH)
+                    if not _wait_for_lock(descriptor, timeout_seconds):
+                        raise self._unavailable("database is locked")
             yield
         finally:
             os.close(descriptor)
@@ -159,9 +192,9 @@ def log_file(database_file: Path) -> Path:
     return Path(f"{database_file.resolve()}-wal")
 
 
-def _configure_session(connection: sqlite3.Connection, _: object) -> None:
-    for statement in _SESSION_SETTINGS:
-        connection.execute(statement)
+def _configure(connection: sqlite3.Connection, settings: Sequence[str]) -> None:
+    for statement in settings:
+        connection.execute(statement).close()
 
 
 def _begin(connection: sa.Connection, statement: str) -> None:
@@ -173,9 +206,18 @@ def _set_busy_timeout(connection: sa.Connection, seconds: float) -> None:
     connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(1_000 * seconds)}").close()
 
 
-def _try_lock(descriptor: int) -> bool:
+def _wait_for_lock(descriptor: int, timeout_seconds: float) -> bool:
+    deadline = time.monotonic() + timeout_seconds
+    while not _try_lock(descriptor):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(_LOCK_RETRY_SECONDS)
+    return True
+
+
+def _try_lock(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

@@ -4,47 +4,37 @@ Every method blocks, and any thread may call it.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import sqlalchemy as sa
+from pydantic import BaseModel
 
-from braid.changes import Changes, Events
-from braid.errors import BraidError, UnavailableError
+from braid.changes import Changes, Events, StoredItem
+from braid.errors import BraidError
 from braid.lists.placements import Placements
 from braid.measurement.statistics import Measurements
-from braid.records import Item, User
+from braid.records import Item
 from braid.store import feed, readback
+from braid.store.blocks import Block, plan_events, plan_items, plan_records
 from braid.store.cache import Cache
 from braid.store.columns import EventColumns
 from braid.store.database import Lock
-from braid.store.deletions import Deletion, put_deletions, read_deletions
 from braid.store.event_parts import WeightMode
 from braid.store.event_types import read_types
-from braid.store.events import put_columns
-from braid.store.items import put_items, put_links
+from braid.store.imports import Imports, fingerprint_of
 from braid.store.jobs import Jobs
+from braid.store.kinds import KINDS
 from braid.store.measurements import read_measurements
 from braid.store.placements import follow_placements
 from braid.store.retention import Purged, purge
 from braid.store.schema import state
 from braid.store.snapshots import Snapshots
 from braid.store.transaction import Tally, Transaction
-from braid.store.trust import put_trust
 from braid.store.urls import open_database
-from braid.store.users import put_users
 from braid.store.writes import Write, apply_all
-
-_EXPORTS = {
-    "events": readback.export_events,
-    "items": readback.export_items,
-    "users": readback.export_users,
-    "links": readback.export_links,
-    "trust": readback.export_trust,
-    "deleted": read_deletions,
-}
 
 
 class Committed(NamedTuple):
@@ -56,6 +46,7 @@ class Committed(NamedTuple):
 class Store:
     def __init__(self, url: str, cache_dir: Path | None = None) -> None:
         self.database = open_database(url)
+        self.imports = Imports(self.database)
         self.jobs = Jobs(self.database)
         self.snapshots = Snapshots(self.database, Cache(cache_dir))
 
@@ -95,6 +86,19 @@ class Store:
                 return status, None
             return status, feed.read_changes(connection, since)
 
+    def changes_with_imports(self, since: int, settled: int) -> tuple[Changes, int]:
+        """Return what a follower at `since` lacks if it has all imports only up to `settled`.
+
+        The second value is the follower's next `settled`.
+        """
+        with self.database.reading() as connection:
+            changes = feed.read_changes(connection, since, back_to=settled)
+            return changes, feed.read_status(connection, since).settled
+
+    def items(self, keys: Sequence[int]) -> list[StoredItem]:
+        with self.database.reading() as connection:
+            return feed.read_items(connection, keys)
+
     def events_since(self, number: int) -> Events:
         """Return the events that were added or replaced after a change number of any age."""
         with self.database.reading() as connection:
@@ -107,7 +111,7 @@ class Store:
 
     def training_data(self) -> Changes:
         """Return all the records at one moment, with their reviews."""
-        with self.database.reading() as connection:
+        with self.imports.reading_whole() as connection:
             return replace(feed.read_changes(connection, 0), reviews=feed.read_reviews(connection))
 
     # Writing
@@ -119,7 +123,8 @@ class Store:
             outcomes = apply_all(transaction, writes)
             number = transaction.finish()
 
-        self._drop_erased_pages(transaction)
+        if transaction.has_erased:
+            self.database.truncate_log()
         return Committed(number, outcomes)
 
     def write(self, write: Write) -> int:
@@ -140,55 +145,28 @@ class Store:
     ) -> Tally:
         """Store events. Without a `mode`, raise ConflictError rather than lower stored weights."""
         staged = events.compacted().grouped().with_undated_summed()
-        tally = self._import(lambda transaction: put_columns(transaction, staged, mode), dry_run)
-        return replace(tally, combined=tally.combined + len(events) - len(staged))
+        fingerprint = fingerprint_of(Block("events", staged)) if mode == "add" else None
+        plan = partial(plan_events, events=staged, mode=mode)
+        tally = self.imports.run(plan, len(staged), dry_run, fingerprint)
+        return tally + Tally(combined=len(events) - len(staged))
 
     def import_items(
         self,
         items: Sequence[Item],
-        hide_missing: bool = False,
         dry_run: bool = False,
+        hide_missing: bool = False,
         max_hidden: float | None = None,
     ) -> Tally:
-        """Store items. With `hide_missing`, hide the others.
+        """Store items. With `hide_missing`, hide the others, up to the share `max_hidden`."""
+        plan = partial(plan_items, items=items, hide_missing=hide_missing, max_hidden=max_hidden)
+        return self.imports.run(plan, len(items), dry_run)
 
-        Raises ConflictError if that would hide more than the share `max_hidden` of the shown items,
-        from 0 to 1, or an unusual share if none is given.
-        """
-        return self._import(
-            lambda transaction: put_items(transaction, items, hide_missing, max_hidden), dry_run
-        )
-
-    def import_users(self, users: Sequence[User], dry_run: bool = False) -> Tally:
-        return self._import(lambda transaction: put_users(transaction, users), dry_run)
-
-    def import_links(self, pairs: Sequence[tuple[str, str]], dry_run: bool = False) -> Tally:
-        return self._import(lambda transaction: put_links(transaction, pairs), dry_run)
-
-    def import_trust(self, pairs: Sequence[tuple[str, str]], dry_run: bool = False) -> Tally:
-        return self._import(lambda transaction: put_trust(transaction, pairs), dry_run)
-
-    def import_deleted(self, deletions: Sequence[Deletion], dry_run: bool = False) -> Tally:
-        """Repeat another database's deletions, erasures and merges on the records that are here."""
-        return self._import(lambda transaction: put_deletions(transaction, deletions), dry_run)
-
-    def _import(self, put: Callable[[Transaction], Tally], dry_run: bool) -> Tally:
-        with self.database.writing(Lock.RECORDS) as connection:
-            transaction = Transaction(connection, is_import=True)
-            tally = put(transaction)
-            if dry_run:
-                connection.rollback()
-                return tally
-            transaction.finish()
-
-        self._drop_erased_pages(transaction)
-        return tally
-
-    def _drop_erased_pages(self, transaction: Transaction) -> None:
-        """After a transaction that erased a user, drop the old pages in the database's log."""
-        if transaction.last_erasure == transaction.number:
-            with suppress(UnavailableError):  # The erasure itself is done.
-                self.database.truncate_log()
+    def import_records(
+        self, kind: str, records: Sequence[BaseModel], dry_run: bool = False
+    ) -> Tally:
+        """Store records of any of the other `KINDS`."""
+        plan = partial(plan_records, kind=kind, records=records)
+        return self.imports.run(plan, len(records), dry_run)
 
     # Reading back
 
@@ -208,8 +186,8 @@ class Store:
 
     def export(self, kind: str) -> Iterator[readback.Record]:
         """Yield every record of a kind as it was at one moment, reading a few at a time."""
-        with self.database.reading() as connection:
-            yield from _EXPORTS[kind](connection)
+        with self.imports.reading_whole() as connection:
+            yield from KINDS[kind].export(connection)
 
     def measurements(self, placement: str | None = None, since: int | None = None) -> Measurements:
         """Return what the lists of one placement, or of all, have earned since a day."""

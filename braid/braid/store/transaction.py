@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import add
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,14 +17,22 @@ from braid.times import MINUTE, now
 COMMIT_RETENTION = 10 * MINUTE  # a follower that is further behind than this reloads everything
 BEFORE_RESTORE = -1  # A restore follows from no change, and its commit names this as the previous.
 
+
+def _stamping(table: sa.Table) -> sa.Update:
+    """Return an update that stamps some keys' rows with a change number, unless theirs is later."""
+    number = sa.bindparam("number", type_=sa.BigInteger)
+    later = sa.case((table.c.change > number, table.c.change), else_=number)
+    return table.update().where(among(table.c.key, "keys")).values(change=later)
+
+
 _COUNTERS = ("number", "last_erasure", "next_user", "next_item", "event_count")
 _READ_STATE = CompiledQuery(sa.select(state))
 _WRITE_STATE = Compiled(state.update(), _COUNTERS)
 _ADD_COMMIT = Compiled(commits.insert(), ["number", "previous"])
 _USER_KEYS = CompiledQuery(sa.select(users.c.id, users.c.key).where(among(users.c.id, "ids")))
-_UPDATE_USERS = users.update().where(among(users.c.key, "keys"))
-_STAMP_USERS = Compiled(_UPDATE_USERS, ["change"])
-_UPDATE_ITEMS = items.update().where(among(items.c.key, "keys"))
+_UPDATE_USERS = _stamping(users)
+_STAMP_USERS = Compiled(_UPDATE_USERS, [])
+_UPDATE_ITEMS = _stamping(items)
 _REMOVE_ALIASES = aliases.delete().where(among(aliases.c.user_key, "keys"))
 
 
@@ -41,6 +50,9 @@ class Tally:
     """Naming an erased user, or updating a deleted item."""
     hidden: int = 0
     """Stored items that the batch lacked."""
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*map(add, vars(self).values(), vars(other).values()))
 
 
 class Transaction:
@@ -62,7 +74,34 @@ class Transaction:
         self.next_user: int = stored.next_user
         self.next_item: int = stored.next_item
         self.event_count: int = stored.event_count
+        self.pending_import: int = stored.pending_import
+        self._last_import: int = stored.last_import
+        self.named_items: dict[str, int] = {}
+        """The keys of items that are known to be stored, and to be more than cited."""
         self.changed = False
+
+    @property
+    def latest(self) -> int:
+        """A stamp that no stored one exceeds. It is `number`, except in an `ImportStep`."""
+        return max(self.number, self.previous)
+
+    @property
+    def has_erased(self) -> bool:
+        return self.last_erasure == self.number
+
+    @property
+    def was_recently_written(self) -> bool:
+        """Whether anything but a large import has changed the records in the last minute."""
+        return self.previous > self.now - MINUTE and self.previous != self._last_import
+
+    @property
+    def may_repeat_an_import(self) -> bool:
+        """Whether a record that a request finds stored may be one that followers have yet to load.
+
+        It must then be stamped as if it were new, so that the next read sees it.
+        """
+        is_recent = self._last_import > self.now - COMMIT_RETENTION
+        return not self.is_import and bool(self.pending_import or is_recent)
 
     def find_users(self, ids: Iterable[str]) -> dict[str, int]:
         """Return the keys of those users who exist, by their ids."""
@@ -88,12 +127,12 @@ class Transaction:
     def stamp_users(self, keys: Iterable[int]) -> None:
         """Have followers fetch these users' attributes and new events."""
         if distinct := sorted(set(keys)):
-            _STAMP_USERS.run(self.connection, keys=distinct, change=self.number)
+            _STAMP_USERS.run(self.connection, keys=distinct, number=self.number)
             self.changed = True
 
     def reload_users(self, keys: Iterable[int]) -> None:
         """Have followers fetch all of these users' events and trust."""
-        self._stamp(_UPDATE_USERS, keys, last_reload=self.number)
+        self._stamp(_UPDATE_USERS, keys, last_reload=self.latest)
 
     def remove_users(self, keys: Sequence[int]) -> None:
         """Remove the ids, attributes and aliases of users who have no events or trust any more."""
@@ -127,8 +166,26 @@ class Transaction:
 
     def _stamp(self, update: sa.Update, keys: Iterable[int], **values: Any) -> None:
         if distinct := sorted(set(keys)):
-            self.connection.execute(update, {"keys": distinct, "change": self.number, **values})
+            self.connection.execute(update, {"keys": distinct, "number": self.number, **values})
             self.changed = True
+
+
+class ImportStep(Transaction):
+    """A step of the pending import. It takes no change number of its own.
+
+    It stamps users and items with the number that accepted the import, which followers have
+    passed. So they go on reading only other writes, and load the whole import once it has ended.
+    """
+
+    def __init__(self, connection: sa.Connection, named_items: dict[str, int]) -> None:
+        super().__init__(connection, is_import=True)
+        self.named_items = named_items
+        self.number = self.pending_import
+
+    def finish(self) -> int:
+        counters = {name: getattr(self, name) for name in _COUNTERS}
+        _WRITE_STATE.run(self.connection, **counters | {"number": self.previous})
+        return self.previous
 
 
 def checked_id(id: str) -> str:

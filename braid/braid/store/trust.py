@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from braid.records import Trust
 from braid.store.aliases import find_aliases
 from braid.store.edges import Edge, add_edges, remove_edges, remove_edges_of, tally_edges
 from braid.store.schema import trust, users
@@ -18,8 +19,8 @@ _MARK_ORIGINS = trust.update().where(
 )
 
 
-def put_trust(transaction: Transaction, pairs: Sequence[tuple[str, str]]) -> Tally:
-    """Store that the first user of each pair trusts the second."""
+def put_trust(transaction: Transaction, records: Sequence[Trust]) -> Tally:
+    pairs = [(record.user, record.trusts) for record in records]
     refused = refused_users(transaction, {id for pair in pairs for id in pair})
     accepted = [pair for pair in pairs if refused.isdisjoint(pair)]
     ids = list(dict.fromkeys(id for pair in accepted for id in pair))

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from braid import limits
 from braid.changes import Attribute
-from braid.records import User, merge_attributes
+from braid.records import Item, User, merge_attributes
 from braid.store.aliases import find_aliases
 from braid.store.dialects import among, replace
 from braid.store.erasures import erasure_times
@@ -65,6 +65,8 @@ def put_users(transaction: Transaction, records: Sequence[User]) -> Tally:
     added = {key: after[id] for id, key in zip(new_ids, new_keys, strict=True)}
     changed = {key: after[key] for key in before if _stored(after[key]) != _stored(before[key])}
     _write_profiles(transaction, added | changed)
+    if transaction.may_repeat_an_import:
+        transaction.stamp_users(before)
     return Tally(
         added=len(added),
         changed=len(changed),
@@ -72,6 +74,18 @@ def put_users(transaction: Transaction, records: Sequence[User]) -> Tally:
         present=len(before) - len(changed),
         ignored=len(records) - len(accepted),
     )
+
+
+def check_attributes(
+    table: sa.Table, transaction: Transaction, records: Sequence[User | Item]
+) -> None:
+    """Raise InvalidError if the records would give a user or an item too many attributes."""
+    records = [record for record in records if "attributes" in record.model_fields_set]
+    query = sa.select(table.c.id, table.c.attributes).where(among(table.c.id, "ids"))
+    rows = transaction.connection.execute(query, {"ids": [record.id for record in records]})
+    attributes = {id: orjson.loads(stored or "{}") for id, stored in rows}
+    for record in records:
+        attributes[record.id] = merge_attributes(attributes.get(record.id, {}), record)
 
 
 def move_attributes(transaction: Transaction, old_key: int, new_key: int, origin: int) -> None:
@@ -128,7 +142,8 @@ def _write_profiles(transaction: Transaction, profiles: Mapping[int, _Profile]) 
     """Replace these users' whole rows, which is many times quicker than updating each in turn."""
     rows = []
     for row in transaction.connection.execute(_ROWS, {"keys": list(profiles)}).all():
-        values = row._asdict() | _stored(profiles[row.key]) | {"change": transaction.number}
+        stamp = {"change": max(row.change, transaction.number)}
+        values = row._asdict() | _stored(profiles[row.key]) | stamp
         rows.append(tuple(values.values()))
 
     replace(transaction.connection, users, users.c.keys(), rows)

@@ -9,20 +9,22 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Protocol
 
+from pydantic import BaseModel
+
 from braid.errors import BraidError
 from braid.lists.placements import Placement
 from braid.measurement.counting import Counts
-from braid.records import Event, Item, Link, Trust, User
+from braid.records import Event, Item
 from braid.store.counts import add_counts
 from braid.store.erasing import erase_user
 from braid.store.event_types import declare_types
 from braid.store.events import Batch, delete_events, put_batches
-from braid.store.items import delete_item, delete_link, put_items, put_links
+from braid.store.items import delete_item, delete_link, put_items
+from braid.store.kinds import KINDS
 from braid.store.merging import merge_users
 from braid.store.placements import delete_placement, put_placements
 from braid.store.transaction import Transaction
-from braid.store.trust import delete_trust, put_trust
-from braid.store.users import put_users
+from braid.store.trust import delete_trust
 from braid.times import now
 
 
@@ -46,6 +48,8 @@ Write = PutEvents | SingleWrite
 
 @dataclass(frozen=True)
 class PutItems:
+    """Unlike `PutRecords`, it counts the updates to deleted items, which it accepts and ignores."""
+
     records: Sequence[Item]
 
     def apply(self, transaction: Transaction) -> int:
@@ -54,29 +58,14 @@ class PutItems:
 
 
 @dataclass(frozen=True)
-class PutUsers:
-    records: Sequence[User]
+class PutRecords:
+    """Stores records of one of the `KINDS`. Those that an erasure keeps out are not counted."""
+
+    kind: str
+    records: Sequence[BaseModel]
 
     def apply(self, transaction: Transaction) -> int:
-        return len(self.records) - put_users(transaction, self.records).ignored
-
-
-@dataclass(frozen=True)
-class PutLinks:
-    records: Sequence[Link]
-
-    def apply(self, transaction: Transaction) -> int:
-        put_links(transaction, [(link.item, link.related) for link in self.records])
-        return len(self.records)
-
-
-@dataclass(frozen=True)
-class PutTrust:
-    records: Sequence[Trust]
-
-    def apply(self, transaction: Transaction) -> int:
-        pairs = [(record.user, record.trusts) for record in self.records]
-        return len(pairs) - put_trust(transaction, pairs).ignored
+        return len(self.records) - KINDS[self.kind].put(transaction, self.records).ignored
 
 
 @dataclass(frozen=True)

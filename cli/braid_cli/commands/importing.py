@@ -9,7 +9,7 @@ import typer
 
 from braid.errors import InvalidError
 from braid_cli.commands.invocation import AsJson, assignments, connect
-from braid_cli.files.kinds import ATTRIBUTE_PREFIX, EVENTS, ITEMS, KINDS, RecordKind, StoreOptions
+from braid_cli.files.kinds import ATTRIBUTE_PREFIX, EVENTS, ITEMS, KINDS, RecordKind
 from braid_cli.files.table import Dialect, ReadReport
 from braid_cli.terminal import print_json, print_line, progress_bar
 
@@ -135,13 +135,16 @@ def import_records(
         defaults={field: value for field, value in defaults.items() if value is not None},
         negatives_are_returns=returns,
     )
-    options = StoreOptions(
+    job = ImportJob(
+        kind=kind,
+        path=file,
+        dialect=dialect,
         weight_mode=_weight_mode(add, replace),
         hide_missing=hide_missing,
         max_hidden=max_hidden,
+        skip_bad=skip_bad,
         dry_run=dry_run,
     )
-    job = ImportJob(kind=kind, path=file, dialect=dialect, options=options, skip_bad=skip_bad)
 
     with connect() as (store, _), progress_bar() as progress:
         gc.disable()  # rows hold no cycles, and searching them for some doubles the time

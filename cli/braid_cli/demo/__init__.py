@@ -35,7 +35,7 @@ def seed(store: Store) -> None:
 
     store.write(writes.PutItems([Item(**item) for item in site.items]))
     store.write(writes.PutEvents([Event(**event) for event in site.events]))
-    store.write(writes.PutTrust([Trust(**pair) for pair in site.trust]))
+    store.write(writes.PutRecords("trust", [Trust(**pair) for pair in site.trust]))
 
 
 def suggestions(url: str) -> str:

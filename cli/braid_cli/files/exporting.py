@@ -6,8 +6,7 @@ from pathlib import Path
 
 from braid.store import Store
 from braid_cli.files import cells, fields
-from braid_cli.files.event_types import export_event_types
-from braid_cli.files.kinds import ATTRIBUTE_PREFIX, EVENT_TYPES, FieldType, RecordKind
+from braid_cli.files.kinds import ATTRIBUTE_PREFIX, FieldType, RecordKind
 from braid_cli.files.table import Dialect, Format
 from braid_cli.files.target import SEPARATORS, Row, write_rows
 from braid_cli.files.values import ColumnReader
@@ -36,18 +35,14 @@ def export_records(
         for name, field in kind.fields.items()
         if name != "links"  # an item's links are exported as records of their own
     }
-    rows = _stored_records(store, kind)
+    rows: Iterable[Row] = store.export(kind.name)
 
     if kind.has_attributes and file_format in SEPARATORS:
-        attribute_columns = _attribute_columns(kind, _stored_records(store, kind))
+        attribute_columns = _attribute_columns(kind, store.export(kind.name))
         columns |= dict.fromkeys(attribute_columns, "VARCHAR")
         rows = _spread_attributes(rows, attribute_columns, SEPARATORS[file_format])
 
     return write_rows(path, file_format, columns, _with_progress(rows, progress))
-
-
-def _stored_records(store: Store, kind: RecordKind) -> Iterable[Row]:
-    return export_event_types(store) if kind is EVENT_TYPES else store.export(kind.name)
 
 
 def _with_progress(rows: Iterable[Row], progress: Progress) -> Iterator[Row]:

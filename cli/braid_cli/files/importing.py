@@ -1,13 +1,14 @@
 """An import from start to end: read the file, check what was found, then store all or nothing."""
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from braid.errors import InvalidError
-from braid.store import Store, Tally
+from braid.store import Store, Tally, WeightMode
 from braid_cli.files.events import read_events
-from braid_cli.files.kinds import EVENTS, RecordKind, StoreOptions
+from braid_cli.files.kinds import EVENTS, ITEMS, RecordKind
 from braid_cli.files.records import read_records
 from braid_cli.files.source import read_batches
 from braid_cli.files.table import STANDARD_STREAM, Batch, Dialect, ReadReport
@@ -21,14 +22,17 @@ class ImportJob:
     kind: RecordKind
     path: Path
     dialect: Dialect
-    options: StoreOptions
+    weight_mode: WeightMode | None
+    hide_missing: bool
+    max_hidden: float | None
     skip_bad: bool
+    dry_run: bool
 
 
 def run_import(store: Store, job: ImportJob, progress: Progress) -> tuple[Tally, ReadReport]:
     report = ReadReport()
     batches = _batches_until_bad_row(job, report, progress)
-    records: Sized
+    records: Any
     try:
         if job.kind is EVENTS:
             records = read_events(batches, store.event_types(), job.dialect, report)
@@ -41,8 +45,16 @@ def run_import(store: Store, job: ImportJob, progress: Progress) -> tuple[Tally,
 
     if not len(records):
         report.note("empty", "The file holds no records.")
-    progress(None, "Checking" if job.options.dry_run else "Storing")
-    return job.kind.save(store, records, job.options), report
+    progress(None, "Checking" if job.dry_run else "Storing")
+    return _save(store, job, records), report
+
+
+def _save(store: Store, job: ImportJob, records: Any) -> Tally:
+    if job.kind is EVENTS:
+        return store.import_events(records, job.dry_run, job.weight_mode)
+    if job.kind is ITEMS:
+        return store.import_items(records, job.dry_run, job.hide_missing, job.max_hidden)
+    return store.import_records(job.kind.name, records, job.dry_run)
 
 
 def _batches_until_bad_row(
@@ -70,7 +82,7 @@ def _check_bad_rows(job: ImportJob, good_count: int, report: ReadReport) -> None
 
     if not good_count:
         raise InvalidError(f"{cause}. Nothing was stored")
-    if job.options.hide_missing:
+    if job.hide_missing:
         raise InvalidError(f"{cause}. Nothing was stored: --hide-missing would hide bad rows")
     if not job.skip_bad:
         raise InvalidError(f"{cause}. Nothing was stored; --skip-bad stores the good rows")

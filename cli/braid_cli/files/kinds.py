@@ -1,18 +1,15 @@
-"""The kinds of record that files hold: their fields, and how each kind is stored.
+"""The kinds of record that files hold: the names and the types of their columns.
 
 `braid --help` loads this module, so it imports nothing slow.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
-
-    from braid.store import Store, Tally, WeightMode
 
 FieldType = Literal[
     "id", "text", "number", "time", "boolean", "tags", "ids", "vector", "attributes", "attribute"
@@ -20,16 +17,6 @@ FieldType = Literal[
 
 # A column that is no field of an item or a user fills the field of this prefix and its own name.
 ATTRIBUTE_PREFIX = "attributes."
-
-
-@dataclass(frozen=True)
-class StoreOptions:
-    """What the user says about how a file's records meet the stored ones."""
-
-    weight_mode: "WeightMode | None" = None
-    hide_missing: bool = False
-    max_hidden: float | None = None
-    dry_run: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,17 +29,15 @@ class Field:
 @dataclass(frozen=True, eq=False)
 class RecordKind:
     name: str
-    model_path: str
-    """Where to import the Pydantic model that validates a record."""
     fields: Mapping[str, Field]
     """By name, in the order in which exports and messages list them."""
-    save: Callable[["Store", Any, StoreOptions], "Tally"]
-    """Stores the records that were read from a file."""
 
     @cached_property
     def model(self) -> type["BaseModel"]:
-        model: type[BaseModel] = resolve_name(self.model_path)
-        return model
+        """The Pydantic model that validates a record."""
+        from braid.store import kinds
+
+        return kinds.KINDS[self.name].model
 
     @cached_property
     def required_fields(self) -> list[str]:
@@ -82,7 +67,6 @@ _ITEM_ID_NAMES = [*(name for name in _ITEM_NAMES if name.endswith("id")), "item"
 
 EVENTS = RecordKind(
     name="events",
-    model_path="braid.records:Event",
     fields={
         "user": Field("id", [*_USER_NAMES, "uid"]),
         "item": Field("id", [*_ITEM_NAMES, "iid", "stockcode", "const"]),
@@ -101,14 +85,10 @@ EVENTS = RecordKind(
         "value": Field("number"),
         "recommendation": Field("text"),
     },
-    save=lambda store, events, options: store.import_events(
-        events, mode=options.weight_mode, dry_run=options.dry_run
-    ),
 )
 
 ITEMS = RecordKind(
     name="items",
-    model_path="braid.records:Item",
     fields={
         "id": Field("id", _ITEM_ID_NAMES),
         "title": Field("text", ["name", "booktitle", "movietitle", "productname", "headline"]),
@@ -121,62 +101,37 @@ ITEMS = RecordKind(
         "expires": Field("time", ["expiresat"]),
         "vector": Field("vector"),
     },
-    save=lambda store, items, options: store.import_items(
-        items,
-        hide_missing=options.hide_missing,
-        max_hidden=options.max_hidden,
-        dry_run=options.dry_run,
-    ),
 )
 
 USERS = RecordKind(
     name="users",
-    model_path="braid.records:User",
     fields={"id": Field("id", [*_USER_NAMES, "uid"]), "attributes": Field("attributes")},
-    save=lambda store, users, options: store.import_users(users, dry_run=options.dry_run),
 )
 
 LINKS = RecordKind(
     name="links",
-    model_path="braid.records:Link",
     fields={
         "item": Field("id", [*_ITEM_NAMES, *_id_names("source from"), "citing"]),
         "related": Field("id", [*_id_names("related relateditem target to"), "cited"]),
     },
-    save=lambda store, links, options: store.import_links(
-        [(link.item, link.related) for link in links], dry_run=options.dry_run
-    ),
 )
 
 TRUST = RecordKind(
     name="trust",
-    model_path="braid.records:Trust",
     fields={
         "user": Field("id", [*_USER_NAMES, *_id_names("trustor truster follower source from")]),
         "trusts": Field("id", _id_names("trustee trusted friend followee target to")),
     },
-    save=lambda store, pairs, options: store.import_trust(
-        [(pair.user, pair.trusts) for pair in pairs], dry_run=options.dry_run
-    ),
 )
-
-
-def _save_event_types(store: "Store", records: Any, options: StoreOptions) -> "Tally":
-    from braid_cli.files.event_types import save_event_types
-
-    return save_event_types(store, records, options.dry_run)
 
 
 EVENT_TYPES = RecordKind(
     name="event-types",
-    model_path="braid_cli.files.event_types:EventTypeRecord",
     fields={"name": Field("text", ["type"]), "strength": Field("number")},
-    save=_save_event_types,
 )
 
 DELETED = RecordKind(
     name="deleted",
-    model_path="braid.store:Deletion",
     fields={
         "kind": Field("text"),
         "id": Field("id"),
@@ -184,7 +139,6 @@ DELETED = RecordKind(
         "key": Field("text"),
         "timestamp": Field("time"),
     },
-    save=lambda store, deletions, options: store.import_deleted(deletions, dry_run=options.dry_run),
 )
 
 KINDS = {kind.name: kind for kind in (EVENTS, ITEMS, USERS, LINKS, TRUST, EVENT_TYPES, DELETED)}

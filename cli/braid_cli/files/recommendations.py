@@ -34,6 +34,7 @@ class ExportCounts(NamedTuple):
 
 
 def load_recommender(store: Store, default_model: str, model: str | None) -> Recommender:
+    store.imports.finish()
     status = store.poll()  # first, so that the records hold every key of the snapshot
     recommender = Recommender(State(store.changes()), default_model)
     if active := status.active.get(model or default_model):

@@ -2,6 +2,7 @@
 
 The recommender that answers is read and changed on the event loop only. Slow work (a snapshot, a
 bulk import, a restored database) is done on a copy in a thread, and the copy then takes its place.
+Meanwhile the old one goes on following writes, so that none waits for a snapshot or an import.
 All times here are readings of `time.monotonic`.
 """
 
@@ -12,6 +13,7 @@ import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from time import monotonic
 
 from braid.changes import Changes
@@ -40,7 +42,7 @@ class Follower:
         self.watermarks = watermarks
 
         self._replica: Replica | None = None
-        self._next_replica: asyncio.Task[Replica] | None = None  # while snapshots are loading
+        self._next_replica: asyncio.Task[Replica] | None = None  # while it is being loaded
         self._synced_at = 0.0  # all that was in the database at this time is in memory
         self._last_read_at = 0.0
 
@@ -141,11 +143,11 @@ class Follower:
             return
 
         try:
-            status, changes = await self._poll(self._replica.number)
+            status, changes = await self._poll(self._replica)
             if status.last_placement_change > self.placements.number:
                 self.placements = await asyncio.to_thread(self._store.placements, self.placements)
             if next_replica := self._take_next_replica():
-                _, changes = await self._poll(next_replica.number)
+                _, changes = await self._poll(next_replica)
             self._replica = await _apply(changes, next_replica or self._replica)
         except RestoredError:
             log.warning("The database was restored or replaced; loading it afresh")
@@ -154,13 +156,15 @@ class Follower:
             return
 
         self.active = status.active
-        is_up_to_date = self._replica.has_attempted(status.active)
-        if is_up_to_date:
-            self.watermarks.mark_snapshots_loaded(start)
-        if not is_up_to_date or self._replica.is_retry_due():
-            self._start_loading_snapshots(self._replica, status.active)
+        lacks_import = self._replica.lacks_import(status)
+        if not lacks_import:
+            self._replica = replace(self._replica, settled=status.settled)
+            if self._replica.has_attempted(status.active):
+                self.watermarks.mark_snapshots_loaded(start)
+        if lacks_import or self._replica.needs_snapshots(status):
+            self._start_loading(self._replica, status)
 
-    async def _poll(self, since: int) -> tuple[DatabaseStatus, Changes | None]:
+    async def _poll(self, replica: Replica) -> tuple[DatabaseStatus, Changes | None]:
         """Return the database's status and any changes. A slow status is an outage meanwhile."""
         answered = threading.Event()
 
@@ -172,19 +176,19 @@ class Follower:
         timeout = loop.call_later(_POLL_TIMEOUT_SECONDS, check_answered)
         try:
             return await loop.run_in_executor(
-                self._poll_thread, self._store.follow, since, answered.set
+                self._poll_thread, replica.follow, self._store, answered.set
             )
         finally:
             timeout.cancel()
 
-    def _start_loading_snapshots(self, replica: Replica, active: ActiveSnapshots) -> None:
+    def _start_loading(self, replica: Replica, status: DatabaseStatus) -> None:
         if self._next_replica is None:
-            loading = asyncio.to_thread(replica.copy().load_snapshots, self._store, active)
+            loading = asyncio.to_thread(replica.copy().load, self._store, status)
             self._next_replica = asyncio.create_task(loading)
             self._next_replica.add_done_callback(lambda _: self._sync_requested.set())
 
     def _take_next_replica(self) -> Replica | None:
-        """Return the replica that was loading snapshots, if it has finished."""
+        """Return the replica that was being loaded, if it has finished."""
         loading = self._next_replica
         if loading is None or not loading.done():
             return None

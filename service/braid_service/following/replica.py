@@ -1,16 +1,17 @@
 """Loads the active snapshots into a recommender, keeping the last good one where that fails."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Self
 
+from braid.changes import Changes
 from braid.lists.recommender import Recommender
 from braid.lists.warm_up import warm_up
 from braid.live.state import State
 from braid.model.format import read
-from braid.store import ActiveSnapshot, SnapshotInfo, Store
+from braid.store import ActiveSnapshot, DatabaseStatus, SnapshotInfo, Store
 from braid_service.metrics import SNAPSHOT_FAILURES
 
 log = logging.getLogger(__name__)
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 ActiveSnapshots = Mapping[str, ActiveSnapshot]
 """The active snapshot of each model, by the model's name."""
 
+_CATCH_UP_ROUNDS = 3
 _MAX_BACKOFF_SECONDS = 60.0  # a failed load is tried again, since a full disk may get cleared
 
 
@@ -26,6 +28,8 @@ class Replica:
     """A worker's copy of the database: a recommender, and the snapshots that it tried to load."""
 
     recommender: Recommender
+    settled: int
+    """It has every large import that was accepted up to this change number, whole."""
     attempted: Mapping[str, tuple[int, str]] = field(default_factory=dict)
     """The snapshot's id and checksum for each model. An id alone can repeat after a restore."""
     attempted_at: float = 0.0
@@ -37,9 +41,9 @@ class Replica:
     @classmethod
     def read(cls, store: Store, default_model: str) -> Self:
         """Read all records and the active snapshots from the database."""
-        active = store.poll().active  # first, so that the records cover the snapshots' keys
+        status = store.poll()  # first, so that the records cover the snapshots' keys
         recommender = Recommender(State(store.changes()), default_model)
-        return cls(recommender).load_snapshots(store, active)
+        return cls(recommender, status.settled).load_snapshots(store, status.active)
 
     @property
     def number(self) -> int:
@@ -55,11 +59,53 @@ class Replica:
     def is_retry_due(self) -> bool:
         return self.backoff > 0 and monotonic() > self.attempted_at + self.backoff
 
-    def load_snapshots(self, store: Store, active: ActiveSnapshots) -> Self:
-        """Return a replica that answers from these snapshots, as far as they can be loaded.
+    def lacks_import(self, status: DatabaseStatus) -> bool:
+        return status.last_import > self.settled
+
+    def needs_snapshots(self, status: DatabaseStatus) -> bool:
+        return not self.has_attempted(status.active) or self.is_retry_due()
+
+    def follow(
+        self, store: Store, on_answer: Callable[[], object] = lambda: None
+    ) -> tuple[DatabaseStatus, Changes | None]:
+        """Return the database's status, and any changes since this replica's.
+
+        A write can name an item that an import has created and this replica has yet to load.
+        The changes then hold that item too.
+        """
+        status, changes = store.follow(self.number, on_answer)
+        is_between_imports = status.settled == status.number and not self.lacks_import(status)
+        if changes is None or is_between_imports:
+            return status, changes
+
+        known = self.recommender.state.catalogue.items
+        named = {*changes.events["item"].tolist(), *changes.links[:, 1].tolist()}
+        named.difference_update(item.key for item in changes.items)
+        if lacking := [key for key in named if key >= len(known) or not known[key].id]:
+            changes = replace(changes, items=sorted([*changes.items, *store.items(lacking)]))
+        return status, changes
+
+    def load(self, store: Store, status: DatabaseStatus) -> Self:
+        """Return a replica that has the finished imports and the active snapshots.
 
         This is slow and changes the recommender, so call it on a copy.
         """
+        loaded = self
+        if self.lacks_import(status):
+            changes, settled = store.changes_with_imports(self.number, self.settled)
+            self.recommender.apply(changes)
+            loaded = replace(self, settled=settled)
+        if self.needs_snapshots(status):
+            loaded = loaded.load_snapshots(store, status.active)
+
+        # Catch up with the writes made meanwhile, so that none has to wait for that at the swap.
+        for _ in range(_CATCH_UP_ROUNDS):
+            if later_changes := loaded.follow(store)[1]:
+                loaded.recommender.apply(later_changes)
+        return loaded
+
+    def load_snapshots(self, store: Store, active: ActiveSnapshots) -> Self:
+        """Return a replica that answers from these snapshots, as far as they can be loaded."""
         recommender = self.recommender
         for model in recommender.snapshots.keys() - active.keys():
             recommender.deactivate(model)

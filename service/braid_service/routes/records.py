@@ -171,7 +171,7 @@ async def store_users(
     service: CurrentService, body: Annotated[OneOrMany[User], Body(examples=[_USER])]
 ) -> Stored:
     """Store one user or an array, all or none. Attributes that are left out keep their values."""
-    return {"stored": await service.writer.write(writes.PutUsers(_as_list(body)))}
+    return {"stored": await service.writer.write(writes.PutRecords("users", _as_list(body)))}
 
 
 @router.get("/users")
@@ -217,7 +217,7 @@ async def store_links(
     service: CurrentService, body: Annotated[OneOrMany[Link], Body(examples=[_LINK])]
 ) -> Stored:
     """Store one link between items or an array, all or none."""
-    return {"stored": await service.writer.write(writes.PutLinks(_as_list(body)))}
+    return {"stored": await service.writer.write(writes.PutRecords("links", _as_list(body)))}
 
 
 @router.get("/links")
@@ -244,7 +244,7 @@ async def store_trust(
     service: CurrentService, body: Annotated[OneOrMany[Trust], Body(examples=[_TRUST])]
 ) -> Stored:
     """Store that one user trusts another, or an array of such pairs, all or none."""
-    return {"stored": await service.writer.write(writes.PutTrust(_as_list(body)))}
+    return {"stored": await service.writer.write(writes.PutRecords("trust", _as_list(body)))}
 
 
 @router.delete("/trust")

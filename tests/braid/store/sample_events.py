@@ -1,6 +1,6 @@
 """Shorthands for the tests that store events."""
 
-from braid.records import Event
+from braid.records import Event, Link, Trust
 from braid.store import EventColumns
 from braid.store.writes import PutEvents
 
@@ -11,6 +11,14 @@ def event(user="u", item="i", **fields):
 
 def import_events(store, *events, **options):
     return store.import_events(EventColumns.of(events), **options)
+
+
+def import_links(store, pairs):
+    return store.import_records("links", [Link(item=item, related=other) for item, other in pairs])
+
+
+def import_trust(store, pairs):
+    return store.import_records("trust", [Trust(user=user, trusts=other) for user, other in pairs])
 
 
 def post_events(store, *events):

@@ -5,10 +5,17 @@ from braid.errors import ConflictError, NotFoundError
 from braid.records import Trust, User
 from braid.store import Deletion, Store, Tally
 from braid.store.schema import metadata
-from braid.store.writes import EraseUser, MergeUsers, PutEvents, PutTrust, PutUsers
+from braid.store.writes import EraseUser, MergeUsers, PutEvents, PutRecords
 from braid.times import DAY, format_time, now
 from braid_migrations import prepare
-from tests.braid.store.sample_events import event, exported, import_events, post_events, weights
+from tests.braid.store.sample_events import (
+    event,
+    exported,
+    import_events,
+    import_trust,
+    post_events,
+    weights,
+)
 
 OLD_EVENTS = [
     event("forget-me", "a", timestamp="2020-01-01", review="forget-me wrote this"),
@@ -23,8 +30,8 @@ OLD_USERS = [User(id="forget-me", attributes={"name": "forget-me"})]
 def import_old_records(store):
     return [
         import_events(store, *OLD_EVENTS),
-        store.import_trust(OLD_TRUST),
-        store.import_users(OLD_USERS),
+        import_trust(store, OLD_TRUST),
+        store.import_records("users", OLD_USERS),
     ]
 
 
@@ -67,13 +74,17 @@ def test_old_records_of_an_erased_user_are_counted_and_ignored(erased):
     assert tallies == [Tally(present=1, ignored=3), Tally(ignored=2), Tally(ignored=1)]
 
     trust = Trust(user="other", trusts="forget-me")
-    replay = [PutEvents(OLD_EVENTS[:1]), PutTrust([trust]), PutUsers(OLD_USERS)]
+    replay = [
+        PutEvents(OLD_EVENTS[:1]),
+        PutRecords("trust", [trust]),
+        PutRecords("users", OLD_USERS),
+    ]
     assert erased.commit(replay) == (number, [0, 0, 0])
 
 
 def test_a_new_event_after_an_erasure_starts_a_fresh_user(erased):
     assert post_events(erased, event("forget-me", "new")) == 1
-    assert erased.write(PutTrust([Trust(user="forget-me", trusts="friend")])) == 1
+    assert erased.write(PutRecords("trust", [Trust(user="forget-me", trusts="friend")])) == 1
     import_old_records(erased)
 
     user = erased.user("forget-me")
@@ -126,8 +137,8 @@ def test_erasing_a_merged_id_erases_what_came_under_it_and_only_that(store, merg
         event("earlier visit", "kept"),
     ]
     import_events(store, *log)
-    store.import_trust([("guest", "x"), ("x", "guest"), ("member", "y")])
-    store.import_users([User(id=id, attributes={id: 1}) for id in ("guest", "member")])
+    import_trust(store, [("guest", "x"), ("x", "guest"), ("member", "y")])
+    store.import_records("users", [User(id=id, attributes={id: 1}) for id in ("guest", "member")])
     store.commit([MergeUsers("earlier visit", "guest"), MergeUsers("guest", "member")])
     post_events(store, event("guest", "late"))
 
@@ -161,7 +172,7 @@ def test_imported_erasures_spare_the_other_user_of_a_shared_device(store, elsewh
     share_a_device(store)
     share_a_device(elsewhere)
     elsewhere.write(EraseUser("ann"))
-    store.import_deleted(deletions_of(elsewhere))
+    store.import_records("deleted", deletions_of(elsewhere))
     assert set(weights(store)) == {("bob", "own"), ("bob", "bob's")}
 
 
@@ -171,10 +182,10 @@ def test_imported_erasures_erase_the_users_who_are_stored(store, elsewhere):
     store.write(MergeUsers("guest", "other"))
     elsewhere.commit([EraseUser("forget-me"), EraseUser("guest")])
 
-    assert store.import_deleted(deletions_of(elsewhere)) == Tally(added=2)
+    assert store.import_records("deleted", deletions_of(elsewhere)) == Tally(added=2)
     assert "forget-me" not in every_row(store)
     assert weights(store) == {("other", "a"): 1}
-    assert store.import_deleted(deletions_of(elsewhere)) == Tally(present=2)
+    assert store.import_records("deleted", deletions_of(elsewhere)) == Tally(present=2)
 
 
 def test_an_imported_erasure_leaves_later_events_to_a_fresh_user(store, elsewhere):
@@ -182,7 +193,7 @@ def test_an_imported_erasure_leaves_later_events_to_a_fresh_user(store, elsewher
     elsewhere.write(EraseUser("forget-me"))
     post_events(store, event("forget-me", "new"))
 
-    store.import_deleted(deletions_of(elsewhere))
+    store.import_records("deleted", deletions_of(elsewhere))
     assert exported(store, "user", "item") == [("other", "a"), ("forget-me", "new")]
     assert store.changes().users[0] is None
 
@@ -191,7 +202,7 @@ def test_an_exported_alias_is_not_said_to_be_erased_while_its_events_stay(store,
     post_events(elsewhere, event("guest"))
     elsewhere.write(MergeUsers("guest", "member"))
     import_events(store, *(event(**record) for record in elsewhere.export("events")))
-    store.import_deleted(deletions_of(elsewhere))
+    store.import_records("deleted", deletions_of(elsewhere))
 
     with pytest.raises(ConflictError, match="erase 'member'"):
         store.write(EraseUser("guest"))

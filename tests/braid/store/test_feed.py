@@ -61,10 +61,12 @@ def random_write(generator):
     return generator.choice(
         [
             *[writes.PutEvents(records)] * 12,
-            writes.PutUsers([User(id=user, attributes={item: generator.choice([other, None])})]),
+            writes.PutRecords(
+                "users", [User(id=user, attributes={item: generator.choice([other, None])})]
+            ),
             writes.PutItems([Item(id=item, title=user, links=[related])]),
-            writes.PutLinks([Link(item=item, related=related)]),
-            *[writes.PutTrust([Trust(user=user, trusts=other)])] * 3,
+            writes.PutRecords("links", [Link(item=item, related=related)]),
+            *[writes.PutRecords("trust", [Trust(user=user, trusts=other)])] * 3,
             writes.DeleteEvents(user=user, item=item),
             writes.DeleteEvents(before=1_500_000),
             writes.DeleteItem(item),

@@ -191,7 +191,7 @@ def test_erasure_covers_saved_and_unsaved_lists_and_reaches_another_database(sto
         prepare(other)
         put(other, variants=HALVES)
         serve(other, ["private"])
-        other.import_deleted([Deletion(**record) for record in store.export("deleted")])
+        other.import_records("deleted", [Deletion(**record) for record in store.export("deleted")])
         assert kept_ids(other) == set()
 
 

@@ -4,7 +4,14 @@ from braid.errors import InvalidError
 from braid.records import User
 from braid.store import Deletion, Tally
 from braid.store.writes import DeleteEvents, DeleteTrust, MergeUsers
-from tests.braid.store.sample_events import event, exported, import_events, post_events, weights
+from tests.braid.store.sample_events import (
+    event,
+    exported,
+    import_events,
+    import_trust,
+    post_events,
+    weights,
+)
 
 LOG = [
     event("guest", "a", timestamp=1, weight=6),
@@ -20,8 +27,10 @@ MERGED = {"a": 7, "sent twice": 1, "undated": 4, "order": 1}
 
 def test_merging_moves_events_trust_and_attributes_and_can_be_repeated(store):
     import_events(store, event("guest", "a"), event("guest", "b"), event("member", "a", weight=4))
-    store.import_trust([("guest", "x"), ("y", "guest"), ("guest", "member")])
-    store.import_users([User(id=id, attributes={"both": id, id: 1}) for id in ("guest", "member")])
+    import_trust(store, [("guest", "x"), ("y", "guest"), ("guest", "member")])
+    store.import_records(
+        "users", [User(id=id, attributes={"both": id, id: 1}) for id in ("guest", "member")]
+    )
 
     assert store.write(MergeUsers("guest", "member")) == 2
     assert store.write(MergeUsers("guest", "member")) == 0
@@ -53,9 +62,9 @@ def test_later_requests_under_a_merged_id_reach_the_merged_user(store):
     store.commit([MergeUsers("first", "guest"), MergeUsers("guest", "member")])
     store.write(MergeUsers("last", "guest"))
     post_events(store, event("first", "a"), event("guest", "b"), event("last", "c"))
-    store.import_trust([("guest", "x"), ("guest", "y"), ("guest", "member")])
-    store.import_users([User(id="member", attributes={"own": 1})])
-    store.import_users([User(id="guest", attributes={"own": 2, "new": 3})])
+    import_trust(store, [("guest", "x"), ("guest", "y"), ("guest", "member")])
+    store.import_records("users", [User(id="member", attributes={"own": 1})])
+    store.import_records("users", [User(id="guest", attributes={"own": 2, "new": 3})])
 
     assert store.write(DeleteEvents(user="last")) == 1
     assert store.write(DeleteTrust("guest", "y")) == 1
@@ -87,6 +96,6 @@ def test_imported_aliases_merge_stored_users_unless_they_are_shared(store):
     merges = [("guest", "ann"), ("tablet", "ann"), ("tablet", "bob")]
     aliases = [Deletion(kind="alias", id=id, into=into) for id, into in merges]
 
-    assert store.import_deleted(aliases) == Tally(added=3)
-    assert store.import_deleted(aliases) == Tally(present=3)
+    assert store.import_records("deleted", aliases) == Tally(added=3)
+    assert store.import_records("deleted", aliases) == Tally(present=3)
     assert set(weights(store)) == {("ann", "i"), ("tablet", "i")}

@@ -3,7 +3,13 @@ import pytest
 from braid.records import User
 from braid.store.writes import DeleteEvents, MergeUsers
 from braid.times import DAY, format_time, now
-from tests.braid.store.sample_events import event, exported, import_events, post_events
+from tests.braid.store.sample_events import (
+    event,
+    exported,
+    import_events,
+    import_trust,
+    post_events,
+)
 
 PERIODS = {"view": 90 * DAY, "impression": 7 * DAY}
 
@@ -35,8 +41,8 @@ def test_a_purge_takes_only_older_events_of_the_named_types(store):
 def test_users_of_whom_nothing_is_left_are_removed(store, by_request):
     users = ["gone", "described", "truster", "trusted", "buyer"]
     import_events(store, *(aged(91, user) for user in users), aged(91, "buyer", "purchase"))
-    store.import_users([User(id="described", attributes={"plan": "paid"})])
-    store.import_trust([("truster", "trusted")])
+    store.import_records("users", [User(id="described", attributes={"plan": "paid"})])
+    import_trust(store, [("truster", "trusted")])
     number = store.poll().number
 
     if by_request:

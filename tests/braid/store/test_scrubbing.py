@@ -9,22 +9,21 @@ import sys
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
 from braid.records import Event
-from braid.store import Store, scrubbing
+from braid.store import Store
 from braid.store.writes import DeleteEvents, EraseUser, MergeUsers, PutEvents
 from braid_migrations import prepare
+from tests.braid.store.stepping import KilledError, fix_step_size
 
+STEP_SIZE = 300
 USERS = [f"<{n:04}>" for n in range(500)]
 ERASED = set(USERS[::3])
 KEPT = sorted(set(USERS) - ERASED)
 
 # In another process, since closing the file here would release SQLite's locks on it.
 PRINT_FILES = "import sys; [sys.stdout.buffer.write(open(f, 'rb').read()) for f in sys.argv[1:]]"
-
-
-class KilledError(Exception):
-    pass
 
 
 def fill(store):
@@ -39,7 +38,7 @@ def fill(store):
 
 @pytest.fixture
 def store(sqlite_url, monkeypatch):
-    monkeypatch.setattr(scrubbing, "ROWS_PER_TRANSACTION", 300)
+    fix_step_size(monkeypatch, STEP_SIZE)
     with Store(sqlite_url) as store:
         fill(store)
         yield store
@@ -62,12 +61,12 @@ def layout(folder):
         rows = connection.execute(
             "SELECT name, tbl_name, replace(sql, '\"', '') FROM sqlite_master"
         )
-        return set(rows)
+        return {re.sub(r"__braid_scrub_\w+", "", repr(row)) for row in rows}
 
 
 def between_steps(store, monkeypatch, action):
     """Call `action` with the step's number before each transaction of the store's scrubs."""
-    begin = store.database._writing_after_others
+    begin = store.database.writing_step
     steps = []
 
     def act_and_begin():
@@ -75,7 +74,7 @@ def between_steps(store, monkeypatch, action):
         action(steps[-1])
         return begin()
 
-    monkeypatch.setattr(store.database, "_writing_after_others", act_and_begin)
+    monkeypatch.setattr(store.database, "writing_step", act_and_begin)
     return steps
 
 
@@ -110,7 +109,7 @@ def test_writes_go_on_during_a_scrub_and_none_is_lost(store, sqlite_url, tmp_pat
         steps = between_steps(store, monkeypatch, write)
         publish(store)
 
-        assert len(steps) > 2 * store.counts().events / scrubbing.ROWS_PER_TRANSACTION
+        assert len(steps) > 2 * store.counts().events / STEP_SIZE
         for kind in ("events", "deleted"):
             found, expected = (
                 [record for record in each.export(kind) if record.get("kind") != "erasure"]
@@ -165,3 +164,24 @@ def test_a_copy_that_a_migration_cut_off_from_the_writes_is_never_used(store, mo
     publish(store)
     assert list(store.export("events")) == []
     assert store.database.is_scrub_unfinished()
+
+
+def test_a_scrub_builds_no_index_of_a_full_table_and_a_migration_finds_their_names(store):
+    def index_names():
+        with store.database.reading() as connection:
+            inspector = sa.inspect(connection)
+            return {index["name"] for index in inspector.get_indexes("users")}
+
+    def note_index_builds(connection, cursor, statement, *_):
+        if found := re.match(r"CREATE (?:UNIQUE )?INDEX \S+ ON (\w+)", statement):
+            indexed_rows.extend(cursor.connection.execute(f"SELECT * FROM {found[1]}"))
+
+    declared = index_names()
+    indexed_rows = []
+    sa.event.listen(store.database._engine, "before_cursor_execute", note_index_builds)
+    publish(store)
+    assert not indexed_rows
+
+    with store.database.writing() as connection:
+        store.database.prepare_migration(connection)
+    assert index_names() == declared

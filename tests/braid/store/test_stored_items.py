@@ -6,8 +6,9 @@ from braid import limits
 from braid.errors import ConflictError, InvalidError, NotFoundError
 from braid.records import Event, Item, Link
 from braid.store import Tally
-from braid.store.writes import DeleteItem, DeleteLink, PutEvents, PutItems, PutLinks
+from braid.store.writes import DeleteItem, DeleteLink, PutEvents, PutItems, PutRecords
 from braid.times import DAY, now
+from tests.braid.store.sample_events import import_links
 
 
 def put(store, id="a", **fields):
@@ -56,7 +57,7 @@ def test_clearing_the_publication_time_goes_back_to_arrival(store):
 
 def test_links_in_a_record_replace_only_those_that_the_item_declared(store):
     put(store, links=["b", "c"])
-    assert store.import_links([("b", "a"), ("b", "a"), ("a", "c")]) == Tally(
+    assert import_links(store, [("b", "a"), ("b", "a"), ("a", "c")]) == Tally(
         1, combined=1, present=1
     )
     assert put(store, links=["c", "d"]) == Tally(changed=1)
@@ -66,7 +67,7 @@ def test_links_in_a_record_replace_only_those_that_the_item_declared(store):
 
 
 def test_an_item_is_only_cited_until_a_record_or_an_event_names_it(store):
-    store.write(PutLinks([Link(item="a", related="b"), Link(item="a", related="c")]))
+    store.write(PutRecords("links", [Link(item="a", related="b"), Link(item="a", related="c")]))
     store.write(PutEvents([Event(user="u", item="b")]))
     put(store, "c")
     assert [item.presence for item in catalogue(store).values()] == ["cited", "present", "present"]

@@ -4,12 +4,12 @@ from braid import limits
 from braid.errors import InvalidError
 from braid.records import User
 from braid.store import Tally
-from braid.store.writes import DeleteTrust, PutUsers
-from tests.braid.store.sample_events import event, post_events
+from braid.store.writes import DeleteTrust, PutRecords
+from tests.braid.store.sample_events import event, import_trust, post_events
 
 
 def put(store, id="u", **fields):
-    return store.import_users([User(id=id, **fields)])
+    return store.import_records("users", [User(id=id, **fields)])
 
 
 def test_a_record_changes_only_the_attributes_that_it_has(store):
@@ -33,14 +33,16 @@ def test_followers_get_all_the_attributes_of_each_touched_user(store):
 
 def test_attributes_cannot_grow_past_the_limit_by_merging(store):
     put(store, attributes=dict.fromkeys(map(str, range(limits.MAX_ATTRIBUTES)), 1))
-    [outcome] = store.commit([PutUsers([User(id="v"), User(id="u", attributes={"x": 1})])]).outcomes
+    [outcome] = store.commit(
+        [PutRecords("users", [User(id="v"), User(id="u", attributes={"x": 1})])]
+    ).outcomes
     assert isinstance(outcome, InvalidError)
     assert store.counts().users == 1
 
 
 def test_a_user_reads_back_with_their_newest_events(store):
     post_events(store, *(event(item=n, timestamp=n, review=f"r{n}") for n in range(3)))
-    store.import_trust([("u", "v"), ("u", "w")])
+    import_trust(store, [("u", "v"), ("u", "w")])
     assert store.write(DeleteTrust("u", "v")) == 1
 
     user = store.user("u", limit=2)

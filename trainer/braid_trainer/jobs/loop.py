@@ -39,9 +39,11 @@ def run_until(stop: threading.Event, store: Store, config: Settings) -> None:
 
     while not stop.is_set():
         try:
+            store.imports.finish(stop.is_set)
             upkeep.take_turn()
             if time.monotonic() >= next_schedule:
                 next_schedule = time.monotonic() + _SCHEDULE_SECONDS
+                store.imports.remove_abandoned()
                 enqueue_due(store, config, store.jobs.now())
             if claim := store.jobs.claim():
                 _run_job(store, config, claim, stop)
