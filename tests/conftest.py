@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,11 +10,22 @@ from pathlib import Path
 import psycopg
 import pytest
 import sqlalchemy as sa
+from threadpoolctl import threadpool_limits
 
 from braid.store import Store
 from braid_migrations import prepare
 
 DATABASES = ["sqlite", "postgres"]
+
+
+def pytest_configure() -> None:
+    """Hold BLAS to one thread, as Braid's own processes do.
+
+    Its threads spin while they wait for each other. Beside another worker's, they make a small
+    training many times slower.
+    """
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the libraries and processes that start later
+    threadpool_limits(1)
 
 
 @contextmanager
@@ -63,9 +75,17 @@ def empty_postgres_url(_shared_postgres: str) -> str:
     return _shared_postgres
 
 
+@pytest.fixture(scope="session")
+def _sqlite_template(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    file = tmp_path_factory.mktemp("template") / "braid.db"
+    _prepared(f"sqlite:///{file}")
+    return file
+
+
 @pytest.fixture
-def sqlite_url(empty_sqlite_url: str) -> str:
-    return _prepared(empty_sqlite_url)
+def sqlite_url(empty_sqlite_url: str, _sqlite_template: Path, tmp_path: Path) -> str:
+    shutil.copy(_sqlite_template, tmp_path / "braid.db")  # quicker than running the migrations
+    return empty_sqlite_url
 
 
 @pytest.fixture
@@ -80,9 +100,10 @@ def empty_database_url(request: pytest.FixtureRequest) -> str:
 
 
 @pytest.fixture
-def database_url(empty_database_url: str) -> str:
+def database_url(empty_database_url: str, request: pytest.FixtureRequest) -> str:
     """A database that is set up and holds no records."""
-    return _prepared(empty_database_url)
+    is_sqlite = empty_database_url.startswith("sqlite")
+    return request.getfixturevalue("sqlite_url" if is_sqlite else "postgres_url")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The example storefront in Chromium: in the demo, and on another origin as the guide runs it."""
+"""The example storefront in Chromium, on another origin, as the guide runs it."""
 
 import os
 import socket
@@ -7,71 +7,16 @@ import sys
 from contextlib import suppress
 
 import httpx
-import pytest
 from playwright.sync_api import expect
 
 from tests.command_line import CommandLine
 from tests.project.examples import ROOT
+from tests.project.shopping import buy_from_the_first_row, earnings
 from tests.servers import eventually, serve
-from tests.service.console.conftest import browser  # noqa: F401
 from tests.service.planted import items, plant
 
 API_KEY = "the-storefronts-api-key"
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def page(browser):  # noqa: F811
-    """A tab that fails its test on a script's error or warning."""
-    faults = []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.set_default_timeout(120_000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "console", lambda message: message.type == "warning" and faults.append(message.text)
-        )
-        yield page
-    assert faults == []
-
-
-def buy_from_the_first_row(page, url):
-    """Go from the home page to an order, and return the variant seen and the price paid."""
-    page.goto(url)
-    picked = page.get_by_role("region", name="Picked for you")
-    expect(picked.get_by_role("link")).to_have_count(6)
-    assert len(set(page.get_by_role("main").get_by_role("link").all_inner_texts())) == 12
-    variant = picked.locator("small").inner_text().removeprefix("Placement home, variant ")
-
-    picked.get_by_role("link").first.click()
-    expect(page.get_by_role("region", name="More like this").get_by_role("link")).to_have_count(6)
-    price = float(page.locator("p.price").inner_text())
-
-    page.get_by_role("button", name="Add to cart").click()
-    expect(page.get_by_role("region", name="Goes with your cart")).to_be_visible()
-    page.get_by_role("button", name="Check out").click()
-    expect(page.get_by_role("heading", level=1)).to_contain_text("Thank you for order")
-    return variant, price
-
-
-def earnings(server):
-    rows = server.get("/admin/stats", placement="home")["stats"]
-    names = ("exposed", "clicks", "purchases", "value")
-    return {row["variant"]: [row[name] for name in names] for row in rows}
-
-
-def test_the_demo_has_a_storefront_and_simulated_statistics(page):
-    with serve("", "--demo", "--no-trainer") as demo:
-        rows = demo.get("/admin/stats")["stats"]
-        assert all(row["purchases"] and len(row["days"]) >= 14 for row in rows)
-        assert [row["lift"]["winner"] for row in rows if row["lift"]] == ["personal"]
-
-        before = earnings(demo)
-        variant, price = buy_from_the_first_row(page, f"{demo.url}/shop/")
-        gained = [
-            new - old for new, old in zip(earnings(demo)[variant], before[variant], strict=True)
-        ]
-        assert gained == [1, 1, 1, price]
 
 
 def test_the_storefront_runs_on_another_origin_with_only_a_token_in_the_page(

@@ -7,7 +7,6 @@ import subprocess
 import sys
 
 import httpx
-import pytest
 import sqlalchemy as sa
 
 from braid.settings import Settings
@@ -17,7 +16,7 @@ from braid_service.app import create_app
 from braid_service.following.follower import Follower
 from braid_service.following.watermarks import Watermarks
 from braid_service.model_registry import ModelRegistry
-from tests.servers import Command, eventually, serve
+from tests.servers import Command, eventually
 
 PUBLIC_PATHS = {"/", "/console/1", "/docs", "/docs/assets/1", "/openapi.json"}
 PUBLIC_PATHS |= {"/docs/oauth2-redirect", "/health/live", "/health/ready", "/braid.js"}
@@ -121,30 +120,6 @@ def test_a_failed_connection_does_not_show_the_password(postgres_url):
         assert command.wait() == 1
         assert "unavailable" in command.log()
         assert "hunter-two" not in command.log()
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    own = tmp_path_factory.mktemp("demo") / "own.db"
-    with serve(f"sqlite:///{own}", "--demo", "--no-trainer") as server:
-        yield server
-    assert not own.exists()
-
-
-def test_the_demo_answers_without_a_key_as_soon_as_it_is_ready(demo):
-    assert status(f"{demo.url}/predict?user=reader-7&item=sourdough") == 200
-    assert demo.get("/admin/overview")["demo"]
-    assert "simulated" in demo.log()
-
-
-def test_the_demo_cannot_be_driven_from_another_origin(demo):
-    url = f"{demo.url}/admin/retrain"
-    for origin in ("https://elsewhere.example", "null", "http://127.0.0.1:1"):
-        assert status(url, method="POST", Origin=origin) == 403
-    rebound = f"elsewhere.example:{demo.client.base_url.port}"
-    assert status(url, method="POST", Origin=f"http://{rebound}", Host=rebound) == 403
-    assert demo.get("/admin/jobs")["jobs"] == []
-    assert status(url, method="POST", Origin=demo.url) == 202
 
 
 def test_the_demo_listens_only_on_loopback(empty_sqlite_url):
