@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and the one line that a failure prints."""
 
+import gc
 import io
 import re
 import sys
@@ -32,6 +33,7 @@ app.command("backup")(database.backup)
 app.command("restore")(database.restore)
 app.command("migrate")(database.migrate)
 
+_ALLOCATIONS_PER_COLLECTION = 5_000  # Python's default, 700, slows serving and compiling.
 _PASSWORD = re.compile(r"(://[^:/\s]*:)\S*(?=@)|(password=)[^&\s]*", re.IGNORECASE)
 
 
@@ -40,6 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if sys.platform == "win32":
         return _fail("Braid needs Linux or macOS. On Windows, use WSL.")
 
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow locale must not fail finished work
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -15,8 +15,7 @@ _FAST_MATH_FLAGS = {"reassoc", "contract", "nsz", "arcp"}
 
 def kernel(function: Function) -> Function:
     """Compile a serial function that releases the GIL; callers spread blocks over threads."""
-    compiler = numba.njit(nogil=True, fastmath=_FAST_MATH_FLAGS, error_model="numpy")
-    dispatcher = compiler(function)
+    dispatcher = _dispatcher(function, nogil=True, fastmath=_FAST_MATH_FLAGS)
     dispatcher._cache = cache_for(function)  # in place of the one that `cache=True` would set
     return cast(Function, dispatcher)
 
@@ -25,7 +24,19 @@ def step(function: Function) -> Function:
     """Compile an inner loop, which may allocate nothing, into the kernels that call it.
 
     It counts no references to its arrays, and keeps its sums in order: free to reorder them, the
-    compiler would use gather instructions, which are slow on short rows.
+    compiler would use gather instructions, which are slow on short rows. Python cannot call it.
     """
-    compiler = numba.njit(forceinline=True, _nrt=False, fastmath={"contract"}, error_model="numpy")
-    return cast(Function, compiler(function))
+    options = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
+    return cast(Function, _dispatcher(function, fastmath={"contract"}, **options))
+
+
+def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    """Return the function as numba's, which is not compiled again for each constant argument."""
+    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    get_call_template = dispatcher.get_call_template
+
+    def without_literals(arguments: tuple[Any, ...], keywords: Any) -> Any:
+        return get_call_template(tuple(map(numba.types.unliteral, arguments)), keywords)
+
+    dispatcher.get_call_template = without_literals
+    return dispatcher

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from braid.arrays import Indices, Vector
 from braid.kernels.compile import kernel, step
 
@@ -32,3 +34,18 @@ def found_keys(keys: Indices) -> Indices:
         keys[count] = key
         count += key >= 0
     return keys[:count]
+
+
+@kernel
+def descending_order(scores: Vector) -> Indices:
+    """Return the positions of finite scores, highest first. numba's sort is slow to compile."""
+    negated = np.full(len(scores), -np.inf, np.float32)
+    positions = np.empty(len(scores), np.int32)
+    for position, score in enumerate(scores):
+        replace_worst(negated, positions, -score, np.int32(position))
+
+    order = np.empty(len(scores), np.int32)
+    for place in range(len(scores)):
+        order[place] = positions[0]
+        replace_worst(negated, positions, np.float32(np.inf), np.int32(0))
+    return order

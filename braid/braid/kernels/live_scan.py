@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from braid.arrays import Indices, Mask, Matrix, Vector
 from braid.kernels.compile import kernel
-from braid.kernels.heap import found_keys, replace_worst
+from braid.kernels.heap import descending_order, found_keys, replace_worst
 from braid.kernels.prefetch import prefetch
 from braid.kernels.scan import MAX_CODE, Codes, quantise_query
 
@@ -65,7 +65,7 @@ def scan_rows(
     query best come first, and the scan ends with the one that brings it to `enough` allowed rows.
     """
     width = codes.shape[1]
-    clusters = np.arange(len(centres))
+    clusters = np.arange(len(centres), dtype=np.int32)
     if len(slots) > enough:
         products = np.empty(len(centres), np.float32)
         for cluster in range(len(centres)):
@@ -73,7 +73,7 @@ def scan_rows(
             for column in range(width):
                 total += centres[cluster, column] * query[column]
             products[cluster] = total
-        clusters = np.argsort(-products)
+        clusters = descending_order(products)
 
     query_codes, _ = quantise_query(query, width)
     best_keys = np.full(count, -1, np.int32)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from braid.arrays import Indices, Mask, Matrix, Vector
 from braid.kernels.compile import kernel
-from braid.kernels.heap import found_keys, replace_worst
+from braid.kernels.heap import descending_order, found_keys, replace_worst
 
 Codes = NDArray[np.int8]
 
@@ -137,7 +137,7 @@ def scan_clusters(
     threshold = np.float32(-np.inf)
     dots = np.empty(BLOCK_SIZE, np.int32)
 
-    for cluster in np.argsort(-bounds):
+    for cluster in descending_order(bounds):
         for block in range(starts[cluster], starts[cluster + 1]):
             if norms[block] * bounds[cluster] < threshold * unit:
                 break

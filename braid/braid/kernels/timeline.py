@@ -166,28 +166,25 @@ def repeat_features(
 
 
 @kernel
-def order_timeline(
-    events: Array, strengths: Vector, liked_items: Indices, max_length: int
+def positive_events(
+    events: Array, order: Array, strengths: Vector, liked_items: Indices, max_count: int
 ) -> tuple[Indices, Indices, Array]:
-    """Return the items, types and times of the latest positive events on the sorted items."""
-    positions = np.empty(len(events), np.int32)
-    times = np.empty(len(events), np.int64)
-    count = 0
-    for position, event in enumerate(events):
-        if strengths[event["type"]] > 0 and find(liked_items, event["item"]) >= 0:
-            positions[count] = position
-            times[count] = event["time"]
-            count += 1
+    """Return the items, types and times of the last positive events on the sorted items.
 
-    order = np.argsort(times[:count], kind="mergesort")[-max_length:]
-    items = np.empty(len(order), np.int32)
-    event_types = np.empty(len(order), np.int32)
-    ordered_times = np.empty(len(order), np.int64)
-    for place, at in enumerate(order):
-        items[place] = events[positions[at]]["item"]
-        event_types[place] = events[positions[at]]["type"]
-        ordered_times[place] = times[at]
-    return items, event_types, ordered_times
+    They are taken in the given `order`.
+    """
+    first = min(len(events), max_count)
+    items = np.empty(first, np.int32)
+    event_types = np.empty(first, np.int32)
+    times = np.empty(first, np.int64)
+    for place in range(len(order) - 1, -1, -1):
+        event = events[order[place]]
+        if first and strengths[event["type"]] > 0 and find(liked_items, event["item"]) >= 0:
+            first -= 1
+            items[first] = event["item"]
+            event_types[first] = event["type"]
+            times[first] = event["time"]
+    return items[first:], event_types[first:], times[first:]
 
 
 @kernel

@@ -17,21 +17,30 @@ def pick_varied(
     rows have length 1.
     """
     score_range = max(scores[0] - scores[-1], 1e-30)
-    relevance = (1 - diversity) * (scores - scores[-1]) / score_range
+    relevance = np.empty(len(scores))
+    for row, score in enumerate(scores):
+        relevance[row] = (1 - diversity) * (score - scores[-1]) / score_range
     max_similarity = np.zeros(len(scores))
     total_similarity = np.zeros(len(scores))
     picked_tags = np.zeros(len(tags.indices), np.float32)
 
     picks = np.empty(min(count, len(scores)), np.int32)
     for place in range(len(picks)):
-        # The mean still tells items apart once every subject has had its first turn.
-        redundancy = max_similarity + total_similarity / max(place, 1)
-        pick = np.argmax(relevance - diversity * redundancy)
+        pick = 0
+        best_value = -np.inf
+        for row in range(len(scores)):
+            # The mean still tells items apart once every subject has had its first turn.
+            redundancy = max_similarity[row] + total_similarity[row] / max(place, 1)
+            value = relevance[row] - diversity * redundancy
+            if value > best_value:
+                pick = row
+                best_value = value
         picks[place] = pick
         relevance[pick] = -np.inf
 
-        tag_entries = slice(tags.indptr[pick], tags.indptr[pick + 1])
-        picked_tags[tags.indices[tag_entries]] = tags.values[tag_entries]
+        own_entries = range(tags.indptr[pick], tags.indptr[pick + 1])
+        for entry in own_entries:
+            picked_tags[tags.indices[entry]] = tags.values[entry]
         for row in range(len(scores)):
             cosines = np.float32(0)
             for column in range(directions.shape[1]):
@@ -42,5 +51,6 @@ def pick_varied(
             similarity = cosines / 2
             max_similarity[row] = max(max_similarity[row], similarity)
             total_similarity[row] += similarity
-        picked_tags[tags.indices[tag_entries]] = 0
+        for entry in own_entries:
+            picked_tags[tags.indices[entry]] = 0
     return picks

@@ -23,7 +23,8 @@ class Timeline(NamedTuple):
     @classmethod
     def of(cls, events: Events, strengths: Vector, liked_items: Indices) -> "Timeline":
         """Return the timeline of the events on the user's sorted `liked_items`."""
-        return cls(*kernels.order_timeline(events, strengths, liked_items, MAX_TIMELINE))
+        order = events["time"].argsort(kind="stable")
+        return cls(*kernels.positive_events(events, order, strengths, liked_items, MAX_TIMELINE))
 
     @property
     def visit_start(self) -> int:

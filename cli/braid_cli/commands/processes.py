@@ -72,11 +72,17 @@ def _demo() -> "Demo":
 
 
 def _populate_demo(store: "Store") -> None:
+    from braid.lists.recommender import Recommender
+    from braid.lists.warm_up import warm_up
+    from braid.live.state import State
     from braid_cli.demo import seed
     from braid_cli.demo.traffic import add_storefront
 
     log.info("Training the demo. The first run also compiles the kernels, which takes a while")
     seed(store)
     add_storefront(store)
-    if subprocess.run([*_BRAID_COMMAND, "train"], stdout=subprocess.DEVNULL).returncode:
+    with subprocess.Popen([*_BRAID_COMMAND, "train"], stdout=subprocess.DEVNULL) as training:
+        # Meanwhile, this process compiles the kernels that need no model.
+        warm_up(Recommender(State(store.changes())))
+    if training.returncode:
         raise BraidError("the demo could not be trained")

@@ -1,6 +1,5 @@
 """The HTTP workers: this process alone, or forks that share what it has loaded."""
 
-import gc
 import socket
 import sys
 import time
@@ -21,7 +20,6 @@ from braid_service.server.supervisor import SHUTDOWN_SECONDS, Fork, Supervisor
 # Each time that the event loop releases the GIL, it may wait this long for a busy thread to give
 # it back. Python's default, 5 ms, is the time of dozens of requests.
 _GIL_SWITCH_SECONDS = 0.0002
-_ALLOCATIONS_PER_COLLECTION = 5_000  # At the default, 700, requests in flight are walked again.
 _KEEP_ALIVE_SECONDS = 75  # longer than proxies keep an idle connection
 _SUPERVISION_SECONDS = 0.5
 
@@ -32,7 +30,6 @@ class Workers:
     ) -> None:
         threadpool_limits(1)  # a request's matrix products are too small to gain from threads
         sys.setswitchinterval(_GIL_SWITCH_SECONDS)
-        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
 
         self._settings = settings
         self._count = count
