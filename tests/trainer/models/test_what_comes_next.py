@@ -15,6 +15,7 @@ from braid_trainer import models
 from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
+from braid_trainer.models.default import ranking
 from braid_trainer.training_set import TrainingSet
 from tests.ledger import Ledger
 from tests.trainer.library import subject
@@ -54,6 +55,21 @@ def test_the_next_item_follows_the_order_of_an_untimed_history(course):
     recommender = serve(*course)
     assert listed(recommender, history=[10, 40], n=1) == [41]
     assert listed(recommender, history=[40, 10], n=1) == [11]
+
+
+def test_on_large_data_the_factors_that_continue_from_the_past_equal_fresh_ones(
+    course, monkeypatch
+):
+    ledger, fresh = course
+    monkeypatch.setattr(ranking, "_MAX_ENTRIES_TO_FIT_TWICE", 0)
+    data = TrainingSet.of(ledger.training_data())
+    settings = models.parse_settings("braid", SETTINGS | {"sequence": False})
+    continued = models.fit("braid", data, settings, Run(SERIAL, hold_out(data, 0)))
+    assert continued.settings["iterations"] < fresh.settings["iterations"]
+
+    heads = [each.snapshot.ranking for each in (fresh, continued)]
+    scores = [(head.users.vectors @ head.items.vectors.T).ravel() for head in heads]
+    assert np.corrcoef(scores)[0, 1] > 0.9
 
 
 def test_a_stored_click_moves_the_list_at_once(course):

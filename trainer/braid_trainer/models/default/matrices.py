@@ -45,11 +45,25 @@ class Matrices:
             trust = BothWays.of(data.users("circle"), data.user_count)
         return cls(feedback, content, trust, feedback.columns.lengths > 0)
 
+    def of_items(self, is_kept: Mask) -> "Matrices":
+        """Return the matrices in which only the marked items have entries."""
+        by_user = self.feedback.rows
+        feedback = BothWays.of(by_user.where(is_kept[by_user.indices]), len(is_kept))
+        content = {
+            setting: BothWays.of(rows.where(is_kept.repeat(rows.lengths)), columns.height)
+            for setting, (rows, columns) in self.content.items()
+        }
+        return Matrices(feedback, content, self.trust, self.has_feedback & is_kept)
+
+    @property
+    def content_entry_count(self) -> int:
+        return sum(len(matrix.rows.indices) for matrix in self.content.values())
+
     @property
     def entry_count(self) -> int:
         """How many entries one sweep visits."""
-        matrices = [self.feedback, self.trust, *self.content.values()]
-        return sum(len(matrix.rows.indices) for matrix in matrices if matrix)
+        of_users = sum(len(each.rows.indices) for each in (self.feedback, self.trust) if each)
+        return of_users + self.content_entry_count
 
     @property
     def sources(self) -> list[str]:

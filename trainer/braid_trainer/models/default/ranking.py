@@ -1,6 +1,7 @@
 """The default model's ranking: tune the factors, learn the rankers, and fit on all the data."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from braid_trainer.evaluation.validation import Validation, hold_out_future, is_
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default import sampled_search, tables, temporal, tuning
 from braid_trainer.models.default.examples import held_out_examples
+from braid_trainer.models.default.factors import Vectors
 from braid_trainer.models.default.matrices import Matrices
 from braid_trainer.models.default.memory import Memory
 from braid_trainer.models.default.plan import Plan, Rankers, Stages
@@ -25,6 +27,10 @@ from braid_trainer.models.search import Hyperparameters
 from braid_trainer.training_set import TrainingSet
 
 _SWEEPS = 8
+_MAX_ENTRIES_TO_FIT_TWICE = 4_000_000
+"""On larger dated data, the final factors continue from those of the past, which is nearly all."""
+_SWEEPS_ON_THE_PAST = 4
+_CONTINUED_SWEEPS = 2
 _FACTORS_BY_ROW_COUNT = ((1000, 32), (4000, 128), (100_000, 256), (250_000, 128), (np.inf, 64))
 _MAX_DATED_FACTORS = 128  # The other features of dated data leave less for factors to add.
 
@@ -90,10 +96,11 @@ def fit_ranking(
             folds, hyperparameters, free, bool(future), search_run
         )
 
+    sweeps = settings.iterations or _SWEEPS
     plan = Plan(
         hyperparameters,
         factors=settings.factors or _factor_count(data, bool(future)),
-        sweeps=settings.iterations or _SWEEPS,
+        sweeps=sweeps,
         seed=settings.seed,
         content=tables.content_features(data, run.executor),
     )
@@ -103,7 +110,15 @@ def fit_ranking(
     sequence_model = None
     if future:
         validation = future.validation
+        continues = matrices.entry_count > _MAX_ENTRIES_TO_FIT_TWICE and not settings.iterations
+        if continues:
+            plan = replace(plan, sweeps=_SWEEPS_ON_THE_PAST)
         trial = _fit_past(plan, future, run.part(0.4, 0.6))
+        if continues:
+            start = Vectors(trial.head.users.vectors, trial.head.items.vectors)
+            plan = replace(plan, sweeps=_CONTINUED_SWEEPS, start=start)
+            sweeps = _SWEEPS_ON_THE_PAST + _CONTINUED_SWEEPS
+
         run.progress(0.6, "learning the ranker")
         learned = _learn_from_replay(trial, future, plan.seed, run)
         if future.sequence_model and timelines and learned.rankers.reads_sequence_model:
@@ -119,7 +134,7 @@ def fit_ranking(
     fitted = plan.fit(data, matrices, final_run, None, timelines, sequence_model)
 
     chosen = {name: float(f"{value:.3g}") for name, value in hyperparameters.items()}
-    used = {"factors": plan.factors, "iterations": plan.sweeps, **chosen, **given}
+    used = {"factors": plan.factors, "iterations": sweeps, **chosen, **given}
     if timelines:
         used["sequence"] = bool(learned and learned.rankers.reads_sequence_model)
     if future and future.sequence_model and not used["sequence"]:

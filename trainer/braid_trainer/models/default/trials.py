@@ -27,6 +27,9 @@ SWEEPS = 4
 
 _MAX_USERS = 2500
 _MAX_ITEMS = 30_000
+_MAX_CONTENT_ENTRIES = 4_000_000
+"""With more words, tags and links in all, trials run on a sample of the items."""
+_SAMPLE_CONTENT_ENTRIES = 2_500_000
 _NDCG_DEPTH = 50
 _USERS_PER_BATCH = 64
 _NEW_ITEM_WEIGHT = 0.12
@@ -122,13 +125,29 @@ class Fold:
 
     @cached_property
     def task(self) -> _Task:
+        matrices = self.matrices
+        new_items = self.validation.new_items
+        if matrices.content_entry_count > _MAX_CONTENT_ENTRIES:
+            is_sampled = _sample_of_items(matrices, self.seed)
+            matrices = matrices.of_items(is_sampled)
+            new_items = new_items & is_sampled
+
         return _Task(
-            self.matrices,
-            _FactorEvaluator.of(self.validation, self.matrices, self.matrices.has_feedback),
-            _FactorEvaluator.of(self.validation, self.matrices, self.validation.new_items),
+            matrices,
+            _FactorEvaluator.of(self.validation, matrices, matrices.has_feedback),
+            _FactorEvaluator.of(self.validation, matrices, new_items),
             np.outer(_POPULARITY_WEIGHTS, _popularity(self.validation.train)),
             self.seed,
         )
+
+
+def _sample_of_items(matrices: Matrices, seed: int) -> Mask:
+    """Return the most used items, which most held-out pairs ask for, and as many random ones."""
+    user_counts = matrices.feedback.columns.lengths
+    share = _SAMPLE_CONTENT_ENTRIES / 2 / matrices.content_entry_count
+    is_sampled: Mask = np.random.default_rng(seed).random(len(user_counts)) < share
+    is_sampled[np.argsort(-user_counts, kind="stable")[: int(share * len(user_counts))]] = True
+    return is_sampled
 
 
 def _popularity(train: TrainingSet) -> Vector:
