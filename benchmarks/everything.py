@@ -15,6 +15,7 @@ NAMES = (
     "als",
     "rating_speed",
     "top_n",
+    "demo",
     "traffic",
     "serving",
     "placements",

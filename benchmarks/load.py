@@ -1,14 +1,16 @@
 """Putting a server under HTTP load, with wrk."""
 
 import json
+import random
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 CONNECTIONS = 16
+REQUESTS_PER_CLICK = 10
 _SCRIPT = Path(__file__).with_suffix(".lua")
 
 
@@ -78,3 +80,39 @@ def load(
     if errors := sum(outcome["errors"] for outcome in outcomes):
         raise RuntimeError(f"{errors} requests like {requests[-1].path} failed")
     return Load(*(median(outcome[field] for outcome in outcomes) for field in Load._fields))
+
+
+def load_with_clicks(
+    url: str,
+    requests: Iterable[Request],
+    key: str,
+    users: Sequence[str],
+    items: Sequence[str],
+    seconds: int,
+) -> Load:
+    """Run once, with a random user's click on a random item as every tenth request.
+
+    The rate counts only the other requests.
+    """
+    generator = random.Random(0)
+    mixed = []
+    for request in requests:
+        if len(mixed) % REQUESTS_PER_CLICK == 0:
+            click = {"user": generator.choice(users), "item": generator.choice(items)}
+            mixed.append(Request("/events", click))
+        mixed.append(request)
+
+    outcome = load(url, mixed, key, seconds=seconds, runs=1)
+    return outcome._replace(rate=outcome.rate * (1 - 1 / REQUESTS_PER_CLICK))
+
+
+def in_turns(runs: Mapping[str, Callable[[], Load]], rounds: int = 3) -> dict[str, Load]:
+    """Return each run's medians. They take turns, so a slow spell of the machine falls on all."""
+    for run in runs.values():
+        run()  # This warms the server's caches.
+
+    outcomes: dict[str, list[Load]] = {name: [] for name in runs}
+    for _ in range(rounds):
+        for name, run in runs.items():
+            outcomes[name].append(run())
+    return {name: Load(*map(median, zip(*outcomes[name], strict=True))) for name in runs}

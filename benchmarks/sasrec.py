@@ -91,24 +91,24 @@ def as_dataset(case: Case) -> Dataset:
     return Dataset.construct(events, item_features_df=tags, cat_item_features=["tag"])
 
 
+def new_trainer() -> Trainer:
+    return Trainer(
+        max_epochs=1000,
+        accelerator="cpu",
+        logger=False,
+        enable_checkpointing=False,
+        enable_model_summary=False,
+        enable_progress_bar=False,
+    )
+
+
 def train(case: Case, max_seconds: float) -> None:
     """Train until validation stops improving, or for that many CPU seconds."""
-
-    def trainer() -> Trainer:
-        return Trainer(
-            max_epochs=1000,
-            accelerator="cpu",
-            logger=False,
-            enable_checkpointing=False,
-            enable_model_summary=False,
-            enable_progress_bar=False,
-        )
-
     torch.set_num_threads(1)
     seed_everything(0, verbose=False)
     long = np.median([len(history) for history in case.histories]) > 30
     settings = COMMON | (LONG_HISTORIES if long else SHORT_HISTORIES)
-    model = SASRecModel(**settings, get_trainer_func=trainer)
+    model = SASRecModel(**settings, get_trainer_func=new_trainer)
     # RecTools copies its trainer, so the callback joins the copy, after a fit of no epochs.
     dataset = as_dataset(case)
     model.fit_partial(dataset, 0, 0)

@@ -3,16 +3,18 @@
 import csv
 import io
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
+import typer
 
 from benchmarks.cases import Case
 from benchmarks.public_data import EVENT_TYPES
@@ -33,6 +35,12 @@ subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 peak_kibibytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print(time.perf_counter() - start, peak_kibibytes * 1024 / 1e9)
 """
+
+
+KeptDatabase = Annotated[
+    Path | None,
+    typer.Option(help="Keep the trained SQLite database here, or reuse it if it exists."),
+]
 
 
 class Cost(NamedTuple):
@@ -68,6 +76,18 @@ class Site:
             # A server prints its log as it stops, which is wanted only after a failure.
             with redirect_stdout(io.StringIO()):
                 running.close()
+
+    def prepare(self, fill: Callable[[Self], object], kept: Path | None) -> None:
+        """Fill the site and train on it, or copy the SQLite database that was `kept` from that."""
+        database = self.folder / "braid.db"
+        if kept and kept.exists():
+            _copy_database(kept, database)
+            return
+
+        fill(self)
+        self.run("train")
+        if kept:
+            _copy_database(database, kept)
 
     def import_case(self, case: Case) -> None:
         """Import a case's training events, and all of its items, links and trust."""
@@ -115,6 +135,11 @@ class Site:
             writer.writerow(header)
             writer.writerows(rows)
         self.run("import", kind, path)
+
+
+def _copy_database(source: Path, target: Path) -> None:
+    with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy:
+        original.backup(copy)
 
 
 @contextmanager

@@ -2,12 +2,10 @@
 
 import os
 import random
-import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
 from functools import partial
 from pathlib import Path
-from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -15,93 +13,87 @@ from llvmlite.binding import get_host_cpu_features
 
 from benchmarks import results
 from benchmarks.cases import Case, load_case
-from benchmarks.load import Load, Request, load
+from benchmarks.load import Load, Request, in_turns, load, load_with_clicks
 from benchmarks.peers.serving import serve_implicit
 from benchmarks.results import Row
-from benchmarks.site import Site, new_site
+from benchmarks.site import KeptDatabase, new_site
+from braid.limits import MAX_BATCH_SIZE
+from tests.servers import Server
 
-REQUESTS_PER_CLICK = 10
 REQUEST_COUNT = 100_000
+NEW_ITEM_COUNT = 50_000
 PACKAGE_FOLDERS = ("braid", "cli", "migrations", "service", "trainer")
 
 Run = Callable[[], Load]
 
 
-def _requests_with_clicks(users: Sequence[str], items: Sequence[str]) -> Iterator[Request]:
-    """Yield requests for random users' lists, with a click on a random item among every ten."""
-    generator = random.Random(0)
-    for number in range(REQUEST_COUNT):
-        user = generator.choice(users)
-        if number % REQUESTS_PER_CLICK == 0:
-            yield Request("/events", {"user": user, "item": generator.choice(items)})
-        else:
-            yield Request(f"/recommend/{user}")
-
-
-def _side_by_side(
-    work: str, braid: Run, list_share: float, peers: Mapping[str, Run], rounds: int
-) -> Row:
-    """Compare Braid's lists a second with those of the peer's faster route.
-
-    The servers take turns, so that a slow spell of the machine falls on both. `list_share` is
-    the share of Braid's requests that ask for a list.
-    """
-    runs = {"braid": braid, **peers}
-    for run in runs.values():
-        run()  # This warms the server's caches.
-
-    outcomes: dict[str, list[Load]] = {name: [] for name in runs}
-    for _ in range(rounds):
-        for name, run in runs.items():
-            outcomes[name].append(run())
-    medians = {name: Load(*map(median, zip(*outcomes[name], strict=True))) for name in runs}
-
-    lists = medians["braid"]._replace(rate=list_share * medians["braid"].rate)
+def _against_peer(work: str, braid: Run, peers: Mapping[str, Run], rounds: int) -> Row:
+    """Compare Braid's lists a second with those of the peer's faster route."""
+    medians = in_turns({"braid": braid, **peers}, rounds)
     route = max(peers, key=lambda name: medians[name].rate)
     against = f"implicit with no writes, `{route}` route: {medians[route]}"
-    return Row(work, str(lists), against, lists.rate / medians[route].rate)
+    return Row(work, str(medians["braid"]), against, medians["braid"].rate / medians[route].rate)
 
 
-def _rows(
-    site: Site, peer_url: str, case: Case, label: str, seconds: int, rounds: int
-) -> Iterator[Row]:
+def _add_new_items(server: Server, case: Case) -> None:
+    """Post simulated items, each of which has an old one's tags and two thirds of its words."""
+    generator = random.Random(0)
+    described = [item for item in case.data.items if item.title or item.text]
+    records = []
+    for number, old in enumerate(generator.choices(described, k=NEW_ITEM_COUNT)):
+        words = f"{old.title or ''} {old.text or ''}".split()
+        text = " ".join(generator.sample(words, 2 * len(words) // 3))
+        records.append({"id": f"new-{number}", "text": text, "tags": list(old.tags)})
+    for start in range(0, len(records), MAX_BATCH_SIZE // 2):
+        server.post("/items", records[start : start + MAX_BATCH_SIZE // 2])
+
+
+def _rows(name: str, seconds: int, rounds: int, kept: Path, checkout: Path | None) -> Iterator[Row]:
+    case = load_case(name)
+    label = f"`{name}`, {_vector_instructions()}"
     active_rows = case.seen.getnnz(1).nonzero()[0].tolist()
     users = [case.data.users[row] for row in active_rows]
     items = [case.data.items[key].id for key in case.candidates]
+
+    lists = _random_lists(users)
+    # No list that has `exclude` is kept for the next request.
+    unkept = [request._replace(path=f"{request.path}?exclude=none") for request in lists]
     load_once = partial(load, seconds=seconds, runs=1)
 
-    with site.serve() as server:
+    # The peer starts first, because it must run the code in this checkout.
+    with new_site() as site, new_site() as twin, serve_implicit(site.folder, case.seen) as peer_url:
+        if checkout:
+            _use_checkout(checkout)
+            label += f", checkout `{checkout.resolve().name}`"
+        for each in (site, twin):
+            each.prepare(lambda empty: empty.import_case(case), kept)
         peers = {
             route: partial(load_once, peer_url, [Request(f"/{route}/{row}") for row in active_rows])
             for route in ("def", "async")
         }
 
-        lists = [Request(f"/recommend/{user}") for user in users]
-        quiet = partial(load_once, server.url, lists, server.key)
-        yield _side_by_side(f"Lists with no writes, {label}", quiet, 1, peers, rounds)
+        with site.serve() as server, twin.serve() as grown:
+            afresh = partial(load_once, server.url, unkept, server.key)
+            work = f"Lists with no writes, each made afresh, {label}"
+            yield _against_peer(work, afresh, peers, rounds)
 
-        mixed = list(_requests_with_clicks(users, items))
-        busy = partial(load_once, server.url, mixed, server.key)
-        work = f"Lists while one request in ten is a click, {label}"
-        yield _side_by_side(work, busy, 1 - 1 / REQUESTS_PER_CLICK, peers, rounds)
+            quiet = partial(load_once, server.url, lists, server.key)
+            yield _against_peer(f"Lists with no writes, {label}", quiet, peers, rounds)
 
+            _add_new_items(grown, case)
+            among_new = partial(load_once, grown.url, unkept, grown.key)
+            after, before = in_turns({"after": among_new, "before": afresh}, rounds).values()
+            work = f"Lists made afresh after {NEW_ITEM_COUNT:,} new items, {label}"
+            yield Row(work, str(after), f"without them: {before}", after.rate / before.rate)
 
-def _prepare(site: Site, case: Case, kept: Path | None) -> None:
-    """Give the site a trained model. Clicks never reach `kept`, so every run starts alike."""
-    database = site.folder / "braid.db"
-    if kept and kept.exists():
-        _copy_database(kept, database)
-        return
-
-    site.import_case(case)
-    site.run("train")
-    if kept:
-        _copy_database(database, kept)
+            busy = partial(load_with_clicks, server.url, lists, server.key, users, items, seconds)
+            work = f"Lists while one request in ten is a click, {label}"
+            yield _against_peer(work, busy, peers, rounds)
 
 
-def _copy_database(source: Path, target: Path) -> None:
-    with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy:
-        original.backup(copy)
+def _random_lists(users: Sequence[str]) -> list[Request]:
+    asking = random.Random(0).choices(users, k=REQUEST_COUNT)
+    return [Request(f"/recommend/{user}") for user in asking]
 
 
 def _use_checkout(checkout: Path) -> None:
@@ -123,23 +115,13 @@ def main(
     case: str = "citeulike-t",
     seconds: int = 2,
     rounds: int = 3,
-    database: Annotated[
-        Path | None,
-        typer.Option(help="Keep the trained SQLite database here, or reuse it if it exists."),
-    ] = None,
+    database: KeptDatabase = None,
     checkout: Annotated[
         Path | None,
         typer.Option(help="Train and serve with this checkout. It needs its own --database."),
     ] = None,
 ) -> None:
-    """Measure lists over HTTP while one request in ten is a click, and with no writes."""
-    data = load_case(case)
-    label = f"`{case}`, {_vector_instructions()}"
-
-    # The peer starts first, because it must run the code in this checkout.
-    with new_site() as site, serve_implicit(site.folder, data.seen) as peer_url:
-        if checkout:
-            _use_checkout(checkout)
-            label += f", checkout `{checkout.resolve().name}`"
-        _prepare(site, data, database)
-        results.report("traffic", _rows(site, peer_url, data, label, seconds, rounds))
+    """Measure lists over HTTP with no writes, while users click, and after many new items."""
+    with TemporaryDirectory() as folder:
+        kept = database or Path(folder, "trained.db")
+        results.report("traffic", _rows(case, seconds, rounds, kept, checkout))

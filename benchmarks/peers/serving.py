@@ -1,4 +1,4 @@
-"""Starting the server in `benchmarks.peers.server`, with a model of some events."""
+"""Starting the peers' servers."""
 
 import os
 import socket
@@ -27,11 +27,20 @@ def serve_implicit(folder: Path, seen: Any) -> Iterator[str]:
     model.save(folder / "implicit.npz")
     sparse.save_npz(folder / "seen.npz", seen)
 
+    with serve_peer(
+        "benchmarks.peers.server", Path(sys.executable), PEER_FOLDER=str(folder)
+    ) as url:
+        yield url
+
+
+@contextmanager
+def serve_peer(module: str, python: Path, **variables: str) -> Iterator[str]:
+    """Serve a module's `app` on one thread, with these environment variables, and yield its URL."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "uvicorn", "benchmarks.peers.server:app"]
+    command = [str(python), "-m", "uvicorn", f"{module}:app"]
     command += ["--port", str(port), "--log-level", "error"]
-    environment = os.environ | {"PEER_FOLDER": str(folder), "OPENBLAS_NUM_THREADS": "1"}
+    environment = os.environ | variables | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
     with subprocess.Popen(command, env=environment) as process:
         try:

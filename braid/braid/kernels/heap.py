@@ -47,5 +47,5 @@ def descending_order(scores: Vector) -> Indices:
     order = np.empty(len(scores), np.int32)
     for place in range(len(scores)):
         order[place] = positions[0]
-        replace_worst(negated, positions, np.float32(np.inf), np.int32(0))
+        replace_worst(negated, positions, np.inf, np.int32(0))
     return order
