@@ -67,6 +67,9 @@ class ListRequest:
 
         items = self._visible_items(kind, items) if items else stored.item
         window = stored.window if window is None else window
+        if kind == "trending" and window is not None:
+            await in_turns(self._recommender.window_steps(window))
+
         history = self._visible_history(history)
         query = self._recommender.query(kind, options, self._user, history, items, window)
         return self.served(await in_turns(self._recommender.list_steps(query)), source)

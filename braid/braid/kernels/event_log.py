@@ -127,3 +127,25 @@ def reconcile(old: Events, new: Events, is_outdated: Mask) -> Mask:
             is_outdated[old_position] = differs
             is_added[new_position] = differs
     return is_added
+
+
+@kernel
+def merge_events(old: Events, new: Events) -> Events:
+    """Return two sorted sets of events as one, in which a new event replaces its old twin."""
+    merged = np.empty(len(old) + len(new), new.dtype)
+    size = 0
+    old_position = 0
+    for new_position in range(len(new) + 1):
+        is_last = new_position == len(new)
+        while old_position < len(old):
+            identity = _identity(old[old_position])
+            if not is_last and identity >= _identity(new[new_position]):
+                old_position += identity == _identity(new[new_position])
+                break
+            merged[size] = old[old_position]
+            size += 1
+            old_position += 1
+        if not is_last:
+            merged[size] = new[new_position]
+            size += 1
+    return merged[:size]

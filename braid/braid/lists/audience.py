@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from braid.arrays import Indices, Vector, top_n
-from braid.lists.steps import Steps
+from braid.arrays import NO_INDICES, Indices, Vector, top_n
 from braid.model.scoring import Scorer
+from braid.steps import Steps
 
 _SPARE_CANDIDATES = 50
 _MAX_NEW_USERS = 200
+_USERS_PER_STEP = 20_000
 
 
 def audience(scorer: Scorer, item: int, n: int) -> Steps[tuple[Indices, Vector]]:
@@ -25,11 +26,20 @@ def audience(scorer: Scorer, item: int, n: int) -> Steps[tuple[Indices, Vector]]
     is_eligible[events["user"][state.is_action(events)]] = False
 
     trained = model.snapshot.encoding.user_keys
-    products = model.snapshot.main_head.users.vectors @ model.item_vectors(items)[0]
-    is_candidate = is_eligible[trained]
-    suited, _ = top_n(trained[is_candidate], products[is_candidate], n + _SPARE_CANDIDATES)
-
-    is_eligible[trained] = False
+    [item_vector] = model.item_vectors(items)
+    suited = NO_INDICES
+    products = np.empty(0, np.float32)
+    for start in range(0, len(trained), _USERS_PER_STEP):
+        yield
+        rows = slice(start, start + _USERS_PER_STEP)
+        is_candidate = is_eligible[trained[rows]]
+        is_eligible[trained[rows]] = False
+        more_products = model.snapshot.main_head.users.vectors[rows] @ item_vector
+        suited, products = top_n(
+            np.concatenate([suited, trained[rows][is_candidate]]),
+            np.concatenate([products, more_products[is_candidate]]),
+            n + _SPARE_CANDIDATES,
+        )
     new_users = np.flatnonzero(is_eligible)[-max(n, _MAX_NEW_USERS) :]
 
     candidates = np.concatenate([suited, new_users]).astype(np.int32)

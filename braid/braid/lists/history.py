@@ -7,6 +7,7 @@ import numpy as np
 
 from braid import times
 from braid.changes import EVENT, UNDATED, Events
+from braid.kernels.event_log import merge_events
 from braid.lists.options import HistoryEvent
 from braid.live.state import State
 from braid.records import check_declared
@@ -40,13 +41,9 @@ def with_history(state: State, user: int | None, history: Sequence[HistoryEvent]
             rating = event.rating
         sent[identity] = rating, weight + (event.weight or 1)
 
-    stored = {
-        (item, time, event_type): (rating, weight)
-        for _, item, time, event_type, rating, weight in stored_events.tolist()
-    }
-    merged = stored | sent
-    rows = [(user or 0, *identity, *merged[identity]) for identity in sorted(merged)]
-    return np.array(rows, EVENT)
+    rows = [(user or 0, *identity, *sent[identity]) for identity in sorted(sent)]
+    sent_events = np.array(rows, EVENT)
+    return merge_events(stored_events, sent_events) if len(stored_events) else sent_events
 
 
 def type_key(state: State, field: str, name: str) -> int:

@@ -7,11 +7,11 @@ from braid.lists.drafts import DRAFT_ID
 from braid.lists.paging import RankedList
 from braid.lists.query import Query
 from braid.lists.reasons import Reason, reasons
-from braid.lists.steps import Steps
 from braid.lists.strategies import Strategy
 from braid.lists.strategies.similar import Similar
 from braid.live.state import State
 from braid.model.scoring import Scorer
+from braid.steps import Steps
 
 _MODES: tuple[answers.Mode, answers.Mode] = ("out_of_matrix", "in_matrix")
 _LEADING_TOPIC_COUNT = 5

@@ -1,7 +1,7 @@
 """The recommender, which answers from the active snapshots and the live records.
 
 The service, the evaluation and the export all ask here. Like its state, a recommender belongs to
-one thread. A slow change is made to a `copy`, which then takes its place.
+one thread. A slow change is made to a copy, which then takes its place.
 """
 
 from collections import defaultdict
@@ -34,13 +34,13 @@ from braid.lists.options import (
 from braid.lists.paging import served_before
 from braid.lists.pipeline import ranked_list
 from braid.lists.query import Query
-from braid.lists.steps import Steps, finish
 from braid.live.state import State
 from braid.live.trends import Trends
 from braid.model.loaded_model import LoadedModel
 from braid.model.papers import topic_shares
 from braid.model.scoring import Scorer
 from braid.model.snapshot import Snapshot
+from braid.steps import Steps, finish
 
 _PAIRS_AT_ONCE = 25
 
@@ -79,17 +79,21 @@ class Recommender:
         for scorer in self._scorers.values():
             scorer.model.update(touched)
 
-    def copy(self) -> Self:
-        """Return an independent recommender, which another thread may change."""
+    def copy_steps(self) -> Steps[Self]:
+        """Return an independent recommender, which another thread may change.
+
+        Lists may be made between the steps, but no change may be applied.
+        """
         twin = copy(self)
-        twin.state = self.state.copy()
+        twin.state = yield from self.state.copy_steps()
         twin._cache = ListCache()
         twin._masks = ConditionMasks(twin.state.catalogue)
+        yield
         twin._trends = self._trends.following(twin.state)
-        twin._scorers = {
-            name: Scorer(scorer.model.following(twin.state, twin._trends))
-            for name, scorer in self._scorers.items()
-        }
+        twin._scorers = {}
+        for name, scorer in self._scorers.items():
+            yield
+            twin._scorers[name] = Scorer(scorer.model.following(twin.state, twin._trends))
         return twin
 
     # Lists
@@ -157,6 +161,10 @@ class Recommender:
         self, rows: Sequence[ListQuery], user: str | None, history: Sequence[HistoryEvent] = ()
     ) -> Steps[list[answers.ItemList]]:
         """Return a list for each row, with no item twice. An earlier row has first pick."""
+        for row in rows:
+            if row.kind == "trending" and row.window is not None:
+                yield from self.window_steps(row.window)
+
         user_key = self.state.user_keys.get(user or "")
         events = with_history(self.state, user_key, history) if history else None
 
@@ -183,22 +191,20 @@ class Recommender:
             yield
         return lists
 
-    def similar_to_draft_steps(self, request: DraftOptions) -> Steps[answers.SimilarItems]:
-        """Return the items that are most like one which is not stored."""
-        twin = yield from self._with_draft(request.item, request.model)
-        query = twin.query("similar", request, request.user, items=[DRAFT_ID])
-        query.taken = twin.state.catalogue.known([request.item.id or DRAFT_ID]).tolist()
-        return {"item": request.item.id, **(yield from twin.list_steps(query))}
+    def window_steps(self, duration: int) -> Steps[None]:
+        """Count the votes of a trending list's window, which the list would do in one go."""
+        return self._trends.window_steps(duration)
 
-    def _with_draft(self, draft: Draft, model: str | None) -> Steps[Self]:
-        """Return a copy that has a draft as its item `DRAFT_ID`. This one stays as it is."""
+    def add_draft(self, draft: Draft, model: str | None) -> None:
+        """Add an item that is not stored, as `DRAFT_ID`. Call it on a copy."""
         self._trained_scorer(model)
-        changes = draft_changes(self.state, draft)
-        twin = self.copy()
-        yield
-        twin.apply(changes)
-        yield
-        return twin
+        self.apply(draft_changes(self.state, draft))
+
+    def similar_to_draft_steps(self, request: DraftOptions) -> Steps[answers.SimilarItems]:
+        """Return the items that are most like the draft that was added."""
+        query = self.query("similar", request, request.user, items=[DRAFT_ID])
+        query.taken = self.state.catalogue.known([request.item.id or DRAFT_ID]).tolist()
+        return {"item": request.item.id, **(yield from self.list_steps(query))}
 
     def ranked(
         self, user: int, n: int, among: Mask | None = None, model: str | None = None
@@ -275,13 +281,6 @@ class Recommender:
             for user, score in zip(users.tolist(), scores.tolist(), strict=True)
         ]
         return {"item": item, "users": members, "snapshot": scorer.model.snapshot_id}
-
-    def draft_audience_steps(
-        self, draft: Draft, n: int, model: str | None
-    ) -> Steps[answers.Audience]:
-        """Return the users who would most like an item that is not stored."""
-        twin = yield from self._with_draft(draft, model)
-        return {**(yield from twin.audience_steps(DRAFT_ID, n, model)), "item": draft.id}
 
     def topics(
         self, model: str | None, user: str | None = None, item: str | None = None

@@ -6,22 +6,25 @@ import numpy as np
 
 from braid import times
 from braid.changes import EVENT, Changes, StoredItem
-from braid.lists.options import ListOptions, ListQuery
+from braid.lists.options import HistoryEvent, ListOptions, ListQuery, RecommendRequest
 from braid.lists.recommender import Recommender
-from braid.lists.steps import finish
 from braid.live.state import State
+from braid.steps import finish
 
 _MADE_UP_ID = "\0"  # No real id holds NUL.
 
 
 def warm_up(recommender: Recommender) -> None:
     """Make a write and every kind of request on a copy of the recommender."""
-    twin = recommender.copy()
+    twin = finish(recommender.copy_steps())
     twin.apply(_made_up_changes(twin.state))
     users = [None, _MADE_UP_ID, *islice(filter(None, twin.state.users), 1)]
     items = [_MADE_UP_ID, next(iter(twin.state.catalogue.keys))]
 
+    history = [HistoryEvent.model_construct(item=_MADE_UP_ID)]
+
     twin.recommend(None, ListOptions(diversity=0.5))
+    twin.recommend(_MADE_UP_ID, RecommendRequest(history=history))
     twin.answer(ListQuery(kind="trending"))
     twin.answer(ListQuery(kind="trending", window="1d"))
     for model in twin.snapshots:

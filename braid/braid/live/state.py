@@ -1,6 +1,6 @@
 """The records in memory, kept in step with the store.
 
-One thread reads and changes a state. To prepare something slow, give another thread a `copy`.
+One thread reads and changes a state. To prepare something slow, give another thread a copy.
 """
 
 from collections.abc import Mapping
@@ -16,6 +16,7 @@ from braid.growable import GrowableArray
 from braid.live.catalogue import Catalogue
 from braid.live.event_log import EventLog
 from braid.live.graph import Graph
+from braid.steps import Steps
 
 
 class Touched(NamedTuple):
@@ -49,15 +50,20 @@ class State:
         self._update_users(changes.users)
         self._user_attributes = {key: own for key, own in changes.user_attributes.items() if own}
 
-    def copy(self) -> Self:
+    def copy_steps(self) -> Steps[Self]:
+        """Return an independent state. No change may be applied between the steps."""
         twin = copy(self)
         twin.catalogue = self.catalogue.copy()
+        yield
         twin.events = self.events.copy()
         twin.links = self.links.copy()
         twin.trust = self.trust.copy()
+        yield
         twin.users = self.users.copy()
-        twin.user_keys = self.user_keys.copy()
         twin.user_exists = self.user_exists.copy()
+        yield
+        twin.user_keys = self.user_keys.copy()
+        yield
         twin._user_attributes = self._user_attributes.copy()
         return twin
 

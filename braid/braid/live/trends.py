@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from braid.kernels.votes import LATEST, LATEST_CREDIBLE, Counts
 from braid.live.leaders import Leaders
 from braid.live.state import State
 from braid.live.tally import Ceilings, Tally
+from braid.steps import Steps, finish
 from braid.times import DAY, MINUTE
 
 HOUR = 60 * MINUTE
@@ -53,6 +55,8 @@ _MAX_SAMPLED_USERS = 4_096
 _USERS_PER_BATCH = 20_000
 _MAX_CACHED_WINDOWS = 8
 _WINDOW_STEPS = 100
+_EVENTS_PER_COUNTING_STEP = 20_000
+_EVERYONE = 2**31 - 1
 
 
 class _Bounds(NamedTuple):
@@ -65,12 +69,17 @@ class _Bounds(NamedTuple):
     """A vote after the horizon still counts if it lies in this last week by the clock."""
 
 
-class _Window(NamedTuple):
-    """The votes since some moment."""
+@dataclass
+class _Window:
+    """The votes since some moment, of the users whose keys lie below `counted_users`."""
 
     start: int
     counts: GrowableArray
-    ceilings: Ceilings
+    counted_users: int = 0
+    ceilings: Ceilings = field(default_factory=Ceilings)
+
+    def copy(self) -> "_Window":
+        return _Window(self.start, self.counts.copy(), self.counted_users)
 
 
 class Trends:
@@ -91,7 +100,7 @@ class Trends:
         twin._users_by_day = self._users_by_day.copy()
         twin._leaders = Leaders(_LEADER_COLUMNS)
         twin._drop_ceilings()
-        twin._windows = {}
+        twin._windows = {duration: window.copy() for duration, window in self._windows.items()}
         return twin
 
     @contextmanager
@@ -154,21 +163,40 @@ class Trends:
 
     def within(self, duration: int) -> Tally:
         """Return the tally of the votes within this long before the present, each counting 1."""
+        window = finish(self._count_window(duration))
+        published = self._state.catalogue.published.rows
+        return Tally(window.counts.rows, _HALF_LIVES[:0], np.eye(2), published, window.ceilings)
+
+    def window_steps(self, duration: int) -> Steps[None]:
+        """Do the counting that `within` needs. Changes may be applied between the steps."""
+        yield from self._count_window(duration)
+
+    def _count_window(self, duration: int) -> Steps[_Window]:
         step = max(duration // _WINDOW_STEPS, 1)
         start = max((self.present - duration) // step * step, UNDATED + 1)
 
         window = self._windows.pop(duration, None)
         if window is None or window.start != start:
-            counts = GrowableArray(np.zeros((self._state.item_count, 2)))
-            window = _Window(start, counts, Ceilings())
-            for pairs in self._pairs_of(np.flatnonzero(self._user_times.rows[:, LATEST] >= start)):
-                self._count_in_window(window, pairs, 1)
-
+            window = _Window(start, GrowableArray(np.zeros((self._state.item_count, 2))))
         self._windows[duration] = window
         if len(self._windows) > _MAX_CACHED_WINDOWS:
             del self._windows[next(iter(self._windows))]
-        published = self._state.catalogue.published.rows
-        return Tally(window.counts.rows, _HALF_LIVES[:0], np.eye(2), published, window.ceilings)
+
+        # A window that has been dropped meanwhile no longer follows the changes.
+        while window.counted_users < _EVERYONE and self._windows.get(duration) is window:
+            self._count_more_users(window)
+            yield
+        return window
+
+    def _count_more_users(self, window: _Window) -> None:
+        state = self._state
+        first = window.counted_users
+        end = first + _EVENTS_PER_COUNTING_STEP * state.user_count // max(len(state.events), 1) + 1
+        window.counted_users = end if end < state.user_count else _EVERYONE
+
+        is_active = self._user_times.rows[first:end, LATEST] >= window.start
+        for pairs in self._pairs_of(first + np.flatnonzero(is_active)):
+            self._count_in_window(window, pairs, 1)
 
     def _tally(self, weights: Counts, kind: str) -> Tally:
         counts, decay = self.decayed()
@@ -298,6 +326,7 @@ class Trends:
         moments = pairs["time"]
         is_just_now = (moments >= just_now_start) & (moments <= just_now_end)
         is_inside = (moments >= window.start) & ((moments <= horizon) | is_just_now)
+        is_inside &= pairs["user"] < window.counted_users
         self._cast(pairs[is_inside], sign, _HALF_LIVES[:0], window.counts.rows, np.zeros(2))
         window.ceilings.forget(pairs["item"])
 

@@ -47,6 +47,7 @@ class Follower:
         self._last_read_at = 0.0
 
         self._poll_thread = ThreadPoolExecutor(1)  # in a shared pool, queueing would time it out
+        self._changing = asyncio.Lock()  # no change is applied while a request makes a copy
         self._sync_requested = asyncio.Event()
         self._sync_ended = asyncio.Event()
 
@@ -86,6 +87,13 @@ class Follower:
         if last_written > self._synced_at:
             await self._wait_for_sync(last_written)
         return self._replica.recommender
+
+    async def copy(self) -> Recommender:
+        """Return a copy of the `current` recommender, which the caller may change."""
+        await self.current()
+        async with self._changing:
+            assert self._replica
+            return (await self._replica.copy()).recommender
 
     def require_database(self) -> None:
         """Raise UnavailableError during an outage, so that a request need not wait to fail."""
@@ -148,7 +156,8 @@ class Follower:
                 self.placements = await asyncio.to_thread(self._store.placements, self.placements)
             if next_replica := self._take_next_replica():
                 _, changes = await self._poll(next_replica)
-            self._replica = await _apply(changes, next_replica or self._replica)
+            async with self._changing:
+                self._replica = await _apply(changes, next_replica or self._replica)
         except RestoredError:
             log.warning("The database was restored or replaced; loading it afresh")
             self._next_replica = None
@@ -162,7 +171,7 @@ class Follower:
             if self._replica.has_attempted(status.active):
                 self.watermarks.mark_snapshots_loaded(start)
         if lacks_import or self._replica.needs_snapshots(status):
-            self._start_loading(self._replica, status)
+            await self._start_loading(self._replica, status)
 
     async def _poll(self, replica: Replica) -> tuple[DatabaseStatus, Changes | None]:
         """Return the database's status and any changes. A slow status is an outage meanwhile."""
@@ -181,9 +190,10 @@ class Follower:
         finally:
             timeout.cancel()
 
-    def _start_loading(self, replica: Replica, status: DatabaseStatus) -> None:
+    async def _start_loading(self, replica: Replica, status: DatabaseStatus) -> None:
         if self._next_replica is None:
-            loading = asyncio.to_thread(replica.copy().load, self._store, status)
+            twin = await replica.copy()
+            loading = asyncio.to_thread(twin.load, self._store, status)
             self._next_replica = asyncio.create_task(loading)
             self._next_replica.add_done_callback(lambda _: self._sync_requested.set())
 
@@ -220,7 +230,7 @@ async def _apply(changes: Changes | None, replica: Replica) -> Replica:
         return replica
 
     if _is_bulk(changes, replica.recommender.state):
-        replica = replica.copy()
+        replica = await replica.copy()
         await asyncio.to_thread(replica.recommender.apply, changes)
     else:
         replica.recommender.apply(changes)

@@ -13,6 +13,7 @@ from braid.live.state import State
 from braid.model.format import read
 from braid.store import ActiveSnapshot, DatabaseStatus, SnapshotInfo, Store
 from braid_service.metrics import SNAPSHOT_FAILURES
+from braid_service.protocol.turns import in_turns
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +51,9 @@ class Replica:
         """The change number that the recommender has reached."""
         return self.recommender.state.number
 
-    def copy(self) -> Self:
-        return replace(self, recommender=self.recommender.copy())
+    async def copy(self) -> Self:
+        """Return an independent replica. No change may be applied meanwhile."""
+        return replace(self, recommender=await in_turns(self.recommender.copy_steps()))
 
     def has_attempted(self, active: ActiveSnapshots) -> bool:
         return self.attempted == _identities(active)

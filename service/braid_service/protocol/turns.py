@@ -3,7 +3,7 @@
 import asyncio
 from time import monotonic
 
-from braid.lists.steps import Result, Steps
+from braid.steps import Result, Steps
 
 _TURN_SECONDS = 0.001
 

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from braid import answer_fields
 from braid.lists import answers
+from braid.lists.drafts import DRAFT_ID
 from braid.lists.options import (
     MAX_IDS,
     Draft,
@@ -123,9 +124,10 @@ async def similar_to_draft(
     body: Annotated[DraftOptions, Body(examples=[{"item": {"title": "Rye at Home"}, "n": 5}])],
 ) -> SimilarItems:
     """The items most like a draft, which is not stored."""
-    recommender = await service.follower.current()
+    recommender = await service.follower.copy()
     request = ListRequest(service, caller, recommender, body.user)
     source, _, options = request.plan(body)
+    recommender.add_draft(options.item, options.model)
     answer = await in_turns(recommender.similar_to_draft_steps(options))
     return {"item": answer["item"], **request.served(answer, source)}
 
@@ -210,8 +212,10 @@ async def audience_of_draft(
     body: Annotated[DraftAudienceOptions, Body(examples=[{"item": {"title": "Rye at Home"}}])],
 ) -> answers.Audience:
     """The users to tell about a draft, which is not stored."""
-    recommender = await service.follower.current()
-    return await in_turns(recommender.draft_audience_steps(body.item, body.n, body.model))
+    recommender = await service.follower.copy()
+    recommender.add_draft(body.item, body.model)
+    answer = await in_turns(recommender.audience_steps(DRAFT_ID, body.n, body.model))
+    return {**answer, "item": body.item.id}
 
 
 @router.get("/topics")

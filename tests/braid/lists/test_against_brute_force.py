@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from braid.lists.options import ListOptions, RecommendRequest
-from braid.lists.steps import finish
+from braid.steps import finish
 from tests.braid.lists import oracle
 from tests.braid.lists.serving import (
     MODELS,
@@ -71,7 +71,7 @@ def test_pages_of_every_kind_equal_brute_force_and_a_fresh_start(model, seed):
             )
         live.apply(ledger.changes())
         if random.random() < 0.1:
-            live = live.copy()
+            live = finish(live.copy_steps())
 
         kind = random.choice(kinds)
         options = random_options(random)

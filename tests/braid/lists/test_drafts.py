@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from braid.errors import InvalidError, UnavailableError
+from braid.lists.drafts import DRAFT_ID
 from braid.lists.options import Draft, DraftOptions, ListOptions
-from braid.lists.steps import finish
+from braid.steps import finish
 from tests.braid.lists.serving import NOW, default_model, factor_model, ids, large_ledger, serving
 
 DRAFT = {
@@ -14,8 +15,14 @@ DRAFT = {
 }
 
 
+def with_draft(live, item):
+    twin = finish(live.copy_steps())
+    twin.add_draft(Draft(**item), None)
+    return twin
+
+
 def similar(live, item, **options):
-    return finish(live.similar_to_draft_steps(DraftOptions(item=item, **options)))
+    return finish(with_draft(live, item).similar_to_draft_steps(DraftOptions(item=item, **options)))
 
 
 @pytest.mark.parametrize("large_snapshot", ["factors", "default"], indirect=True)
@@ -26,14 +33,14 @@ def test_a_draft_is_scored_as_if_it_were_stored_and_leaves_no_trace(large_snapsh
     before = live.similar("i8", ListOptions(n=600))
 
     alike = similar(live, DRAFT, user="u0", cap=["size:3"])
-    audience = finish(live.draft_audience_steps(draft, 10, None))
+    audience = with_draft(live, DRAFT).audience(DRAFT_ID, 10)
     assert live.similar("i8", ListOptions(n=600)) == before
     assert live.state.item_count == 600
 
     ledger.item(600, title=draft.title, tags=draft.tags, links=[8], published=draft.published)
     live.apply(ledger.changes())
     assert alike == live.similar("i600", ListOptions(cap=["size:3"]), "u0") | {"item": None}
-    assert audience == live.audience("i600", 10) | {"item": None}
+    assert audience == live.audience("i600", 10) | {"item": DRAFT_ID}
 
 
 def test_a_draft_of_a_stored_item_does_not_list_that_item():

@@ -2,7 +2,7 @@ import pytest
 
 from braid.errors import BraidError
 from braid.lists.options import HistoryEvent, ListQuery
-from braid.lists.steps import finish
+from braid.steps import finish
 from tests.braid.lists.serving import factor_model, ids, large_ledger, serving
 
 

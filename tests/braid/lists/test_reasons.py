@@ -3,6 +3,7 @@ import random
 import pytest
 
 from braid.lists.options import ListOptions, ListQuery, RecommendRequest
+from braid.steps import finish
 from tests.ledger import DAY, Ledger
 from tests.trainer.library import library, subject
 from tests.trainer.models.planted import serve, train
@@ -55,7 +56,7 @@ def test_trust_is_the_reason_for_a_user_who_only_trusts(recommender):
     ledger = library()
     ledger.training_data()
     ledger.trusts(500, [1, 5, 9])
-    twin = recommender.copy()
+    twin = finish(recommender.copy_steps())
     twin.apply(ledger.changes())
 
     [best] = twin.recommend("u500", ListOptions(n=1, explain=True))["items"]

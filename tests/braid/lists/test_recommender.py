@@ -7,8 +7,8 @@ from braid.errors import InvalidError, NotFoundError, UnavailableError
 from braid.lists import cursor
 from braid.lists.options import ListOptions, RecommendRequest
 from braid.lists.query import Query
-from braid.lists.steps import finish
 from braid.lists.warm_up import warm_up
+from braid.steps import finish
 from tests.braid.lists.serving import NOW, all_pages, factor_model, ids, serving
 from tests.ledger import DAY, TAGS, Ledger
 

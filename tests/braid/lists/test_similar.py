@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from braid.lists.options import ListOptions, RecommendRequest
+from braid.steps import finish
 from tests.trainer.library import subject
 from tests.trainer.models.planted import catalogue, serve, train
 
@@ -48,7 +49,7 @@ def test_two_new_items_that_share_only_a_new_term_find_each_other_alone(site, le
         recommender.apply(ledger.changes())
 
     assert similar(recommender, 50) == ([52], None)
-    assert similar(recommender.copy(), 52) == ([50], None)
+    assert similar(finish(recommender.copy_steps()), 52) == ([50], None)
 
     ledger.item(52, title="Numbat", text=None, tags=[])
     recommender.apply(ledger.changes())

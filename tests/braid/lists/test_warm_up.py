@@ -7,10 +7,10 @@ from numba.core.dispatcher import Dispatcher
 
 from braid.lists.options import DraftOptions, ListQuery, RecommendRequest
 from braid.lists.recommender import Recommender
-from braid.lists.steps import finish
 from braid.lists.warm_up import warm_up
 from braid.live.state import State
 from braid.model import format
+from braid.steps import finish
 from braid_trainer import models
 from braid_trainer.executor import threads
 from braid_trainer.models.contract import Run
@@ -53,7 +53,10 @@ def serve(path):
         for kind in ["similar", "together", "trending"]:
             live.answer(ListQuery(kind=kind, item=item, window="7d"), user)
         live.answer(ListQuery(kind="trending"))
-        finish(live.similar_to_draft_steps(DraftOptions(item={"title": "A", "links": [item]})))
+        request = DraftOptions(item={"title": "A", "links": [item]})
+        twin = finish(live.copy_steps())
+        twin.add_draft(request.item, None)
+        finish(twin.similar_to_draft_steps(request))
         live.predict(user, item)
         live.audience(item, 2)
     return compiled() - warmed, warmed

@@ -7,6 +7,7 @@ import pytest
 from braid.changes import EventType
 from braid.live.lookup import counts
 from braid.live.state import State
+from braid.steps import finish
 from tests.ledger import Ledger, write_at_random
 
 
@@ -58,7 +59,7 @@ def test_any_sequence_of_changes_gives_the_records_and_copies_stay_independent(s
             write_at_random(ledger, random, 0)
         state.apply(ledger.changes())
         if random.random() < 0.04:
-            branches.append((state.copy(), deepcopy(ledger)))
+            branches.append((finish(state.copy_steps()), deepcopy(ledger)))
         if random.random() < 0.04:
             state.compact()
         if random.random() < 0.1:

@@ -9,6 +9,7 @@ from braid.lists.options import ListOptions
 from braid.lists.recommender import Recommender
 from braid.live.state import State
 from braid.live.trends import Trends
+from braid.steps import finish
 from tests.ledger import DAY, Ledger, write_at_random
 
 THEN = 15_000 * DAY  # long ago, so that only the data's own time can make anything recent
@@ -101,7 +102,7 @@ def test_the_order_of_writes_and_reads_leaves_no_trace(seed):
             ledger.types["click"] = EventType(0, random.choice([-1, 0, 1]))
         live.apply(ledger.changes())
         if random.random() < 0.1:
-            live = live.copy()
+            live = finish(live.copy_steps())
         if random.random() < 0.4:
             assert popular(live) == popular(Recommender(State(ledger.training_data())))
     assert np.ptp([item["score"] for item in popular(live)]) > 0
@@ -220,3 +221,31 @@ def test_the_top_of_a_tally_is_that_of_scoring_every_item_whatever_was_asked_bef
         for tally in (trends.popular(), trends.trending(), trends.within(500 * DAY)):
             expected = np.sort(tally.scores(items))[::-1][:3]
             assert tally.scores(tally.top(eligible, 3)).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_window_that_is_counted_in_steps_between_writes_equals_a_fresh_one(seed, monkeypatch):
+    monkeypatch.setattr("braid.live.trends._EVENTS_PER_COUNTING_STEP", 30)
+    random = Random(seed)
+    ledger = Ledger()
+    for user in range(40):
+        for item in random.sample(range(30), 8):
+            ledger.event(user, item, time=THEN - random.randrange(6 * DAY))
+    state = State(ledger.training_data())
+    live = Trends(state)
+
+    step_count = 0
+    for _ in live.window_steps(3 * DAY):
+        step_count += 1
+        ledger.event(random.randrange(45), random.randrange(30), time=THEN - 2 * DAY)
+        ledger.delete_events(random.randrange(40), random.randrange(30))
+        changes = ledger.changes()
+        with live.applying(changes):
+            state.apply(changes)
+
+    items = np.arange(30, dtype=np.int32)
+    fresh = Trends(State(ledger.training_data()))
+    assert step_count > 5
+    assert (
+        live.within(3 * DAY).scores(items).tolist() == fresh.within(3 * DAY).scores(items).tolist()
+    )
