@@ -65,15 +65,16 @@ def merge_events(
 
     for positions in _chunks(keyed, ~(plain & certainly_new)):
         chunk = keyed.take(positions)
-        stored = [] if certainly_new[positions].all() else read_stored(transaction, chunk, arrival)
+        found = [] if certainly_new[positions].all() else _read_tuples(transaction, chunk, arrival)
 
         retried = np.zeros(len(chunk), np.bool_)
-        if stored and mode != "add":
-            retried = plain[positions] & _is_stored(chunk, stored)
+        if found and mode != "add":
+            retried = plain[positions] & _is_stored(chunk, found)
             counts["present"] += int(retried.sum())
         if retried.all():
             continue
 
+        stored = list(map(EventRow._make, found))
         new = plain[positions] & ~_has_stored_pair(chunk, stored)
         counts["added"] += _insert_new(transaction, chunk, new)
 
@@ -99,6 +100,11 @@ def add_if_new(transaction: Transaction, rows: Sequence[EventRow], arrival: int)
 
 def read_stored(transaction: Transaction, keyed: EventColumns, arrival: int) -> list[EventRow]:
     """Return at least the stored rows that share an identity or a time with these events."""
+    return list(map(EventRow._make, _read_tuples(transaction, keyed, arrival)))
+
+
+def _read_tuples(transaction: Transaction, keyed: EventColumns, arrival: int) -> list[Row]:
+    """Return what `read_stored` does as plain tuples, which are enough to tell a retry."""
     times = np.where(keyed.time == UNDATED, arrival, keyed.time)
     pairs = packed(keyed.user, keyed.item).tolist()
     ids = [] if keyed.id is None else [id for id in keyed.id.tolist() if id]
@@ -112,11 +118,10 @@ def rows_of(keyed: EventColumns) -> list[EventRow]:
 
 def _read_pairs(
     transaction: Transaction, pairs: list[int], earliest: int, latest: int, ids: list[str]
-) -> list[EventRow]:
+) -> list[Row]:
     """Return the rows of these `packed` users and items that lie in a period or have an id."""
     query = _STORED_IN_PERIOD_OR_BY_ID if ids else _STORED_IN_PERIOD
-    rows = query.all(transaction.connection, pairs=pairs, earliest=earliest, latest=latest, ids=ids)
-    return list(map(EventRow._make, rows))
+    return query.all(transaction.connection, pairs=pairs, earliest=earliest, latest=latest, ids=ids)
 
 
 def _rows_with_origins(keyed: EventColumns) -> Iterator[EventRow]:
@@ -216,10 +221,11 @@ def _has_stored_pair(keyed: EventColumns, stored: list[EventRow]) -> Mask:
     return np.isin(packed(keyed.user, keyed.item), packed(user_keys, item_keys))
 
 
-def _is_stored(keyed: EventColumns, stored: list[EventRow]) -> Mask:
+def _is_stored(keyed: EventColumns, stored: list[Row]) -> Mask:
     """Mark the events that are stored just so, as rows of their own."""
-    rows = {row._replace(parts=None) if row.parts == UNKNOWN_PARTS else row for row in stored}
-    return np.array([row in rows for row in _row_tuples(keyed)], np.bool_)
+    rows = set(stored)
+    rows.update((*row[:-1], None) for row in stored if row[-1] == UNKNOWN_PARTS)  # `parts` is last.
+    return np.fromiter(map(rows.__contains__, _row_tuples(keyed)), np.bool_, len(keyed))
 
 
 def _merge_rows(

@@ -10,9 +10,8 @@ from typing import Annotated
 import typer
 
 from braid_cli.commands.invocation import AsJson, assignments, connect
+from braid_cli.files.table import STANDARD_STREAM
 from braid_cli.terminal import print_json, print_line, print_table
-
-_STANDARD_STREAM = Path("-")
 
 
 def event_types(
@@ -76,7 +75,7 @@ def backup(
 
     # `connect` would refuse an older database, which is the one to back up before an upgrade.
     with closing(open_database(Settings.from_environment().database_url)) as database:
-        if file != _STANDARD_STREAM:
+        if file != STANDARD_STREAM:
             back_up(database, file)
             print_line(f"Backed up the database to {file}.")
             return
@@ -104,7 +103,7 @@ def restore(
             raise BraidError("nothing was restored")
 
     with connect() as (store, _), TemporaryDirectory() as folder:
-        if file == _STANDARD_STREAM:
+        if file == STANDARD_STREAM:
             file = Path(folder, "input")
             with file.open("wb") as spooled:
                 shutil.copyfileobj(sys.stdin.buffer, spooled)

@@ -8,10 +8,9 @@ from braid import limits
 from braid.errors import InvalidError
 from braid_cli.files import fields
 from braid_cli.files.kinds import RecordKind
-from braid_cli.files.layout import Layout, find_layout, is_blank, split_rows
+from braid_cli.files.layout import SAMPLE_LINES, Layout, find_layout, is_blank, split_rows
 from braid_cli.files.table import Batch, Dialect, ReadReport, in_batches, quoted
 
-_SAMPLE_LINES = 100
 _SAMPLE_LINES_IN_QUOTES = 10_000
 
 
@@ -41,7 +40,7 @@ def read_delimited(
 
 def _sample(lines: Iterator[str], has_quotes: bool) -> list[str]:
     """Return enough lines to show the layout, even where a row holds a long quoted text."""
-    sample = list(islice(lines, _SAMPLE_LINES))
+    sample = list(islice(lines, SAMPLE_LINES))
     if has_quotes and "".join(sample).count('"') % 2:
         sample += islice(lines, _SAMPLE_LINES_IN_QUOTES)
     return sample

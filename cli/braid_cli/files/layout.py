@@ -12,6 +12,8 @@ from braid_cli.files import fields
 from braid_cli.files.kinds import RecordKind
 from braid_cli.files.table import Dialect, quoted
 
+SAMPLE_LINES = 100
+
 # Spaces come last, because text between other separators holds them too.
 _SEPARATORS = (",", "\t", ";", "::", "|", " ")
 _COLUMN_NAME = re.compile(r"(?!(nan|na|n/a|null|none|inf)$)[^\W\d]\D*\d{0,2}", re.IGNORECASE)

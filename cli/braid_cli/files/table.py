@@ -103,7 +103,7 @@ def quoted(value: object) -> str:
 
 def in_batches(rows: Iterator[_Row]) -> Iterator[list[_Row]]:
     """Yield one large batch of rows, and then small ones."""
-    from braid.store.dialects import slices  # `braid --help` must not wait for SQLAlchemy
-
-    yield from slices(islice(rows, FIRST_BATCH_SIZE), FIRST_BATCH_SIZE)
-    yield from slices(rows, BATCH_SIZE)
+    size = FIRST_BATCH_SIZE
+    while batch := list(islice(rows, size)):
+        yield batch
+        size = BATCH_SIZE

@@ -8,11 +8,9 @@ from braid.errors import InvalidError
 from braid_cli.files import cells, fields
 from braid_cli.files.delimited import read_delimited
 from braid_cli.files.kinds import USERS
-from braid_cli.files.layout import Layout, find_layout
+from braid_cli.files.layout import SAMPLE_LINES, Layout, find_layout
 from braid_cli.files.source import read_lines
 from braid_cli.files.table import Dialect, ReadReport
-
-_SAMPLE_LINES = 100
 
 
 def read_user_list(path: Path, known_users: Container[str]) -> list[str]:
@@ -29,7 +27,7 @@ def read_user_list(path: Path, known_users: Container[str]) -> list[str]:
 def _find_table(lines: Sequence[str]) -> Layout | None:
     """Return the file's layout, if a header names a column of users."""
     with suppress(InvalidError):
-        layout = find_layout(lines[:_SAMPLE_LINES], USERS, Dialect())
+        layout = find_layout(lines[:SAMPLE_LINES], USERS, Dialect())
         lines_above = lines[: layout.header.first_line - 1] if layout.header else []
         is_wide = len(layout.names) > 1 and layout.separator != " "
         # Further down in a plain list, "member" or "user 7" is somebody's id.
