@@ -28,6 +28,20 @@ def pytest_configure() -> None:
     threadpool_limits(1)
 
 
+@pytest.hookimpl(tryfirst=True)  # xdist reads the marks in a hook of its own
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    """Keep the tests that share a server or a model on one worker.
+
+    Those are the tests of one file, and all that use the planted sites. Each leaves something in
+    a site for the next, so their order must not depend on which worker happens to be free.
+    """
+    for item in items:
+        uses_site = not {"site", "sqlite_site", "postgres_site"}.isdisjoint(item.fixturenames)
+        is_shared = uses_site and item.nodeid.startswith("tests/service/")
+        group = "sites" if is_shared else f"{item.path.parent.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(name=group))
+
+
 @contextmanager
 def postgres_database(encoding: str = "UTF8") -> Iterator[str]:
     server = os.environ.get("BRAID_TEST_POSTGRES")

@@ -3,8 +3,9 @@
 import asyncio
 import gc
 import threading
-import time
 import weakref
+from functools import partial
+from unittest import mock
 
 import httpx
 import pytest
@@ -66,20 +67,28 @@ def test_changes_that_are_slow_to_read_are_waited_for_and_are_no_outage(store, m
     follower.load()
     store.write(writes.PutItems([Item(id="newcomer")]))
     read_changes = feed.read_changes
+    time_outs = []
 
     def read_slowly(*arguments):
-        time.sleep(1.5)
+        for time_out in time_outs:  # The time that the follower allows for a poll passes.
+            time_out()
         return read_changes(*arguments)
 
     monkeypatch.setattr(feed, "read_changes", read_slowly)
-    monkeypatch.setattr("braid_service.following.follower._POLL_TIMEOUT_SECONDS", 1.0)
 
     async def read_after_the_write():
+        loop = asyncio.get_running_loop()
+
+        def call_when_told(delay, callback):
+            time_outs.append(partial(loop.call_soon_threadsafe, callback))
+            return mock.Mock()
+
+        monkeypatch.setattr(loop, "call_later", call_when_told)
         following = asyncio.create_task(follower.run())
         await follower.announce_write()
         is_listed = (await follower.current()).is_listed("newcomer")
         following.cancel()
-        return is_listed
+        return is_listed and time_outs and not follower.outage
 
     assert asyncio.run(read_after_the_write())
 

@@ -130,10 +130,10 @@ def test_two_replicas_miss_no_change_of_concurrent_writers(site):
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(write, range(8)))
         deleted = {f"boats-{n}" for n in (1, 4, 7, 10)}
-        eventually(lambda: all(unseen(r, w) == deleted for r in replicas for w in range(8)), 30)
+        eventually(lambda: all(unseen(r, w) == deleted for r in replicas for w in range(8)))
 
         site.delete("/users/writer-0")
-        eventually(lambda: len(other.get("/users", q="writer-")["users"]) == 7, 30)
+        eventually(lambda: len(other.get("/users", q="writer-")["users"]) == 7)
         assert other.get("/recommend/writer-0")["strategy"] == "popular"
         for writer in range(1, 8):
             site.delete(f"/users/writer-{writer}")

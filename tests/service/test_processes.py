@@ -39,7 +39,7 @@ def test_killing_the_service_loses_no_acknowledged_write_and_leaves_no_partial_b
         writers = [pool.submit(keep_writing, server) for _ in range(8)]
         eventually(lambda: len(acknowledged) > 50)
         server.kill()
-        eventually(lambda: not any(map(faults.is_running, descendants)), 60)
+        eventually(lambda: not any(map(faults.is_running, descendants)))
 
     assert [writer.result() for writer in writers] == [None] * 8
     stored = [event["user"] for event in store.export("events")]

@@ -84,7 +84,7 @@ def test_a_news_site_lists_an_article_from_its_posting_until_it_expires(site):
     assert site.ids("/recommend/anyone", max_age="48h") == ["comet"]
 
     site.post("/items", {"id": "comet", "expires": time.time() + 1})
-    eventually(lambda: "comet" not in front_page("stars-fan-0"), 30)
+    eventually(lambda: "comet" not in front_page("stars-fan-0"))
     assert site.ids("/recommend/anyone", max_age="48h") == []
     assert "comet" not in site.ids("/similar/stars-1", n=100)
 
