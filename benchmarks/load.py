@@ -1,6 +1,7 @@
 """Putting a server under HTTP load, with wrk."""
 
 import json
+import math
 import random
 import subprocess
 import tempfile
@@ -104,6 +105,12 @@ def load_with_clicks(
 
     outcome = load(url, mixed, key, seconds=seconds, runs=1)
     return outcome._replace(rate=outcome.rate * (1 - 1 / REQUESTS_PER_CLICK))
+
+
+def warm(url: str, requests: Sequence[Request], key: str) -> None:
+    """Send about all the requests once, so that the server's caches are as full as they get."""
+    rate = load(url, requests, key, seconds=1, runs=1).rate
+    load(url, requests, key, seconds=math.ceil(len(requests) / rate), runs=1)
 
 
 def in_turns(runs: Mapping[str, Callable[[], Load]], rounds: int = 3) -> dict[str, Load]:

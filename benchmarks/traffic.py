@@ -13,7 +13,7 @@ from llvmlite.binding import get_host_cpu_features
 
 from benchmarks import results
 from benchmarks.cases import Case, load_case
-from benchmarks.load import Load, Request, in_turns, load, load_with_clicks
+from benchmarks.load import Load, Request, in_turns, load, load_with_clicks, warm
 from benchmarks.peers.serving import serve_implicit
 from benchmarks.results import Row
 from benchmarks.site import KeptDatabase, new_site
@@ -73,6 +73,8 @@ def _rows(name: str, seconds: int, rounds: int, kept: Path, checkout: Path | Non
         }
 
         with site.serve() as server, twin.serve() as grown:
+            everyone = [Request(f"/recommend/{user}") for user in users]
+            warm(server.url, everyone, server.key)
             afresh = partial(load_once, server.url, unkept, server.key)
             work = f"Lists with no writes, each made afresh, {label}"
             yield _against_peer(work, afresh, peers, rounds)
@@ -81,6 +83,7 @@ def _rows(name: str, seconds: int, rounds: int, kept: Path, checkout: Path | Non
             yield _against_peer(f"Lists with no writes, {label}", quiet, peers, rounds)
 
             _add_new_items(grown, case)
+            warm(grown.url, everyone, grown.key)
             among_new = partial(load_once, grown.url, unkept, grown.key)
             after, before = in_turns({"after": among_new, "before": afresh}, rounds).values()
             work = f"Lists made afresh after {NEW_ITEM_COUNT:,} new items, {label}"

@@ -14,7 +14,7 @@ from braid.lists.paging import RankedList
 from braid.lists.pipeline import ranked_list
 from braid.lists.query import Query
 
-_MAX_LISTS = 10_000
+_MAX_LISTS = 20_000
 _MAX_SETS_OF_OPTIONS = 100
 _MAX_LENGTH = 100
 _OPTION_NAMES = frozenset(ListOptions.model_fields)

@@ -10,10 +10,10 @@ from braid.lists.reasons import Reason, reasons
 from braid.lists.strategies import Strategy
 from braid.lists.strategies.similar import Similar
 from braid.live.state import State
+from braid.model.loaded_model import LoadedModel
 from braid.model.scoring import Scorer
 from braid.steps import Steps
 
-_MODES: tuple[answers.Mode, answers.Mode] = ("out_of_matrix", "in_matrix")
 _LEADING_TOPIC_COUNT = 5
 _ITEMS_EXPLAINED_AT_ONCE = 10
 
@@ -23,12 +23,12 @@ def item_list(ranked: RankedList, query: Query, context: Context) -> Steps[answe
     options = query.options
     state = context.state
     model = context.scorer.model if context.scorer else None
-    items = [state.catalogue.items[key] for key in ranked.items.tolist()]
-    in_matrix = model.is_in_matrix(ranked.items).tolist() if model else [False] * len(items)
+    records = state.catalogue.items
+    items = [records[key] for key in ranked.items.tolist()]
 
     entries: list[answers.ListedItem] = [
-        {"id": item.id, "title": item.title, "score": score, "mode": _MODES[is_in_matrix]}
-        for item, score, is_in_matrix in zip(items, ranked.scores.tolist(), in_matrix, strict=True)
+        {"id": item.id, "title": item.title, "score": score, "mode": _mode(model, item.key)}
+        for item, score in zip(items, ranked.scores.tolist(), strict=True)
     ]
     if options.details:
         for entry, item in zip(entries, items, strict=True):
@@ -51,6 +51,10 @@ def item_list(ranked: RankedList, query: Query, context: Context) -> Steps[answe
     if warnings := _warnings(query, state, ranked.strategy):
         answer["warnings"] = warnings
     return answer
+
+
+def _mode(model: LoadedModel | None, item: int) -> answers.Mode:
+    return "in_matrix" if model and model.is_in_matrix(item) else "out_of_matrix"
 
 
 def _warnings(query: Query, state: State, strategy: Strategy) -> list[str]:
@@ -94,14 +98,13 @@ def predictions(scorer: Scorer, user_id: str, items: Indices) -> list[answers.Pr
     user = model.user(model.state.user_keys.get(user_id))
     scores = scorer.scores(user, items).tolist()
     ratings = model.ratings(user, items)
-    in_matrix = model.is_in_matrix(items).tolist()
     return [
         {
             "user": user_id,
             "item": model.state.item(item).id,
             "rating": None if ratings is None else float(ratings[position]),
             "score": scores[position],
-            "mode": _MODES[in_matrix[position]],
+            "mode": _mode(model, item),
             "snapshot": model.snapshot_id,
         }
         for position, item in enumerate(items.tolist())

@@ -38,6 +38,7 @@ class LoadedModel:
     ) -> None:
         self.snapshot = snapshot
         self.snapshot_id = snapshot_id
+        self._in_matrix = snapshot.in_matrix.tobytes()  # One byte is quicker to read from these.
         self._user_solvers = {
             name: Solver(head.users, head.ordinal) for name, head in snapshot.heads.items()
         }
@@ -129,9 +130,9 @@ class LoadedModel:
         vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None] + np.float32(1e-12)
         return vectors
 
-    def is_in_matrix(self, items: Indices) -> Mask:
-        """Return whether the model was trained on feedback for each item."""
-        return take_or_zero(self.snapshot.in_matrix, items)
+    def is_in_matrix(self, item: int) -> bool:
+        """Return whether the model was trained on feedback for an item."""
+        return item < len(self._in_matrix) and self._in_matrix[item] != 0
 
     def trained_user_counts(self, items: Indices) -> Indices:
         """Return how many users each item had in training."""
