@@ -22,6 +22,7 @@ NAMES = (
     "writes",
     "replicas",
     "routes",
+    "stalls",
     "million",
     "scale",
     "chart",

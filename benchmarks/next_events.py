@@ -69,10 +69,7 @@ def measure(name: str) -> dict[str, float]:
 
     scores = []
     with new_site() as site:
-        for kind in ("items", "users", "events"):
-            if (path := folder / f"{kind}.csv.gz").exists():
-                site.run("import", kind, path)
-
+        site.import_folder(folder)
         with site.serve() as server:
             seconds = retrain(server)
             for question in questions:

@@ -23,7 +23,7 @@ class Call(NamedTuple):
     body: object = None
 
 
-def _reads(round_number: int, size: Size) -> Iterator[Call]:
+def reads(round_number: int, size: Size) -> Iterator[Call]:
     user = f"u{round_number}"
     item = f"i{round_number}"
     many_items = [f"i{number % size.items}" for number in range(10_000)]
@@ -44,13 +44,23 @@ def _reads(round_number: int, size: Size) -> Iterator[Call]:
 
     for route in ("similar", "audience", "items"):
         yield Call(f"GET /{route}/{{item}}", f"/{route}/{item}")
-    yield Call("GET /topics", "/topics?model=ctr")
+    for route in ("similar", "audience"):
+        yield Call(f"POST /{route}, a draft", f"/{route}", {"item": {"tags": ["subject1"]}})
+    yield Call("GET /together", f"/together?item={item}")
+    yield Call("GET /trending", "/trending")
+    yield Call("GET /trending?window=", f"/trending?window={7 + round_number}d")
+    rows = [{}, {"kind": "similar", "item": item}, {"kind": "together", "item": item}]
+    yield Call("POST /page, 4 rows", "/page", {"user": user, "rows": [*rows, {"kind": "trending"}]})
+    yield Call("POST /tokens", "/tokens", {"user": user})
+
     yield Call("GET /users/{user}", f"/users/{user}")
     for route in ("items", "users"):
+        yield Call(f"GET /{route}?n=1000", f"/{route}?n=1000")
+    for route in ("items", "users", "tags"):
         yield Call(f"GET /{route}?q=", f"/{route}?q=nowhere")
 
 
-def _writes(round_number: int) -> Iterator[Call]:
+def writes(round_number: int) -> Iterator[Call]:
     """Yield calls that add a record of each kind, and then remove them all again."""
     user = f"u{round_number}"
     item = f"i{round_number}"
@@ -60,6 +70,7 @@ def _writes(round_number: int) -> Iterator[Call]:
 
     yield Call("POST /items", "/items", {"id": new, "text": "some words", "tags": ["subject1"]})
     yield Call("POST /events", "/events", [{"user": id_, "item": item} for id_ in (new, alias)])
+    yield Call("POST /users", "/users", {"id": new, "attributes": {"country": "de"}})
     yield Call("POST /links", "/links", {"item": item, "related": other_item})
     yield Call("POST /trust", "/trust", {"user": new, "trusts": user})
     yield Call("POST /users/{user}/merge", f"/users/{new}/merge", {"from": alias})
@@ -72,6 +83,15 @@ def _writes(round_number: int) -> Iterator[Call]:
 
 
 def _admin_calls(round_number: int) -> Iterator[Call]:
+    placement = "/admin/placements/home"
+    yield Call("PUT /admin/placements/{name}", placement, {"cap": ["price:2"]})
+    yield Call("GET /recommend?placement=", f"/recommend/u{round_number}?placement=home")
+    yield Call("GET /admin/placements", "/admin/placements")
+    yield Call("GET /admin/stats", "/admin/stats")
+    yield Call("DELETE /admin/placements/{name}", placement)
+    yield Call("GET /braid.js", "/braid.js")
+    yield Call("GET /topics", "/topics?model=ctr")
+
     job = round_number + 1
     yield Call("POST /admin/retrain", "/admin/retrain")
     yield Call("GET /admin/jobs/{id}", f"/admin/jobs/{job}")
@@ -85,17 +105,21 @@ def _admin_calls(round_number: int) -> Iterator[Call]:
     yield Call("POST /admin/snapshots/{id}/activate", f"/admin/snapshots/{snapshot}/activate")
 
 
+def send(server: Server, call: Call) -> float:
+    """Make a call, and return its seconds."""
+    request = server.client.build_request(call.label.split()[0], call.path, json=call.body)
+    with Stopwatch() as watch:
+        response = server.client.send(request)
+    response.raise_for_status()
+    return watch.seconds
+
+
 def _time_routes(server: Server, size: Size) -> dict[str, str]:
     """Return each call's median time, by its label."""
     durations = defaultdict(list)
     for number in range(ROUNDS):
-        for call in (*_reads(number, size), *_writes(number), *_admin_calls(number)):
-            method = call.label.split()[0]
-            request = server.client.build_request(method, call.path, json=call.body)
-            with Stopwatch() as watch:
-                response = server.client.send(request)
-            response.raise_for_status()
-            durations[call.label].append(watch.seconds)
+        for call in (*reads(number, size), *writes(number), *_admin_calls(number)):
+            durations[call.label].append(send(server, call))
     return {label: f"{1000 * median(seconds):.1f} ms" for label, seconds in durations.items()}
 
 
@@ -109,6 +133,9 @@ def _time_commands(site: Site, size: Size) -> dict[str, str]:
         costs[f"import {kind}, again"] = site.run("import", kind, site.folder / f"{kind}.csv")
     for kind in ("events", "items", "recommendations"):
         costs[f"export {kind}"] = site.run("export", kind, site.folder / f"exported-{kind}.csv")
+
+    for command in ("backup", "restore"):
+        costs[command] = site.run(command, site.folder / "backup")
 
     train_ctr = "train --model ctr --set iterations=2 --set factors=20"
     for command in (*QUICK_COMMANDS, train_ctr, "evaluate"):

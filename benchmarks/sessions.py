@@ -10,7 +10,7 @@ from benchmarks import results
 from benchmarks.load import Load, Request, load
 from benchmarks.peers.serving import serve_peer
 from benchmarks.results import Row
-from benchmarks.site import KeptDatabase, Site, new_site
+from benchmarks.site import KeptDatabase, new_site
 
 CLICK_COUNT = 50_000
 
@@ -36,12 +36,8 @@ def _rows(python: Path, name: str, seconds: int, kept: Path | None) -> Iterator[
     events = folder / "events.csv.gz"
     clicks = _clicks(events)
 
-    def fill(site: Site) -> None:
-        site.run("import", "items", folder / "items.csv.gz")
-        site.run("import", "events", events)
-
     with new_site() as site:
-        site.prepare(fill, kept)
+        site.prepare(lambda empty: empty.import_folder(folder), kept)
         with (
             site.serve("--no-trainer") as server,
             serve_peer("benchmarks.sasrec_server", python, PEER_EVENTS=str(events)) as peer_url,

@@ -69,10 +69,10 @@ class Site:
         return Cost(float(seconds), float(gigabytes))
 
     @contextmanager
-    def serve(self, *arguments: str) -> Iterator[Server]:
-        """Run `braid serve` with these arguments, and yield the server once it is ready."""
+    def serve(self, *arguments: str, **settings: str) -> Iterator[Server]:
+        """Run `braid serve` with these arguments and settings, and yield the ready server."""
         with ExitStack() as running:
-            yield running.enter_context(serve(self.url, *arguments))
+            yield running.enter_context(serve(self.url, *arguments, **settings))
             # A server prints its log as it stops, which is wanted only after a failure.
             with redirect_stdout(io.StringIO()):
                 running.close()
@@ -88,6 +88,12 @@ class Site:
         self.run("train")
         if kept:
             _copy_database(database, kept)
+
+    def import_folder(self, folder: Path) -> None:
+        """Import the files of items, users and events that a data set's folder has."""
+        for kind in ("items", "users", "events"):
+            if (path := folder / f"{kind}.csv.gz").exists():
+                self.run("import", kind, path)
 
     def import_case(self, case: Case) -> None:
         """Import a case's training events, and all of its items, links and trust."""

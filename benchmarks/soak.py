@@ -15,26 +15,37 @@ from tests.servers import Server
 SIZE = Size.of(20_000)
 SECONDS_BETWEEN_VISITS = 0.1
 SECONDS_BETWEEN_TRAININGS = 30
+LIFETIME_SECONDS = 60
+EXPERIMENT = {"variants": {"a": {"share": 0.5}, "b": {"share": 0.5, "kind": "trending"}}}
 SAMPLE_COUNT = 5
-HEADER = ["Minute", "Retrainings", "Events", "Service memory", "Open files", "Database"]
+HEADER = ["Minute", "Retrainings", "Events", "Users", "Service memory", "Open files", "Database"]
 
 
 def _visit(server: Server, number: int) -> None:
-    """Add one event, and read for its user and for unknown ones. Now and then, drop old events."""
+    """Let a regular user and a new visitor read and click. Now and then, an article comes.
+
+    Visitors' views and the articles live for `LIFETIME_SECONDS`, and other events for a year.
+    """
     rng = random.Random(number)
     user = f"u{rng.randrange(SIZE.users)}"
     item = f"i{rng.randrange(SIZE.items)}"
     year_ago = START + number * YEAR // SIZE.events
     server.post("/events", {"user": user, "item": item, "timestamp": year_ago + YEAR})
-
     server.get(f"/recommend/{user}", explain=True, where=f"price<{number % 97}")
-    server.get(f"/recommend/unknown-{number}")
-    server.get("/predict", user=f"other-unknown-{number}", item=item)
+    server.get("/predict", user=f"unknown-{number}", item=item)
     server.get(f"/similar/{item}")
 
+    visitor = f"visitor-{number}"
+    listed = server.get(f"/recommend/{visitor}", placement="home")
+    view = {"user": visitor, "item": listed["items"][0]["id"], "type": "view"}
+    server.post("/events", view | {"timestamp": time.time(), "recommendation": listed["id"]})
+
     if number % 10 == 0:
-        server.post("/items", {"id": item, "attributes": {"stock": number}})
+        expires = time.time() + LIFETIME_SECONDS
+        article = {"id": f"article-{number}", "title": f"News {number}", "expires": expires}
+        server.post("/items", [article, {"id": item, "attributes": {"stock": number}}])
         server.delete("/events", before=year_ago)
+        server.get("/admin/stats")
 
 
 def _samples(site: Site, server: Server, minutes: float) -> Iterator[list[object]]:
@@ -58,10 +69,12 @@ def _samples(site: Site, server: Server, minutes: float) -> Iterator[list[object
             # Asking for a training's result raises its error, if it failed.
             finished = [training.result() for training in trainings if training.done()]
             database_bytes = sum(path.stat().st_size for path in site.folder.glob("braid.db*"))
+            counts = server.get("/admin/overview")["counts"]
             yield [
                 round(elapsed / 60),
                 len(finished),
-                server.get("/admin/overview")["counts"]["events"],
+                counts["events"],
+                counts["users"],
                 f"{process.memory_info().rss / 1e6:.0f} MB",
                 process.num_fds(),
                 f"{database_bytes / 1e6:.1f} MB",
@@ -71,9 +84,10 @@ def _samples(site: Site, server: Server, minutes: float) -> Iterator[list[object
 
 
 def main(minutes: float = 15) -> None:
-    """Watch memory and the database's size under steady reads, writes and retraining."""
+    """Watch memory and the database's size under steady traffic, churn and an experiment."""
     with new_site() as site:
         site.import_simulated(SIZE)
         site.run("train")
-        with site.serve() as server:
+        with site.serve(BRAID_KEEP_EVENTS=f"view:{LIFETIME_SECONDS}s") as server:
+            server.client.put("/admin/placements/home", json=EXPERIMENT).raise_for_status()
             results.print_table(HEADER, _samples(site, server, minutes))
