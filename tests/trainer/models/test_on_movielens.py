@@ -1,6 +1,7 @@
 """What a person who knows the films would expect of the default model."""
 
 from dataclasses import replace
+from random import Random
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from braid.changes import EVENT, Changes, StoredItem
 from braid.lists.options import ListOptions, RecommendRequest
 from braid.lists.recommender import Recommender
 from braid.live.state import State
+from braid.steps import finish
 from braid_trainer import models
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
@@ -52,7 +54,7 @@ def similar_titles(recommender, item, n):
 
 @pytest.mark.parametrize("genres", [[], ["Animation", "Children"]])
 def test_a_new_sequel_finds_the_films_of_its_series(films, trained, genres):
-    recommender = trained.copy()
+    recommender = finish(trained.copy_steps())
     sequel = StoredItem(len(films.items), "new", title="Toy Story 4", tags=genres)
     recommender.apply(Changes(2, EVENT_TYPES, items=[sequel]))
     assert all(title.startswith("Toy Story") for title in similar_titles(recommender, "new", 3))
@@ -79,7 +81,7 @@ def test_a_reason_names_a_related_film_and_not_one_that_is_merely_as_famous(film
 
 
 def test_a_new_fan_of_childrens_films_gets_more_of_them_old_and_new(films, records, trained):
-    recommender = trained.copy()
+    recommender = finish(trained.copy_steps())
     fan, rating = len(films.users), EVENT_TYPES["rating"].key
     events = [(fan, film.key, 0, rating, 5, 1) for film in films.items if film.title in LIKED]
     assert len(events) == len(LIKED)
@@ -96,3 +98,22 @@ def test_a_new_fan_of_childrens_films_gets_more_of_them_old_and_new(films, recor
     puppy, cellar = (recommender.predict("fan", name) for name in NEW_FILMS)
     assert puppy["mode"] == cellar["mode"] == "out_of_matrix"
     assert puppy["score"] > cellar["score"]
+
+
+@pytest.mark.parametrize("genre", ["Horror", "Western", "Musical"])
+def test_three_films_of_a_genre_after_years_of_romances_get_three_places(films, trained, genre):
+    user_counts = np.bincount(films.events["item"], minlength=len(films.items))
+    by_fame = sorted(films.items, key=lambda film: -user_counts[film.key])
+    romances = [film for film in by_fame if "Romance" in film.tags and genre not in film.tags]
+    of_genre = [film for film in by_fame if genre in film.tags][:100]
+    years = [
+        {"item": film.id, "timestamp": 1_500_000_000 - 2_000_000 * number}
+        for number, film in enumerate(romances[:60])
+    ]
+
+    for seed in range(10):
+        visited = Random(seed).sample(of_genre, 3)
+        shared = set.intersection(*(set(film.tags) for film in visited))
+        history = years + [{"item": film.id} for film in visited]
+        listed = trained.recommend(None, RecommendRequest(history=history, details=True))["items"]
+        assert sum(bool(shared & set(film["tags"])) for film in listed) >= 3

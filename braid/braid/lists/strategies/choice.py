@@ -4,7 +4,7 @@ from braid.lists.context import Context
 from braid.lists.query import Query
 from braid.lists.strategies import Strategy
 from braid.lists.strategies.attributes import ByAttributes
-from braid.lists.strategies.departure import Departure, departing_visitor
+from braid.lists.strategies.departure import Departure, departing_visit
 from braid.lists.strategies.personal import FirstVisit, Personal, Together
 from braid.lists.strategies.popular import Popular, Trending
 from braid.lists.strategies.similar import Similar
@@ -31,8 +31,8 @@ def choose_strategy(query: Query, context: Context) -> Strategy:
     if query.kind == "together" and len(query.items):
         return Together.of_cart(scorer, query.items)
     if user.is_known:
-        visitor = departing_visitor(scorer.model, user) if scorer.ranker else None
-        return Departure(scorer, user, visitor) if visitor else Personal(scorer, user)
+        visit = departing_visit(scorer.model, user) if scorer.ranker else None
+        return Departure(scorer, user, visit, context.masks) if visit else Personal(scorer, user)
 
     popular = _popular(scorer, user, trends)
     segments = segments_of(scorer.model, user)
