@@ -22,11 +22,11 @@ from braid_trainer.models.default.examples import ExampleMaker
 from braid_trainer.models.default.ranker_fit import Example
 from braid_trainer.models.default.temporal import Orders, visit_starts
 
-_MIN_QUESTIONS = 3_000
 _MAX_QUESTIONS = 8_000
-_EVENTS_PER_QUESTION = 25  # On small data, the replay would otherwise be most of a training.
+_MIN_WANTED_EXAMPLES = 2_000
+_EVENTS_PER_EXAMPLE = 30  # On small data, the replay would otherwise be most of a training.
 _FIRST_VISITS = 800
-_QUESTIONS_PER_CART = 5
+_EXAMPLES_PER_CART = 5
 _CARTS_PER_ORDER = 3
 _MAX_CART_SIZE = 3
 _MAX_CATCH_UPS = 1_000
@@ -50,9 +50,11 @@ def replayed_examples(
     """Return examples of the next choice and of the rest of an order, from the held-out events."""
     likings = future_likings(validation)
     likings = likings[~is_for_report(likings["user"])]
-    affordable = len(validation.train.records.events) // _EVENTS_PER_QUESTION
-    count = min(max(affordable, _MIN_QUESTIONS), _MAX_QUESTIONS)
-    questions = choose_questions(likings, step_starts(likings), count, seed)
+    questions = choose_questions(likings, step_starts(likings), _MAX_QUESTIONS, seed)
+    affordable = len(validation.train.records.events) // _EVENTS_PER_EXAMPLE
+    wanted_count = min(max(affordable, _MIN_WANTED_EXAMPLES), _MAX_QUESTIONS)
+    wanted_per_question = wanted_count / max(len(questions), 1)
+
     new_user_count = _new_user_count(validation, questions)
     has_first_visits = new_user_count >= _FIRST_VISITS
     first_visit_share = _FIRST_VISITS / max(
@@ -60,7 +62,7 @@ def replayed_examples(
     )
 
     ordered = likings[orders.is_order_type[likings["type"]]]
-    questions += _carts(ordered, count // _QUESTIONS_PER_CART, seed)
+    questions += _carts(ordered, wanted_count // _EXAMPLES_PER_CART, seed)
     questions.sort(key=lambda question: question.time)
 
     replay = Replay(validation, snapshot)
@@ -70,6 +72,7 @@ def replayed_examples(
     random = np.random.default_rng(seed)
     maker = ExampleMaker(validation.train.content.present, _LIST_LENGTH, random)
     examples = ReplayedExamples()
+    wanted_so_far = 0.0
 
     for question in replay.through(questions, _MAX_CATCH_UPS):
         if isinstance(question, _Cart):
@@ -79,6 +82,11 @@ def replayed_examples(
             eligible = _without(replay.on_offer, cart)
             rest = question.items[eligible[question.items]]
             examples.together += maker.make(strategy, eligible, rest)
+            continue
+
+        # Only a question whose answer is retrieved gives an example, so harder data is asked more.
+        wanted_so_far += wanted_per_question
+        if len(examples.personal) >= wanted_so_far:
             continue
 
         user = model.user_with(question.user, replay.events_before(question))
