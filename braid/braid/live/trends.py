@@ -5,11 +5,9 @@ rating counts -1. What is a poor rating, and which times are credible (see `brai
 read from the data in a way that a few users cannot move.
 """
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,8 +20,10 @@ from braid.growable import GrowableArray
 from braid.kernels import votes as kernels
 from braid.kernels.votes import LATEST, LATEST_CREDIBLE, Counts
 from braid.live.leaders import Leaders
+from braid.live.passing_rating import passing_rating
 from braid.live.state import State
 from braid.live.tally import Ceilings, Tally
+from braid.live.windows import EVERYONE, NO_HALF_LIVES, Window, Windows
 from braid.steps import Steps, finish
 from braid.times import DAY, MINUTE
 
@@ -50,13 +50,8 @@ _POPULAR_TALLY_WEIGHTS = np.stack([_POPULAR_ROW, np.zeros(_COLUMN_COUNT)])
 _TRENDING_WEIGHTS = np.array([1, 1, 1, 1, 0.5, 0.15, 0.05])
 _TRENDING_PRIOR_VOTES = 200
 
-_OUTLYING_USER_SHARE = 0.02
-_MAX_SAMPLED_USERS = 4_096
 _USERS_PER_BATCH = 20_000
-_MAX_CACHED_WINDOWS = 8
-_WINDOW_STEPS = 100
 _EVENTS_PER_COUNTING_STEP = 20_000
-_EVERYONE = 2**31 - 1
 
 
 class _Bounds(NamedTuple):
@@ -67,19 +62,6 @@ class _Bounds(NamedTuple):
     just_now_start: int
     just_now_end: int
     """A vote after the horizon still counts if it lies in this last week by the clock."""
-
-
-@dataclass
-class _Window:
-    """The votes since some moment, of the users whose keys lie below `counted_users`."""
-
-    start: int
-    counts: GrowableArray
-    counted_users: int = 0
-    ceilings: Ceilings = field(default_factory=Ceilings)
-
-    def copy(self) -> "_Window":
-        return _Window(self.start, self.counts.copy(), self.counted_users)
 
 
 class Trends:
@@ -100,7 +82,7 @@ class Trends:
         twin._users_by_day = self._users_by_day.copy()
         twin._leaders = Leaders(_LEADER_COLUMNS)
         twin._drop_ceilings()
-        twin._windows = {duration: window.copy() for duration, window in self._windows.items()}
+        twin._windows = self._windows.copy()
         return twin
 
     @contextmanager
@@ -117,7 +99,7 @@ class Trends:
             return
 
         self._counts.reach(state.item_count, 0)
-        for window in self._windows.values():
+        for window in self._windows:
             window.counts.reach(state.item_count, 0)
         if len(users):
             self._update(users, before, changes)
@@ -164,35 +146,27 @@ class Trends:
     def within(self, duration: int) -> Tally:
         """Return the tally of the votes within this long before the present, each counting 1."""
         window = finish(self._count_window(duration))
-        published = self._state.catalogue.published.rows
-        return Tally(window.counts.rows, _HALF_LIVES[:0], np.eye(2), published, window.ceilings)
+        return window.tally(self._state.catalogue.published.rows)
 
     def window_steps(self, duration: int) -> Steps[None]:
         """Do the counting that `within` needs. Changes may be applied between the steps."""
         yield from self._count_window(duration)
 
-    def _count_window(self, duration: int) -> Steps[_Window]:
-        step = max(duration // _WINDOW_STEPS, 1)
-        start = max((self.present - duration) // step * step, UNDATED + 1)
-
-        window = self._windows.pop(duration, None)
-        if window is None or window.start != start:
-            window = _Window(start, GrowableArray(np.zeros((self._state.item_count, 2))))
-        self._windows[duration] = window
-        if len(self._windows) > _MAX_CACHED_WINDOWS:
-            del self._windows[next(iter(self._windows))]
+    def _count_window(self, duration: int) -> Steps[Window]:
+        moment = self.present  # Reading it may drop all windows.
+        window = self._windows.ending_at(moment, duration, self._state.item_count)
 
         # A window that has been dropped meanwhile no longer follows the changes.
-        while window.counted_users < _EVERYONE and self._windows.get(duration) is window:
+        while window.counted_users < EVERYONE and self._windows.holds(window):
             self._count_more_users(window)
             yield
         return window
 
-    def _count_more_users(self, window: _Window) -> None:
+    def _count_more_users(self, window: Window) -> None:
         state = self._state
         first = window.counted_users
         end = first + _EVENTS_PER_COUNTING_STEP * state.user_count // max(len(state.events), 1) + 1
-        window.counted_users = end if end < state.user_count else _EVERYONE
+        window.counted_users = end if end < state.user_count else EVERYONE
 
         is_active = self._user_times.rows[first:end, LATEST] >= window.start
         for pairs in self._pairs_of(first + np.flatnonzero(is_active)):
@@ -218,13 +192,13 @@ class Trends:
         self._users_by_day = np.zeros(present.DAY_COUNT, np.int32)
         self._count_days(self._user_times.rows[:, LATEST], 1)
 
-        self._passing_rating = self._read_passing_rating()
+        self._passing_rating = passing_rating(self._user_ratings.rows)
         self._bounds = self._read_bounds(present.clock_limit(times.now()))
         self._origins = _origins_at(self._bounds.horizon)
         self._counts = GrowableArray(np.zeros((state.item_count, _COLUMN_COUNT)))
         self._totals = np.zeros(_COLUMN_COUNT)
         self._leaders = Leaders(_LEADER_COLUMNS)
-        self._windows: dict[int, _Window] = {}
+        self._windows = Windows()
         self._present = UNDATED
         self._drop_ceilings()
         self._recount(everyone)
@@ -274,7 +248,7 @@ class Trends:
         """Count again whatever the latest writes, or the clock, have made count differently."""
         if self._has_new_ratings:
             self._has_new_ratings = False
-            if self._read_passing_rating() != self._passing_rating:
+            if passing_rating(self._user_ratings.rows) != self._passing_rating:
                 self._count_everything()
 
         limit = present.clock_limit(times.now())
@@ -318,16 +292,16 @@ class Trends:
         self._leaders.note(pairs["item"])
         for ceilings in self._ceilings.values():
             ceilings.forget(pairs["item"])
-        for window in self._windows.values():
+        for window in self._windows:
             self._count_in_window(window, pairs, sign)
 
-    def _count_in_window(self, window: _Window, pairs: Pairs, sign: float) -> None:
+    def _count_in_window(self, window: Window, pairs: Pairs, sign: float) -> None:
         horizon, just_now_start, just_now_end = self._bounds
         moments = pairs["time"]
         is_just_now = (moments >= just_now_start) & (moments <= just_now_end)
         is_inside = (moments >= window.start) & ((moments <= horizon) | is_just_now)
         is_inside &= pairs["user"] < window.counted_users
-        self._cast(pairs[is_inside], sign, _HALF_LIVES[:0], window.counts.rows, np.zeros(2))
+        self._cast(pairs[is_inside], sign, NO_HALF_LIVES, window.counts.rows, np.zeros(2))
         window.ceilings.forget(pairs["item"])
 
     def _cast(
@@ -362,27 +336,8 @@ class Trends:
         just_now_start = (limit // DAY + 1 - present.RECENT_DAYS) * DAY
         return _Bounds(present.horizon(self._users_by_day, limit), just_now_start, limit)
 
-    def _read_passing_rating(self) -> float:
-        """Return about the middle of the rating scale.
-
-        It is rounded to about a twentieth of the scale, as all votes are recounted when it moves.
-        """
-        ratings = self._user_ratings.rows
-        sample = ratings[:: len(ratings) // _MAX_SAMPLED_USERS + 1]
-        highest, negated_lowest = map(_robust_maximum, sample.T)
-        lowest = min(-negated_lowest, highest / 5)  # Where all give four or five stars, both pass.
-        step = math.ldexp(1 / 32, math.frexp(highest - lowest)[1])
-        return (lowest + highest) / 2 // step * step
-
 
 def _origins_at(horizon: int) -> Array:
     """Return the moments as of which the decayed columns hold their votes' worth."""
     origins: Array = horizon // _ORIGIN_STEPS * _ORIGIN_STEPS
     return origins
-
-
-def _robust_maximum(values: Array) -> float:
-    """Return the highest value after the top 2%, or after the top one of three or more."""
-    values = np.sort(values[values > -np.inf])
-    outlier_count = max(int(_OUTLYING_USER_SHARE * len(values)), len(values) > 2)
-    return float(values[-1 - outlier_count]) if len(values) else 0.0
