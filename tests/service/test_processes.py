@@ -102,7 +102,8 @@ def test_a_job_whose_trainer_is_killed_shows_no_snapshot_and_is_taken_again(data
 
 
 @pytest.mark.parametrize(
-    ("killed_in", "stored"), [("imports._Importer.accept", 0), ("imports._save_progress", 5_001)]
+    ("killed_in", "stored"),
+    [("import_steps.Importer.accept", 0), ("import_steps._save_progress", 5_001)],
 )
 def test_a_killed_import_stores_all_or_nothing_and_blocks_no_write(
     site, tmp_path, killed_in, stored

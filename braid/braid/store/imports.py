@@ -13,22 +13,19 @@ Only one import is at the third stage at a time.
 import hashlib
 import secrets
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 import orjson
 import sqlalchemy as sa
 
-from braid.errors import BraidError, ConflictError, InvalidError, UnavailableError
+from braid.errors import BraidError, ConflictError, UnavailableError
 from braid.store.blocks import Block, Plan
-from braid.store.compiled import Compiled, CompiledQuery
 from braid.store.database import Database, Lock
-from braid.store.dialects import Clock
+from braid.store.import_steps import Importer, read_progress
 from braid.store.jobs import age
-from braid.store.pacing import Pace
-from braid.store.schema import import_blocks, imports, state
-from braid.store.transaction import ImportStep, Tally, Transaction
+from braid.store.schema import import_blocks, imports
+from braid.store.transaction import Tally, Transaction
 from braid.times import MINUTE
 
 MAX_RECORDS_AT_ONCE = 5_000
@@ -36,28 +33,9 @@ STALL_SECONDS = 2.0  # An accepted import that makes no progress for so long is 
 JOURNAL_TIMEOUT = 10 * MINUTE  # since its last block, after which an unaccepted import is dropped
 
 _POLL_SECONDS = 0.1
-_FOLLOWER_HEAD_START_SECONDS = 0.2  # One that has yet to see the acceptance would read the steps.
 _UNFINISHED = (
     "The file was accepted and is partly stored; "
     "the trainer, or the same import run again, will store the rest"
-)
-
-
-class _Progress(NamedTuple):
-    """How far the accepted import has come."""
-
-    id: int
-    block: int
-    position: int
-    """Of the first record in that block that is not stored yet."""
-    tally: str
-
-
-_PROGRESS = CompiledQuery(
-    sa.select(*imports.c[_Progress._fields]).where(imports.c.status == "accepted")
-)
-_SAVE_PROGRESS = Compiled(
-    imports.update().where(imports.c.status == "accepted"), ["block", "position", "tally"]
 )
 
 
@@ -87,7 +65,7 @@ class Imports:
             if interrupted:
                 return self._collect(interrupted)
             if plan.is_divisible:
-                importer = _Importer(self._database, transaction.was_recently_written)
+                importer = Importer(self._database, transaction.was_recently_written)
                 return plan.tally + self._run_in_steps(importer, plan, dry_run, fingerprint)
         return self._run_at_once(make_plan, dry_run)
 
@@ -97,7 +75,7 @@ class Imports:
         deadline = 0.0
         while not should_stop():
             with self._database.reading() as connection:
-                progress = _read_progress(connection)
+                progress = read_progress(connection)
             if progress is None:
                 return
 
@@ -107,14 +85,14 @@ class Imports:
             if time.monotonic() < deadline:
                 time.sleep(_POLL_SECONDS)
             else:
-                _Importer(self._database, is_busy=True).store(progress.id, should_stop)
+                Importer(self._database, is_busy=True).store(progress.id, should_stop)
 
     @contextmanager
     def reading_whole(self) -> Iterator[sa.Connection]:
         """Return a reading transaction that sees no import in part."""
         while True:
             with self._database.reading() as connection:
-                if _read_progress(connection) is None:
+                if read_progress(connection) is None:
                     yield connection
                     return
             self.finish()
@@ -157,7 +135,7 @@ class Imports:
         return tally
 
     def _run_in_steps(
-        self, importer: "_Importer", plan: Plan, dry_run: bool, fingerprint: str | None
+        self, importer: Importer, plan: Plan, dry_run: bool, fingerprint: str | None
     ) -> Tally:
         if dry_run:
             blocks = (block for whole in plan.blocks for block in whole.split())
@@ -203,180 +181,9 @@ class Imports:
         return Tally(**orjson.loads(tally))
 
 
-class _Importer:
-    """Takes the steps of one large import. They are short while others write, and else long."""
-
-    def __init__(self, database: Database, is_busy: bool) -> None:
-        self._database = database
-        self._is_busy = is_busy
-        self._pace = Pace()
-        self._saved_progress: _Progress | None = None
-        self._named_items: dict[str, int] = {}
-
-    def rehearse(self, block: Block, whole: bool = True) -> tuple[Tally, bool]:
-        """Store a block and take it back. Returns its tally, and whether it changed anything.
-
-        Unless it is to try the `whole` block, it stops at the first change.
-        """
-        tally = Tally()
-        changes = False
-        position = 0
-        while position < len(block) and (whole or not changes):
-            part = self._next_part(block, position)
-            with self._database.writing_step(Lock.RECORDS) as connection:
-                transaction = Transaction(connection, is_import=True)
-                with self._pace.timing():
-                    tally += part.put(transaction)
-                connection.rollback()
-
-            self._is_busy |= transaction.was_recently_written
-            changes |= transaction.changed
-            position += len(part)
-        return tally, changes
-
-    def journal(
-        self, id: int, wholes: Iterable[Block], fingerprint: str | None
-    ) -> tuple[Tally, int]:
-        """Check the records, and write them to the journal unless they are known to be stored.
-
-        Returns the tally of those that were left out, and the number of blocks written.
-        """
-        new = {"status": "checking", "block": 0, "position": 0, "tally": "{}", "heartbeat": Clock()}
-        with self._database.writing(Lock.RECORDS) as connection:
-            connection.execute(imports.insert().values(id=id, fingerprint=fingerprint, **new))
-            has_events = Transaction(connection).event_count > 0
-
-        unchanged = Tally()
-        block_count = 0
-        for whole in wholes:
-            changes = False  # Once a block does, those after it probably do too.
-            for block in whole.split():
-                may_fail = has_events and block.may_lower_weights()
-                if may_fail or not changes:
-                    tally, changes = self.rehearse(block, whole=may_fail)
-                    if not changes:
-                        unchanged += tally
-                        continue
-
-                row = {"import_id": id, "block": block_count, "content": block.to_bytes()}
-                with self._database.writing_step(Lock.RECORDS) as connection:
-                    _update_unaccepted(connection, id)
-                    connection.execute(import_blocks.insert(), row)
-                block_count += 1
-        return unchanged, block_count
-
-    def accept(self, id: int) -> bool:
-        """Make the import certain to be stored. Returns False if another must finish first."""
-        with self._database.writing(Lock.RECORDS) as connection:
-            transaction = Transaction(connection)
-            if transaction.pending_import:
-                _update_unaccepted(connection, id)
-                return False
-            _update_unaccepted(connection, id, status="accepted")
-            connection.execute(state.update().values(pending_import=transaction.number))
-            transaction.changed = True
-            transaction.finish()
-
-        self._is_busy |= transaction.was_recently_written
-        return True
-
-    def store(self, id: int, should_stop: Callable[[], bool] = lambda: False) -> None:
-        """Store what is left of an accepted import. Several processes may do so at once."""
-        if self._is_busy:
-            time.sleep(_FOLLOWER_HEAD_START_SECONDS)
-
-        while not should_stop():
-            with self._database.reading() as connection:
-                progress = _read_progress(connection)
-                if progress is None or progress.id != id:
-                    return
-                blocks = sa.select(import_blocks.c.content).filter_by(import_id=id)
-                content = connection.scalar(blocks.filter_by(block=progress.block))
-
-            if content is None:
-                self._announce(progress)
-            else:
-                self._store_block(Block.from_bytes(content), progress)
-
-    def _store_block(self, block: Block, progress: _Progress) -> None:
-        """Store the rest of a block, unless another process overtakes this one."""
-        if progress != self._saved_progress:  # A restore may have taken the items' keys back.
-            self._named_items = {}
-
-        tally = Tally(**orjson.loads(progress.tally))
-        while progress.position < len(block):
-            part = self._next_part(block, progress.position)
-            with self._database.writing_step(Lock.RECORDS) as connection:
-                if _read_progress(connection) != progress:
-                    return
-                step = ImportStep(connection, self._named_items)
-                with self._pace.timing():
-                    tally += _put_what_still_fits(step, part)
-                step.finish()
-
-                position = progress.position + len(part)
-                progress = progress._replace(position=position, tally=orjson.dumps(tally).decode())
-                self._saved_progress = _save_progress(connection, progress, len(block))
-            self._is_busy |= step.previous != step.number
-
-    def _announce(self, progress: _Progress) -> None:
-        """End the import, and have followers load it."""
-        with self._database.writing(Lock.RECORDS) as connection:
-            if _read_progress(connection) == progress:
-                transaction = Transaction(connection)
-                finished = imports.update().values(status="finished", heartbeat=Clock())
-                connection.execute(finished.filter_by(id=progress.id))
-                connection.execute(
-                    state.update().values(pending_import=0, last_import=transaction.number)
-                )
-                transaction.changed = True
-                transaction.finish()
-
-    def _next_part(self, block: Block, position: int) -> Block:
-        if position == 0 and not self._is_busy:
-            return block
-        return block.part(position, self._pace.size)
-
-
 def fingerprint_of(block: Block) -> str:
+    """Return a hash by which the same records are known again."""
     digest = hashlib.sha256()
     for part in block.split():
         digest.update(part.to_bytes())
     return digest.hexdigest()
-
-
-def _put_what_still_fits(step: ImportStep, block: Block) -> Tally:
-    """Store a block, but for records that a write since the check has made unacceptable."""
-    try:
-        return block.put(step)
-    except (InvalidError, ConflictError):
-        first_half = block.part(0, max(len(block) // 2, 1))
-        if len(first_half) == len(block):
-            first_half = block.part(0, 1)
-    if len(first_half) == len(block):
-        return Tally(ignored=len(block))
-
-    halves = (first_half, block.part(len(first_half), len(block)))
-    return sum((_put_what_still_fits(step, half) for half in halves), Tally())
-
-
-def _read_progress(connection: sa.Connection) -> _Progress | None:
-    return next(map(_Progress._make, _PROGRESS.all(connection)), None)
-
-
-def _save_progress(connection: sa.Connection, progress: _Progress, block_size: int) -> _Progress:
-    """Store and return the progress. At the end of a block, that is the start of the next."""
-    if progress.position == block_size:
-        done = import_blocks.delete().filter_by(import_id=progress.id, block=progress.block)
-        connection.execute(done)
-        progress = progress._replace(block=progress.block + 1, position=0)
-    _SAVE_PROGRESS.run(connection, **progress._asdict())
-    return progress
-
-
-def _update_unaccepted(connection: sa.Connection, id: int, **values: object) -> None:
-    update = imports.update().filter_by(id=id).values(heartbeat=Clock(), **values)
-    if not connection.execute(update).rowcount:
-        raise ConflictError(
-            "the database was restored, or the import paused for too long. Nothing was stored"
-        )

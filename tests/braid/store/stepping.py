@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from itertools import count
 from unittest import mock
 
-from braid.store import blocks, imports, pacing
+from braid.store import blocks, import_steps, imports, pacing
 from braid.store.transaction import Transaction
 
 
@@ -16,7 +16,7 @@ def scale_down(monkeypatch):
     """Have every import stored in steps of two records, as if others were writing."""
     monkeypatch.setattr(imports, "MAX_RECORDS_AT_ONCE", 0)
     monkeypatch.setattr(imports, "STALL_SECONDS", 0)
-    monkeypatch.setattr(imports, "_FOLLOWER_HEAD_START_SECONDS", 0)
+    monkeypatch.setattr(import_steps, "_FOLLOWER_HEAD_START_SECONDS", 0)
     monkeypatch.setattr(Transaction, "was_recently_written", True)
     monkeypatch.setattr(blocks, "EVENTS_PER_BLOCK", 7)
     monkeypatch.setattr(blocks, "RECORDS_PER_BLOCK", 7)
