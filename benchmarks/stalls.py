@@ -20,7 +20,7 @@ from braid.limits import MAX_BATCH_SIZE
 from tests.servers import Server
 
 ROUNDS = 3
-SHOWN_ROWS = 12
+SHOWN_ROWS = 14
 HEAVY_USER_EVENTS = 100_000
 _PROBE_PAUSE_SECONDS = 0.0005
 _SETTLING_SECONDS = 0.15  # A worker follows a write within this time.

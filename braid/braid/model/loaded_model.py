@@ -25,8 +25,8 @@ from braid.model.user_state import UserCache, UserState
 
 _MIN_LIVE_SHARE = 0.4
 """The items solved since training get at least so many candidates for each from the index."""
-_MAX_ITEMS_TO_TRACE = 1_000
-"""When more items change at once, it is cheaper to forget all users than to find theirs."""
+_MAX_EVENTS_TO_TRACE = 10_000
+"""When the changed items have more events, it is cheaper to forget all users than to find them."""
 _BIAS_WEIGHT = np.ones(1, np.float32)
 
 
@@ -77,7 +77,7 @@ class LoadedModel:
             self.similarities.follow(self.items.content)
 
         # What is derived from a user's state rests on the rows of their items.
-        if len(changed) > _MAX_ITEMS_TO_TRACE:
+        if self.state.catalogue.event_counts.rows[changed].sum() > _MAX_EVENTS_TO_TRACE:
             self._users.clear()
         elif len(changed) and len(self._users):
             self._users.forget_derived(self.state.events_of_items(changed)["user"].tolist())

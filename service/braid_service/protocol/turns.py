@@ -6,6 +6,7 @@ from time import monotonic
 from braid.steps import Result, Steps
 
 _TURN_SECONDS = 0.001
+_PASSES_PER_PAUSE = 3  # of the event loop, in which a short request is read and answered
 
 
 async def in_turns(steps: Steps[Result]) -> Result:
@@ -19,5 +20,6 @@ async def in_turns(steps: Steps[Result]) -> Result:
             return result
 
         if monotonic() - turn_start >= _TURN_SECONDS:
-            await asyncio.sleep(0)
+            for _ in range(_PASSES_PER_PAUSE):
+                await asyncio.sleep(0)
             turn_start = monotonic()
