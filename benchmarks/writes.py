@@ -22,6 +22,7 @@ BATCH_SIZE = 1_000
 BATCH_COUNT = 50
 IMPORT_RUNS = 3
 CLICKS_PER_SECOND = 20
+MAX_OPEN_CLICKS = 16
 QUIET_SECONDS = 30
 AFTERMATH_SECONDS = 1
 
@@ -98,29 +99,30 @@ def _click_latencies(server: Server, size: Size, work: Callable[[], None]) -> li
     """Return the seconds that each of a steady stream of clicks takes while `work` runs.
 
     A click is followed by that user's list, so that its answer waits for the service's memory.
-    It is timed from when it was due, so that one long wait counts for all that it holds up.
+    Clicks are sent when they are due, whether or not earlier ones have been answered.
     """
+
+    def click(user: str, item: str, due: float) -> float:
+        server.post("/events", {"user": user, "item": item})
+        seconds = time.perf_counter() - due
+        server.get(f"/recommend/{user}")
+        return seconds
+
     random = np.random.default_rng(0)
-    latencies: list[float] = []
-    with ThreadPoolExecutor(1) as pool:
+    clicks = []
+    with ThreadPoolExecutor(MAX_OPEN_CLICKS + 1) as pool:
         running = pool.submit(work)
-        due = time.perf_counter()
-        while not running.done() or due < time.perf_counter() - 1:
-            if (pause := due - time.perf_counter()) > 0:
-                time.sleep(pause)
-            user = f"u{random.integers(size.users)}"
-            server.post("/events", {"user": user, "item": f"i{random.integers(size.items)}"})
-            latencies.append(time.perf_counter() - due)
-            server.get(f"/recommend/{user}")
-            due += 1 / CLICKS_PER_SECOND
+        while not running.done():
+            time.sleep(1 / CLICKS_PER_SECOND)
+            user, item = random.integers((size.users, size.items))
+            clicks.append(pool.submit(click, f"u{user}", f"i{item}", time.perf_counter()))
         running.result()
-    return latencies
+    return [one.result() for one in clicks]
 
 
 def _describe(latencies: list[float]) -> str:
     p50, p99, longest = 1_000 * np.percentile(latencies, [50, 99, 100])
-    seconds = len(latencies) / CLICKS_PER_SECOND
-    return f"p50 {p50:.1f} ms, p99 {p99:.1f} ms, at most {longest:,.0f} ms, over {seconds:.0f} s"
+    return f"p50 {p50:.1f} ms, p99 {p99:.1f} ms, at most {longest:,.0f} ms, of {len(latencies):,}"
 
 
 def _publish(url: str) -> None:
