@@ -61,7 +61,7 @@ def test_on_large_data_the_factors_that_continue_from_the_past_equal_fresh_ones(
     course, monkeypatch
 ):
     ledger, fresh = course
-    monkeypatch.setattr(ranking, "_MAX_ENTRIES_TO_FIT_TWICE", 0)
+    monkeypatch.setattr(ranking, "_MAX_ENTRIES_TO_REFIT", 0)
     data = TrainingSet.of(ledger.training_data())
     settings = models.parse_settings("braid", SETTINGS | {"sequence": False})
     continued = models.fit("braid", data, settings, Run(SERIAL, hold_out(data, 0)))

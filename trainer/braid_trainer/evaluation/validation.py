@@ -17,7 +17,7 @@ _MIN_HELD_PAIRS = 200
 _MIN_RETURNING_USERS = 300
 _REPORT_EVERY = 5
 _ENOUGH_PAIRS = 40_000
-_MAX_FOLDS = 4
+MAX_FOLDS = 4
 
 _FUTURE_SHARE = 0.1
 _MAX_FUTURE_SHARE = 0.4
@@ -79,7 +79,7 @@ def hold_out(data: TrainingSet, seed: int) -> Validation | None:
 
 def with_others(first: Validation, data: TrainingSet, seed: int) -> list[Validation]:
     """Return `first` and, if it is small and so tells little, some other validation parts."""
-    count = int(np.clip(_ENOUGH_PAIRS // len(first.held), 1, _MAX_FOLDS))
+    count = int(np.clip(_ENOUGH_PAIRS // len(first.held), 1, MAX_FOLDS))
     others = (hold_out(data, seed + number) for number in range(1, count))
     return [first, *filter(None, others)]
 

@@ -9,7 +9,13 @@ import numpy as np
 
 from braid.changes import strengths_by_key
 from braid.model.sequence import SequenceModel
-from braid_trainer.evaluation.validation import Validation, hold_out_future, is_dated
+from braid_trainer.evaluation.validation import (
+    MAX_FOLDS,
+    Validation,
+    hold_out,
+    hold_out_future,
+    is_dated,
+)
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default import sampled_search, tables, temporal, tuning
 from braid_trainer.models.default.examples import held_out_examples
@@ -27,10 +33,11 @@ from braid_trainer.models.search import Hyperparameters
 from braid_trainer.training_set import TrainingSet
 
 _SWEEPS = 8
-_MAX_ENTRIES_TO_FIT_TWICE = 4_000_000
-"""On larger dated data, the final factors continue from those of the past, which is nearly all."""
+_MAX_ENTRIES_TO_REFIT = 4_000_000
+"""Larger data gets no further folds. If it is dated, its factors continue from the past's."""
 _SWEEPS_ON_THE_PAST = 4
 _CONTINUED_SWEEPS = 2
+_ENOUGH_EXAMPLES = 6_000
 _FACTORS_BY_ROW_COUNT = ((1000, 32), (4000, 128), (100_000, 256), (250_000, 128), (np.inf, 64))
 _MAX_DATED_FACTORS = 128  # The other features of dated data leave less for factors to add.
 
@@ -110,7 +117,7 @@ def fit_ranking(
     sequence_model = None
     if future:
         validation = future.validation
-        continues = matrices.entry_count > _MAX_ENTRIES_TO_FIT_TWICE and not settings.iterations
+        continues = matrices.entry_count > _MAX_ENTRIES_TO_REFIT and not settings.iterations
         if continues:
             plan = replace(plan, sweeps=_SWEEPS_ON_THE_PAST)
         trial = _fit_past(plan, future, run.part(0.4, 0.6))
@@ -128,7 +135,7 @@ def fit_ranking(
             )
     elif folds:
         validation = folds[0].validation
-        learned = _learn_from_folds(plan, folds, timelines is not None, run.part(0.4, 0.8))
+        learned = _learn_from_folds(plan, data, folds, timelines is not None, run.part(0.4, 0.8))
 
     final_run = run.part(0.8 if validation else 0, 1)
     fitted = plan.fit(data, matrices, final_run, None, timelines, sequence_model)
@@ -193,21 +200,32 @@ def _learn_from_replay(trial: Stages, future: _Future, seed: int, run: Run) -> _
     return _Learned(trial, rankers, len(examples.personal), gains)
 
 
-def _learn_from_folds(plan: Plan, folds: list[Fold], has_times: bool, run: Run) -> _Learned:
-    """Return the model of the first fold, and a ranker that is learned from all the folds."""
+def _learn_from_folds(
+    plan: Plan, data: TrainingSet, folds: list[Fold], has_times: bool, run: Run
+) -> _Learned:
+    """Return the model of the first fold, and a ranker that is learned from all the folds.
 
-    def fit(number: int) -> Stages:
-        fold = folds[number]
+    While those give too few examples, further random parts are held out.
+    """
+
+    def fit(fold: Fold, number: int) -> Stages:
         train = fold.validation.train
         timelines = temporal.timelines(train) if has_times else None
-        part = run.part(number / len(folds), (number + 1) / len(folds))
+        part = run.part(number / MAX_FOLDS, (number + 1) / MAX_FOLDS)
         return plan.fit(train, fold.matrices, part, fold.validation.new_items, timelines)
 
-    first = fit(0)
-    examples: list[Example] = []
-    for number, fold in enumerate(folds):
-        snapshot = (fit(number) if number else first).snapshot(fold.validation.train)
-        examples += held_out_examples(snapshot, fold.validation, plan.seed + number)
+    def examples_of(fold: Fold, number: int) -> list[Example]:
+        snapshot = (fit(fold, number) if number else first).snapshot(fold.validation.train)
+        return held_out_examples(snapshot, fold.validation, plan.seed + number)
+
+    first = fit(folds[0], 0)
+    examples = [each for number, fold in enumerate(folds) for each in examples_of(fold, number)]
+
+    is_random = folds[0].validation.split == "random"
+    is_affordable = folds[0].matrices.entry_count <= _MAX_ENTRIES_TO_REFIT
+    for number in range(len(folds), MAX_FOLDS if is_random and is_affordable else 0):
+        if len(examples) < _ENOUGH_EXAMPLES and (part := hold_out(data, plan.seed + number)):
+            examples += examples_of(Fold.of(part, plan.seed), number)
 
     run.progress(1, "learning the ranker")
     ranker = first.reranking.ranker
