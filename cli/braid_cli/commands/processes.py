@@ -72,9 +72,6 @@ def _demo() -> "Demo":
 
 
 def _populate_demo(store: "Store") -> None:
-    from braid.lists.recommender import Recommender
-    from braid.lists.warm_up import warm_up
-    from braid.live.state import State
     from braid_cli.demo import seed
     from braid_cli.demo.traffic import add_storefront
 
@@ -82,7 +79,8 @@ def _populate_demo(store: "Store") -> None:
     seed(store)
     add_storefront(store)
     with subprocess.Popen([*_BRAID_COMMAND, "train"], stdout=subprocess.DEVNULL) as training:
-        # Meanwhile, this process compiles the kernels that need no model.
-        warm_up(Recommender(State(store.changes())))
+        from braid_cli.demo.compiling import compile_kernels  # The training need not wait for this.
+
+        compile_kernels(store.changes())
     if training.returncode:
         raise BraidError("the demo could not be trained")
