@@ -67,4 +67,5 @@ def create_app(braid_url: str, api_key: str, braid_url_in_browsers: str) -> Fast
 if __name__ == "__main__":
     url = os.environ.get("BRAID_URL", "http://localhost:8000")
     storefront = create_app(url, os.environ["BRAID_API_KEY"], braid_url_in_browsers=url)
-    uvicorn.run(storefront, port=int(os.environ.get("PORT", 8080)))
+    # Uvicorn prints this host, and to a browser 127.0.0.1 would be another origin.
+    uvicorn.run(storefront, host="localhost", port=int(os.environ.get("PORT", 8080)))

@@ -73,16 +73,19 @@ export class BraidError extends Error {
  */
 export function connect({ token, url = new URL(".", import.meta.url).href, timeout = 5000 }) {
   const root = url.replace(/\/$/, "");
-  /** @type {Promise<string> | undefined} */
+  /** @type {Promise<{ bearer: string, user: string | undefined }> | undefined} */
   let currentToken;
 
+  async function fetchToken() {
+    const bearer = await (typeof token === "function" ? token() : token);
+    return { bearer, user: userOf(bearer) };
+  }
+
   function getToken() {
-    currentToken ??= Promise.resolve(typeof token === "function" ? token() : token).catch(
-      (error) => {
-        currentToken = undefined;
-        throw error;
-      },
-    );
+    currentToken ??= fetchToken().catch((error) => {
+      currentToken = undefined;
+      throw error;
+    });
     return currentToken;
   }
 
@@ -93,8 +96,8 @@ export function connect({ token, url = new URL(".", import.meta.url).href, timeo
    */
   async function send(describe, mayRenew = typeof token === "function") {
     const asked = getToken();
-    const bearer = await asked;
-    const [path, body] = describe(userOf(bearer));
+    const { bearer, user } = await asked;
+    const [path, body] = describe(user);
     const response = await fetch(root + path, {
       method: body ? "POST" : "GET",
       headers: { Authorization: `Bearer ${bearer}`, "Content-Type": "application/json" },
@@ -163,6 +166,10 @@ function queryOf(options) {
 
 /** @param {string} token @returns {string | undefined} */
 function userOf(token) {
-  const claims = token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/");
-  return JSON.parse(atob(claims)).sub;
+  try {
+    const claims = token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/");
+    return JSON.parse(atob(claims)).sub;
+  } catch {
+    throw new BraidError(401, "token: this is not the `token` of an answer to POST /tokens");
+  }
 }
