@@ -31,8 +31,11 @@ export const url = (parts, ...values) => String.raw(parts, ...values.map(encodeU
 
 export const get = (path, timeout) => request("GET", path, undefined, timeout);
 export const post = (path, body) => request("POST", path, body);
-export const put = (path, body) => request("PUT", path, body);
 export const remove = (path) => request("DELETE", path);
+
+// These leave JSON as text, for a document in which the order of the keys matters.
+export const getText = (path) => send("GET", path).then((answer) => answer.text().catch(noAnswer));
+export const putText = (path, text) => send("PUT", path, text);
 
 let underWay = new AbortController();
 
@@ -42,17 +45,22 @@ export function abandonRequests() {
   underWay = new AbortController();
 }
 
-async function request(method, path, body, timeout = TIMEOUT_SECONDS) {
+async function request(method, path, body, timeout) {
+  const response = await send(method, path, JSON.stringify(body), timeout);
+  return response.json().catch(noAnswer);
+}
+
+async function send(method, path, body, timeout = TIMEOUT_SECONDS) {
   // This header keeps the console's lists out of the statistics.
   const headers = { "Braid-Preview": "true" };
   if (body) headers["Content-Type"] = "application/json";
   if (hasKey()) headers.Authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
   const signal = AbortSignal.any([underWay.signal, AbortSignal.timeout(timeout * 1000)]);
   // A browser would hold a request back while an equal one, which it might cache, is under way.
-  const options = { method, headers, signal, cache: "no-store", body: JSON.stringify(body) };
+  const options = { method, headers, signal, cache: "no-store", body };
 
   const response = await fetch(new URL(path, ROOT), options).catch(noAnswer);
-  if (response.ok) return response.json().catch(noAnswer);
+  if (response.ok) return response;
 
   // A proxy's error page is not JSON.
   const { detail } = await response.json().catch(() => ({}));

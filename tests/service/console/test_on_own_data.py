@@ -191,3 +191,11 @@ def test_a_long_arabic_title_runs_right_to_left_and_leaves_room_on_a_phone(phone
         expect(title).to_have_css("direction", "rtl")
         assert title.bounding_box()["height"] < 70
         title.click()
+
+
+def test_a_tag_that_does_not_fit_ends_in_an_ellipsis(phone, server):
+    server.post("/items", {"id": "tagged", "tags": ["photography" * 6]})
+    sign_in(phone, server.key, "explore?q=tagged")
+    tag = card(phone, "Items").locator(".tag")
+    assert tag.bounding_box()["height"] < 25
+    expect(tag).to_have_css("text-overflow", "ellipsis")

@@ -155,7 +155,7 @@ def test_a_placement_is_previewed_as_it_is_edited_and_then_saved(page, server):
     page.get_by_label("For user").fill("reader-7")
     page.get_by_label("How many").fill("4")
     page.get_by_label("Pin").fill("sourdough")
-    expect(card(page, "Preview").get_by_role("alert")).to_contain_text("pin")
+    expect(card(page, "Preview").get_by_role("alert")).to_have_text(re.compile("^pin"))
 
     page.get_by_label("Pin").fill("")
     page.get_by_label("Only these tags").fill("sailing\nmusic")
@@ -180,6 +180,82 @@ def test_a_placement_is_previewed_as_it_is_edited_and_then_saved(page, server):
     button(page, "Save").press("Enter")
     button(page.get_by_role("dialog", name="End the running experiment?"), "Save").press("Enter")
     eventually(lambda: "variants" not in server.get("/admin/placements/sidebar"))
+
+
+def test_a_bad_name_for_a_placement_is_explained_in_its_form(phone):
+    phone.goto("/#placements")
+    phone.get_by_label("Name").fill("Home page")
+    phone.keyboard.press("Enter")
+    alert = card(phone, "New placement").get_by_role("alert")
+    expect(alert).to_contain_text("letters, digits")
+    expect(alert).to_be_in_viewport(ratio=1)
+
+
+def test_saving_keeps_the_order_of_variants_that_are_named_by_numbers(page, server):
+    variants = {"control": {"share": 0.5}, "2": {"share": 0.5, "kind": "trending"}}
+    server.client.put("/admin/placements/numbered", json={"variants": variants}).raise_for_status()
+    page.goto("/#placement?name=numbered")
+    page.get_by_label("How many").fill("3")
+    button(page, "Save").click()
+    expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+
+    stored = server.get("/admin/placements/numbered")
+    assert (stored["n"], list(stored["variants"].items())) == (3, list(variants.items()))
+
+
+def test_a_variant_s_pins_displace_the_shared_ones_as_they_do_on_the_site(page, server):
+    placement = {
+        "n": 5,
+        "pin": ["sourdough:1", "dinghy:2", "comets:5"],
+        "variants": {"a": {"share": 1, "pin": ["blues:1", "comets:4"]}, "b": {"share": 0}},
+    }
+    server.client.put("/admin/placements/pinned", json=placement).raise_for_status()
+    served = titles(server.post("/recommend", {"placement": "pinned"}))
+    page.goto("/#placement?name=pinned")
+    button(page, "a · 100%").click()
+    expect(names(card(page, "Preview"))).to_have_text(served)
+
+    button(page, "b · 0%").press("Enter")
+    button(page, "Remove this variant").press("Enter")
+    button(page, "Save").press("Enter")
+    button(page.get_by_role("dialog"), "Save").press("Enter")
+    expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+    assert titles(server.post("/recommend", {"placement": "pinned"})) == served
+
+
+def test_edits_that_cannot_be_read_are_neither_called_saved_nor_lost(page):
+    page.goto("/#placement?name=home")
+    page.get_by_label("Other options").fill('{"max_age": ')
+    page.get_by_label("How many").fill("3")
+    expect(page.get_by_text("Unsaved changes")).to_be_visible()
+
+    for name in ("personal · 50%", "Add a variant"):
+        button(page, name).press("Enter")
+        expect(page.locator("#messages")).to_contain_text("JSON object")
+        expect(page.get_by_label("How many")).to_have_value("3")
+
+
+def test_a_new_item_that_resembles_nothing_is_told_why(page):
+    page.goto("/#new-item")
+    page.get_by_label("Title").fill("zzqq")
+    page.get_by_label("Text").fill("")
+    button(page, "See what it resembles").click()
+    expect(card(page, "Similar items")).to_contain_text("shares no word")
+
+
+def test_a_reason_stays_on_one_line_on_a_phone(phone):
+    phone.goto("/#user?id=reader-184")
+    reasons = phone.locator(".reasons li")
+    expect(reasons.first).to_be_visible()
+    assert max(reason.bounding_box()["height"] for reason in reasons.all()) < 30
+    assert phone.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_chart_of_nothing_says_so(page, server):
+    server.client.put("/admin/placements/ignored", json={}).raise_for_status()
+    server.post("/recommend", {"placement": "ignored"})
+    page.goto("/#results?placement=ignored")
+    expect(page.locator("figcaption small")).to_have_text(["up to 1 a day", "none", "none"])
 
 
 def test_the_results_show_each_variant_s_figures_and_the_verdict(page, server):

@@ -18,9 +18,10 @@ export function dailyChart(variants, figure) {
     );
     return h("", { title: `${date(day)}: ${values.map(figure.format).join(", ")}` }, bars);
   });
+  const scale = top ? `up to ${figure.format(top)} a day` : "none";
   return h(
     "figure.daily",
-    h("figcaption", h("h3", figure.name), h("small", `up to ${figure.format(top)} a day`)),
+    h("figcaption", h("h3", figure.name), h("small", scale)),
     h(".days", { role: "img", "aria-label": `${figure.name} by day` }, columns),
     h(".axis", h("small", date(days[0])), days.length > 1 && h("small", date(days.at(-1)))),
   );

@@ -1,6 +1,7 @@
 // The frames that every view is made of.
 
 import { h } from "../dom.js";
+import { sentence } from "../format.js";
 
 export const heading = (title, lead, aside) =>
   h("header.heading", h("", h("h1", { dir: "auto" }, title), lead && h("p", lead)), aside);
@@ -15,6 +16,9 @@ export const card = (title, lead, ...content) =>
 
 export const notice = (tone, headline, ...text) =>
   h(`p.notice.${tone}`, h("strong", headline), " ", text);
+
+export const warningNotices = (warnings = []) =>
+  warnings.map((warning) => h("p.notice.warning", sentence(warning)));
 
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 export const empty = (...content) => h("p.empty", content);

@@ -3,13 +3,15 @@
 
 import { alertOf, h } from "../dom.js";
 import { figure, itemRow, itemRows, rows, userChips } from "./items.js";
-import { card, empty } from "./layout.js";
+import { card, empty, warningNotices } from "./layout.js";
 
 const cardOf = (title, lead, render) => async (request) =>
-  card(title, lead, await request.then((answer) => [caveat(answer), render(answer)], alertOf));
+  card(title, lead, await request.then((answer) => [caveats(answer), render(answer)], alertOf));
 
-const caveat = ({ strategy }) =>
-  strategy === "popular" && h("p.hint", "There is no model yet, so these are the popular items.");
+const caveats = ({ strategy, warnings }) => [
+  strategy === "popular" && h("p.hint", "There is no model yet, so these are the popular items."),
+  warningNotices(warnings),
+];
 
 export const similarCard = cardOf(
   "Similar items",

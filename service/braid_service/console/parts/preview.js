@@ -3,9 +3,8 @@
 import { post } from "../api.js";
 import { afterTyping, fieldsOf, form, h, loader } from "../dom.js";
 import { keepDraft, readDraft } from "../drafts.js";
-import { sentence } from "../format.js";
 import { attributeTags, itemRow, rows } from "./items.js";
-import { card, empty, field } from "./layout.js";
+import { card, empty, field, warningNotices } from "./layout.js";
 import { matchingItems, matchingUsers, suggesting } from "./search.js";
 
 const DRAFT = "preview";
@@ -33,8 +32,7 @@ export function previewCard(currentQuery) {
     if (needsItem && !subject.item) return empty("Name an item to see its list.");
     if (needsItem) query.item = subject.item;
 
-    const page = await post("page", { user: subject.user || null, rows: [query] });
-    return listOf(page.rows[0], query, subject.user);
+    return listOf(await requestList(query, subject.user), query, subject.user);
   });
 
   const subjectForm = form(
@@ -50,12 +48,22 @@ export function previewCard(currentQuery) {
   ];
 }
 
-function listOf({ items, strategy, warnings = [] }, query, user) {
+/** Asks for a page of one row, which takes any kind of query. Errors name only the option. */
+async function requestList(query, user) {
+  try {
+    return (await post("page", { user: user || null, rows: [query] })).rows[0];
+  } catch (error) {
+    error.message = error.message.replaceAll("rows.0.", "");
+    throw error;
+  }
+}
+
+function listOf({ items, strategy, warnings }, query, user) {
   const isStranger = user && strategy === "popular";
   const attributes = attributesRead(query);
   const entries = items.map((item) => itemRow(item, attributeTags(item, attributes)));
   return [
-    warnings.map((warning) => h("p.notice.warning", sentence(warning))),
+    warningNotices(warnings),
     isStranger &&
       h("p.hint", "Braid has nothing to go on for this user, so it lists what is popular."),
     rows(entries, "No item passes these rules."),

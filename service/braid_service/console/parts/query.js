@@ -98,7 +98,29 @@ export function overlaid(base, own) {
     const isAdded = Array.isArray(value) && name !== "item";
     return [name, isAdded ? [base[name] ?? [], value].flat() : value];
   });
-  return { ...base, ...Object.fromEntries(entries) };
+  const query = { ...base, ...Object.fromEntries(entries) };
+  if (base.pin && own.pin) query.pin = mergedPins(base.pin, own.pin);
+  return query;
+}
+
+/** As in the service, an own pin wins, and an item that loses its place takes the next one. */
+function mergedPins(base, own) {
+  const parts = [own, base].flat().map((pin) => /^(.+):\s*(\d+)\s*$/s.exec(pin));
+  // The service explains what is wrong with a malformed pin.
+  if (parts.includes(null)) return [base, own].flat();
+
+  const places = new Map();
+  for (const [, item, place] of parts) {
+    if (!places.has(item)) places.set(item, Number(place));
+  }
+
+  let lastTaken = -1;
+  return [...places]
+    .sort(([, a], [, b]) => a - b)
+    .map(([item, place]) => {
+      lastTaken = Math.max(place, lastTaken + 1);
+      return `${item}:${lastTaken}`;
+    });
 }
 
 export function describe({ kind, n = 10, ...options }) {

@@ -1,6 +1,6 @@
 // Edits one placement: its query, its rules and its experiment's variants.
 
-import { get, put, remove, url } from "../api.js";
+import { getText, putText, remove, url } from "../api.js";
 import { afterTyping, fieldsOf, fill, form, h, redraw, reveal } from "../dom.js";
 import { dropDraft, keepDraft, readDraft } from "../drafts.js";
 import { brief } from "../format.js";
@@ -47,7 +47,7 @@ export async function placementView({ parameters }) {
   }
 
   function drawState() {
-    const isSaved = stored && isSame(stored, draft);
+    const isSaved = stored && !mistake && isSame(stored, draft);
     if (isSame(stored ?? {}, draft)) dropDraft(draftName);
     else keepDraft(draftName, draft);
 
@@ -63,14 +63,21 @@ export async function placementView({ parameters }) {
 
     const variants = Object.entries(draft.variants ?? {});
     const tab = (label, target) =>
-      button(label, () => edit(target), { "aria-pressed": String(target === variant) });
+      button(label, () => unlessMistaken(() => edit(target)), {
+        "aria-pressed": String(target === variant),
+      });
+    const addition = variants.length ? "Add a variant" : "Start an experiment";
     redraw(
       tabs,
       tab(variants.length ? "All variants" : "Query", null),
       variants.map(([key, { share }]) => tab(`${key} · ${brief(share * 100)}%`, key)),
-      variants.length < VARIANT_NAMES.length &&
-        button(variants.length ? "Add a variant" : "Start an experiment", addVariant),
+      variants.length < VARIANT_NAMES.length && button(addition, () => unlessMistaken(addVariant)),
     );
+  }
+
+  /** Runs an action that replaces the controls, unless they hold edits that would then be lost. */
+  function unlessMistaken(action) {
+    return mistake ? act(() => Promise.reject(mistake)) : action();
   }
 
   function edit(target) {
@@ -136,7 +143,7 @@ export async function placementView({ parameters }) {
     await act(async () => {
       if (mistake) throw mistake;
       const sent = structuredClone(draft);
-      await put(path, sent);
+      await write(path, sent);
       stored = sent;
       return `Saved. Your site now gets this for ${name}.`;
     });
@@ -175,16 +182,25 @@ export async function placementView({ parameters }) {
   ];
 }
 
-/** Returns the stored placement without its name, or null if there is none. */
+/**
+ * Returns the stored placement without its name, or null if there is none.
+ *
+ * JavaScript moves keys that are whole numbers to the front of an object, which would change an
+ * experiment's first variant. So such a name ends in a space until `write` takes that off again.
+ */
 async function read(path) {
   try {
-    const { name, ...placement } = await get(path);
+    const text = await getText(path);
+    const { name, ...placement } = JSON.parse(text.replaceAll(/"(\d+)":/g, '"$1 ":'));
     return placement;
   } catch (error) {
     if (error.status === 404) return null;
     throw error;
   }
 }
+
+const write = (path, placement) =>
+  putText(path, JSON.stringify(placement).replaceAll(/"(\d+) ":/g, '"$1":'));
 
 const button = (label, onclick, attributes) =>
   h("button.button.small", { type: "button", onclick, ...attributes }, label);
