@@ -16,6 +16,8 @@ from pydantic import (
     PlainValidator,
     TypeAdapter,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
 )
 from pydantic.json_schema import SkipJsonSchema
 
@@ -82,6 +84,17 @@ def format_vector(vector: bytes) -> list[float]:
     entries = np.frombuffer(vector, VECTOR_ENTRY)
     numbers: list[float] = orjson.loads(orjson.dumps(entries, option=orjson.OPT_SERIALIZE_NUMPY))
     return numbers
+
+
+def _explain_name(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """Validate a placement's or a variant's name, and give its rule in words."""
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(
+            f"a name has 1 to {limits.MAX_PLACEMENT_NAME_LENGTH} letters, digits or the signs"
+            " _ . : -, and starts with none of the last three"
+        ) from None
 
 
 def describe(error: ValidationError) -> str:
@@ -165,7 +178,9 @@ AttributeValue = Annotated[
 Attributes = Annotated[dict[Label, AttributeValue | None], Field(max_length=limits.MAX_ATTRIBUTES)]
 TypeName = Annotated[str, Field(min_length=1, max_length=limits.MAX_TYPE_NAME_LENGTH), _CleanText]
 PlacementName = Annotated[
-    str, Field(max_length=limits.MAX_PLACEMENT_NAME_LENGTH, pattern=r"^[\w][\w.:-]*$")
+    str,
+    Field(max_length=limits.MAX_PLACEMENT_NAME_LENGTH, pattern=r"^[\w][\w.:-]*$"),
+    WrapValidator(_explain_name),
 ]
 Strength = Annotated[float, _between(-limits.MAX_STRENGTH, limits.MAX_STRENGTH), _NotBoolean]
 Rating = Annotated[float, _between(-limits.MAX_RATING, limits.MAX_RATING), _NotBoolean]

@@ -144,3 +144,15 @@ def test_a_replica_follows_an_imported_file_and_saves_its_counts_as_it_stops(ser
 
     rows = server.get("/admin/stats", placement="imported")["stats"]
     assert [sum(row[name] for row in rows) for name in ("lists", "users")] == [16, 8]
+
+
+def test_a_bad_name_is_refused_in_words(server):
+    response = server.client.put("/admin/placements/my row", json={})
+    assert response.status_code == 422
+    assert response.json()["detail"].startswith("name: a name has 1 to 100 letters, digits or")
+
+
+def test_a_list_for_a_cart_without_a_known_item_says_so(server):
+    [row] = server.post("/page", {"rows": [{"kind": "together"}]})["rows"]
+    assert row["items"]
+    assert "no known item" in row["warnings"][0]

@@ -72,6 +72,8 @@ def _warnings(query: Query, state: State, strategy: Strategy) -> list[str]:
         warnings.append("window: only a trending list has one")
     if query.kind == "personal" and len(query.items) and "kind" not in options.model_fields_set:
         warnings.append("item: without a `kind`, this is a personal list")
+    if query.kind == "together" and not len(query.items):
+        warnings.append("item: no known item was given, so this is the list for an empty cart")
     related = strategy.only_related if isinstance(strategy, Similar) else None
     if related is not None and not related.any():
         warnings.append(
