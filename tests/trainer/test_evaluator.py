@@ -67,6 +67,8 @@ def test_the_gate_objects_only_to_what_is_much_worse_beyond_chance(worse, count,
         (Verdict("baseline", "active", was_compared=True), False, "baseline", "baseline"),
         (Verdict("baseline"), False, "baseline", "baseline"),
         (Verdict("baseline"), True, "baseline", None),
+        (Verdict("baseline", None, True, active_is_poor=True), False, None, None),
+        (Verdict("baseline", "active", True, active_is_poor=True), False, "active", "baseline"),
     ],
 )
 def test_after_an_erasure_the_gate_stops_only_a_broken_model(

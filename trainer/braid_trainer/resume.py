@@ -31,7 +31,8 @@ class Resume(NamedTuple):
 
         last = cls(**active.resume)
         has_changed_much = abs(event_count - last.events) > _MAX_CHANGE_IN_EVENTS * last.events
-        if has_changed_much or last.runs >= _MAX_RUNS_PER_SEARCH:
+        has_become_poor = last.is_poor and last.runs > 1
+        if has_changed_much or has_become_poor or last.runs >= _MAX_RUNS_PER_SEARCH:
             return cls(event_count)
         return last
 

@@ -21,16 +21,22 @@ class Verdict(NamedTuple):
     """Each says by how much the new model is clearly worse, if it is."""
     was_compared: bool = False
     """Whether there were enough new events to compare it with the active snapshot."""
+    active_is_poor: bool = False
+    """Whether the active snapshot is clearly worse than a baseline on those events."""
 
     def objection(self, active_predates_erasure: bool, active_was_poor: bool) -> str | None:
         """Return why the active snapshot should stay, or None if the new model may replace it.
+
+        Being worse than a baseline is no reason where the active snapshot now is too, as after a
+        change in what users do. The site would otherwise never get another model.
 
         A snapshot that predates an erasure stays only if the new model is broken, which is to say
         clearly worse than both a baseline and that snapshot. Where the two were not compared,
         `active_was_poor` tells whether that snapshot was below a baseline too.
         """
         if not active_predates_erasure:
-            return self.below_baseline or self.below_active
+            below_baseline = None if self.active_is_poor else self.below_baseline
+            return below_baseline or self.below_active
 
         active_is_better = bool(self.below_active) if self.was_compared else not active_was_poor
         return self.below_baseline if active_is_better else None

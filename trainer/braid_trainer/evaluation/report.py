@@ -40,6 +40,7 @@ def judge(
     comparison = None
     below_baseline = None
     below_active = None
+    active_is_poor = False
 
     if validation and fitted.trial:
         reported = validation.reported()
@@ -48,8 +49,10 @@ def judge(
     if rival:
         evaluation = _evaluate(rival.newest, fitted.snapshot, active=rival.snapshot)
         comparison, below_active = _against_active(rival, evaluation)
-        if not scores and comparison["model"]:
-            scores, below_baseline = _against_baselines(rival.newest, evaluation)
+        if comparison["model"]:
+            active_is_poor = bool(_against_baselines(rival.newest, evaluation, "active")[1])
+            if not scores:
+                scores, below_baseline = _against_baselines(rival.newest, evaluation)
 
     notes = list(fitted.notes)
     if below_active:
@@ -71,7 +74,7 @@ def judge(
         "notes": notes,
     }
     was_compared = bool(comparison and comparison["model"])
-    return Judgement(report, Verdict(below_baseline, below_active, was_compared))
+    return Judgement(report, Verdict(below_baseline, below_active, was_compared, active_is_poor))
 
 
 def _evaluate(validation: Validation, new: Snapshot, **others: Snapshot) -> Evaluation:
@@ -81,12 +84,12 @@ def _evaluate(validation: Validation, new: Snapshot, **others: Snapshot) -> Eval
 
 
 def _against_baselines(
-    validation: Validation, evaluation: Evaluation
+    validation: Validation, evaluation: Evaluation, name: str = "new"
 ) -> tuple[dict[str, Any], str | None]:
-    """Return the report's `validation`, and how the new model is clearly worse, if it is."""
-    model = evaluation.models["new"]
+    """Return the report's `validation`, and how the named model is clearly worse, if it is."""
+    model = evaluation.models[name]
     baselines = evaluation.baselines
-    list_name = max(baselines, key=lambda name: baselines[name].ndcg.sum())
+    list_name = max(baselines, key=lambda baseline: baselines[baseline].ndcg.sum())
     lists = baselines[list_name]
     ratings = baselines["biases"] if len(model.errors) else Metrics()
 
