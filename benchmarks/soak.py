@@ -9,7 +9,7 @@ import psutil
 
 from benchmarks import results
 from benchmarks.simulated import START, YEAR, Size
-from benchmarks.site import Site, new_site, retrain
+from benchmarks.site import Site, new_site
 from tests.servers import Server
 
 SIZE = Size.of(20_000)
@@ -18,7 +18,16 @@ SECONDS_BETWEEN_TRAININGS = 30
 LIFETIME_SECONDS = 60
 EXPERIMENT = {"variants": {"a": {"share": 0.5}, "b": {"share": 0.5, "kind": "trending"}}}
 SAMPLE_COUNT = 5
-HEADER = ["Minute", "Retrainings", "Events", "Users", "Service memory", "Open files", "Database"]
+HEADER = [
+    "Minute",
+    "Retrainings",
+    "Refused",
+    "Events",
+    "Users",
+    "Service memory",
+    "Open files",
+    "Database",
+]
 
 
 def _visit(server: Server, number: int) -> None:
@@ -37,7 +46,7 @@ def _visit(server: Server, number: int) -> None:
 
     visitor = f"visitor-{number}"
     listed = server.get(f"/recommend/{visitor}", placement="home")
-    view = {"user": visitor, "item": listed["items"][0]["id"], "type": "view"}
+    view = {"user": visitor, "item": rng.choice(listed["items"])["id"], "type": "view"}
     server.post("/events", view | {"timestamp": time.time(), "recommendation": listed["id"]})
 
     if number % 10 == 0:
@@ -55,7 +64,7 @@ def _samples(site: Site, server: Server, minutes: float) -> Iterator[list[object
     start = time.monotonic()
 
     with ThreadPoolExecutor(1) as pool:
-        trainings = [pool.submit(retrain, server)]
+        trainings = [pool.submit(server.retrain)]
         for sample in range(1, SAMPLE_COUNT + 1):
             sample_time = 60 * minutes * sample / SAMPLE_COUNT
             while (elapsed := time.monotonic() - start) < sample_time:
@@ -63,16 +72,19 @@ def _samples(site: Site, server: Server, minutes: float) -> Iterator[list[object
                 visit_count += 1
                 is_training_due = elapsed > len(trainings) * SECONDS_BETWEEN_TRAININGS
                 if is_training_due and trainings[-1].done():
-                    trainings.append(pool.submit(retrain, server))
+                    trainings.append(pool.submit(server.retrain))
                 time.sleep(SECONDS_BETWEEN_VISITS)
 
-            # Asking for a training's result raises its error, if it failed.
             finished = [training.result() for training in trainings if training.done()]
+            refused = [job for job in finished if job["status"] != "succeeded"]
+            if failed := [job for job in refused if "active snapshot stays" not in job["error"]]:
+                raise RuntimeError(f"a training failed: {failed[0]['error']}")
             database_bytes = sum(path.stat().st_size for path in site.folder.glob("braid.db*"))
             counts = server.get("/admin/overview")["counts"]
             yield [
                 round(elapsed / 60),
                 len(finished),
+                len(refused),
                 counts["events"],
                 counts["users"],
                 f"{process.memory_info().rss / 1e6:.0f} MB",

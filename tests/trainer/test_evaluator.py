@@ -95,3 +95,13 @@ def test_a_replay_asks_for_each_next_item_given_only_the_past():
 
     # Item 2 climbs as it gets its votes, and then leaves the list of a user who has had it.
     assert ndcgs == pytest.approx([1 / log2(rank + 1) for rank in (3, 2, 2, 1, 1, 1)])
+
+
+def test_the_active_snapshot_wins_only_twice_in_a_row_unless_the_new_model_is_poor():
+    worse = Verdict(None, "active", was_compared=True)
+    assert [worse.objection(False, False, count) for count in range(3)] == [
+        "active",
+        "active",
+        None,
+    ]
+    assert Verdict("baseline", "active", True).objection(False, False, 2) == "baseline"

@@ -2,6 +2,7 @@
 
 import io
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -80,7 +81,14 @@ def test_an_item_is_kept_for_being_on_offer_for_its_events_or_for_a_link_with_su
 
 
 def test_retired_items_add_little_to_a_snapshot_and_are_not_folded_in(snapshot_path, recommender):
-    assert snapshot_path.stat().st_size < 1.1 * len(written(trained(library())))
+    def size(snapshot):
+        """Whether a sequence model is kept for these random times is a matter of chance."""
+        temporal = replace(snapshot.reranking.temporal, sequence=None, sequence_index=None)
+        return len(
+            written(replace(snapshot, reranking=replace(snapshot.reranking, temporal=temporal)))
+        )
+
+    assert size(snapshot_format.read(snapshot_path)) < 1.1 * size(trained(library()))
 
     recommender.recommend("u0", ListOptions())
     assert len(recommender._scorers["braid"].model.items.keys) == 0

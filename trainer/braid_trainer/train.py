@@ -98,7 +98,8 @@ def train(
     report |= {"given": given, "seconds": round(time.perf_counter() - start_time, 1)}
 
     rejection = None
-    objection = verdict.objection(predecessor.predates_erasure, predecessor.was_poor)
+    refusals = _refusals_since(store, active, given) if active else 0
+    objection = verdict.objection(predecessor.predates_erasure, predecessor.was_poor, refusals)
     if objection and claim and not claim.job.force and store.snapshots.active(model):
         rejection = f"{objection}, so the active snapshot stays; retrain with force to override"
 
@@ -135,6 +136,15 @@ def _read_predecessor(
         predates_erasure=predates_erasure,
         was_poor=active.resume.get("is_poor", False),
     )
+
+
+def _refusals_since(store: Store, active: SnapshotInfo, given: Mapping[str, Any]) -> int:
+    """Return how many retrainings of the active snapshot were refused, if this is another."""
+    if active.report["given"] != given:
+        return 0
+    later = (each for each in store.snapshots.all() if each.id > active.id)
+    refused = (each for each in later if each.rejected and each.model == active.model)
+    return sum(each.report["given"] == given for each in refused)
 
 
 def _fit(model: str, data: TrainingSet, settings: ModelSettings, run: Run) -> Fitted:

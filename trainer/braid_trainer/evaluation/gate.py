@@ -11,6 +11,7 @@ _NDCG_MARGIN = 0.15
 _RMSE_MARGIN = 0.05
 _STANDARD_ERRORS = 2.5
 _MIN_ANSWERS = 10
+_MAX_REFUSALS = 2
 
 
 class Verdict(NamedTuple):
@@ -24,11 +25,15 @@ class Verdict(NamedTuple):
     active_is_poor: bool = False
     """Whether the active snapshot is clearly worse than a baseline on those events."""
 
-    def objection(self, active_predates_erasure: bool, active_was_poor: bool) -> str | None:
+    def objection(
+        self, active_predates_erasure: bool, active_was_poor: bool, earlier_refusals: int = 0
+    ) -> str | None:
         """Return why the active snapshot should stay, or None if the new model may replace it.
 
         Being worse than a baseline is no reason where the active snapshot now is too, as after a
-        change in what users do. The site would otherwise never get another model.
+        change in what users do. The site would otherwise never get another model. For the same
+        reason, the active snapshot wins only so many times in a row: users choose among what it
+        lists, so the newest events flatter it.
 
         A snapshot that predates an erasure stays only if the new model is broken, which is to say
         clearly worse than both a baseline and that snapshot. Where the two were not compared,
@@ -36,7 +41,8 @@ class Verdict(NamedTuple):
         """
         if not active_predates_erasure:
             below_baseline = None if self.active_is_poor else self.below_baseline
-            return below_baseline or self.below_active
+            below_active = self.below_active if earlier_refusals < _MAX_REFUSALS else None
+            return below_baseline or below_active
 
         active_is_better = bool(self.below_active) if self.was_compared else not active_was_poor
         return self.below_baseline if active_is_better else None
