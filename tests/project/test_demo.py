@@ -68,10 +68,10 @@ def test_the_demo_cannot_be_driven_from_another_origin(demo):
     def status(**headers):
         return httpx.post(f"{demo.url}/admin/retrain", headers=headers, trust_env=False).status_code
 
-    before = demo.get("/admin/jobs")
+    before = demo.get("/admin/jobs")["jobs"]
     for origin in ("https://elsewhere.example", "null", "http://127.0.0.1:1"):
         assert status(Origin=origin) == 403
     rebound = f"elsewhere.example:{demo.client.base_url.port}"
     assert status(Origin=f"http://{rebound}", Host=rebound) == 403
-    assert demo.get("/admin/jobs") == before
+    assert demo.get("/admin/jobs")["jobs"] == before
     assert status(Origin=demo.url) == 202
