@@ -10,7 +10,7 @@ from braid_migrations import VERSION_TABLE, run_migrations
 from tests.command_line import CommandLine
 from tests.released.record import FOLDER, MODELS, answers
 
-VERSIONS = ["0.1.0"]
+VERSIONS = ["0.1.0", "0.2.0"]
 
 
 def unpack(version, suffix):
@@ -56,7 +56,9 @@ def released(version, empty_database_url, tmp_path):
 def check_is_whole(braid, version):
     found = answers(braid)
     expected = json.loads(unpack(version, "json"))
-    assert found["records"] == expected["records"]
+    assert {kind: found["records"][kind] for kind in expected["records"]} == expected["records"]
+    assert found["placements"] == expected.get("placements", {})
+    assert found["statistics"] == expected.get("statistics", {"stats": []})
     assert found["snapshots"]["snapshots"] == [
         {"rejected": False} | snapshot for snapshot in expected["snapshots"]["snapshots"]
     ]
