@@ -60,10 +60,6 @@ class _IdConvertor(PathConvertor):
 register_url_convertor("id", _IdConvertor())
 
 
-def json_response(answer: object, status: int = 200, **headers: str) -> Response:
-    return Response(orjson.dumps(answer), status, headers or None, "application/json")
-
-
 class LeanRoute(APIRoute):
     role = Role.ADMIN
 

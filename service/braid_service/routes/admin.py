@@ -7,6 +7,7 @@ caller's next request is answered from that snapshot.
 from collections.abc import Mapping
 from typing import Annotated, Any
 
+import orjson
 from fastapi import APIRouter, Body, Query, Response
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -21,7 +22,7 @@ from braid.store import CorruptSnapshotError, writes
 from braid.store.training_answers import Job, Snapshot, describe_job, describe_snapshot
 from braid.store.urls import url_without_secrets
 from braid_service.access.callers import Role
-from braid_service.protocol.lean_route import Strict, json_response, routes_open_to
+from braid_service.protocol.lean_route import Strict, routes_open_to
 from braid_service.service import CurrentService
 
 router = APIRouter(prefix="/admin", route_class=routes_open_to(Role.ADMIN), tags=["Admin"])
@@ -98,7 +99,9 @@ async def retrain(
 
     job = await service.ask(service.store.jobs.enqueue, model, body.settings, body.force)
     location = f"{service.settings.root_path}/admin/jobs/{job.id}"
-    return json_response(describe_job(job), 202, location=location)
+    return Response(
+        orjson.dumps(describe_job(job)), 202, {"location": location}, "application/json"
+    )
 
 
 class JobsQuery(Strict):
