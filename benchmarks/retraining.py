@@ -88,7 +88,7 @@ def _test_part(store: Store, last_change: int, is_by_time: bool) -> Validation:
     data = TrainingSet.of(store.training_data())
     test = store.events_since(last_change)
     if is_by_time:
-        return with_future(data.with_events(data.records.events["time"] < test["time"].min()), test)
+        return with_future(data.with_events(data.events["time"] < test["time"].min()), test)
 
     pair_codes = packed(data.pairs["user"], data.pairs["item"])
     is_test = isin_sorted(pair_codes, packed(test["user"], test["item"]))

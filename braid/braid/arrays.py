@@ -171,13 +171,15 @@ class CSRMatrix(NamedTuple):
 
     def largest(self, count: int) -> "CSRMatrix":
         """Return the same rows with only the `count` largest entries of each, in their order."""
-        if self.lengths.max(initial=0) <= count:
+        long_rows = np.flatnonzero(self.lengths > count)
+        if not len(long_rows):
             return self
 
-        owners = self.owners
-        ranks = np.empty(len(owners), np.int64)
-        ranks[np.lexsort((-self.values, owners))] = np.arange(len(owners)) - self.indptr[owners]
-        return self.where(ranks < count)
+        keep = np.ones(len(self.values), np.bool_)
+        for start, stop in zip(self.indptr[long_rows], self.indptr[long_rows + 1], strict=True):
+            order = (-self.values[start:stop]).argsort(kind="stable")
+            keep[start:stop][order[count:]] = False
+        return self.where(keep)
 
     def transposed(self, width: int) -> "CSRMatrix":
         return CSRMatrix.of(self.csr(width).T)

@@ -1,6 +1,7 @@
 """Splits text in any script into words, and turns words or tags into sparse rows."""
 
 import html
+import re
 import unicodedata
 from array import array
 from collections.abc import Iterable
@@ -19,11 +20,13 @@ _MARKUP = regex.compile(
     r"|(?<=\])\([^()\s]*+\)|https?://[!-~]++",
     regex.DOTALL | regex.IGNORECASE,
 )
+_MARKUP_SIGNS = ("<", "](", "://")
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hangul}]"
 _UNSPACED_RUN = regex.compile(rf"(?V1)[{_UNSPACED}&&[\p{{L}}\p{{M}}]]+")
 _LETTER = regex.compile(r"\P{M}\p{M}*")
 _IDEOGRAPH = regex.compile(r"\p{Han}")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]{1,39}")
+_ASCII_WORD = re.compile(r"[a-z0-9]{2,40}")  # It finds the same, several times as fast.
 
 
 def tokenize(text: str) -> list[str]:
@@ -32,10 +35,12 @@ def tokenize(text: str) -> list[str]:
     Scripts that do not put spaces between words give overlapping pairs of letters, and single
     ideographs. Korean is among them because it joins particles to its words.
     """
-    plain = _MARKUP.sub(" ", html.unescape(text))
+    plain = html.unescape(text)
+    if any(map(plain.__contains__, _MARKUP_SIGNS)):
+        plain = _MARKUP.sub(" ", plain)
     plain = unicodedata.normalize("NFKC", plain).casefold()
     if plain.isascii():
-        return _WORD.findall(plain)
+        return _ASCII_WORD.findall(plain)
 
     words = _WORD.findall(_UNSPACED_RUN.sub(" ", plain))
     for run in _UNSPACED_RUN.findall(plain):

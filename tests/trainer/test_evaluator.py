@@ -89,8 +89,8 @@ def test_a_replay_asks_for_each_next_item_given_only_the_past():
     ledger.event(7, 0, time=DAY + 9)  # A repeat is not asked for.
 
     data = TrainingSet.of(ledger.training_data())
-    is_past = data.records.events["time"] == DAY
-    validation = with_future(data.with_events(is_past), data.records.events[~is_past])
+    is_past = data.events["time"] == DAY
+    validation = with_future(data.with_events(is_past), data.events[~is_past])
     ndcgs = Evaluator(validation, 100).compare({}).baselines["popularity"].ndcg
 
     # Item 2 climbs as it gets its votes, and then leaves the list of a user who has had it.

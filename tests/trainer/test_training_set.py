@@ -1,8 +1,10 @@
+import weakref
 from dataclasses import replace
 
 import numpy as np
 
 from braid.changes import UNDATED, Review
+from braid_trainer import event_set
 from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.training_set import TrainingSet
 from tests.ledger import Ledger
@@ -26,7 +28,21 @@ def test_a_held_out_pair_takes_its_review_with_it():
     assert data.items("reviews").csr(1).toarray().tolist() == [[2], [1]]
     part = data.without(data.pairs["user"] == 1)
     assert part.items("reviews").csr(1).toarray().tolist() == [[2], [0]]
-    assert part.records.events["user"].tolist() == [0, 2]
+    assert part.events["user"].tolist() == [0, 2]
+
+
+def test_a_large_part_of_a_part_keeps_its_arrays_only_while_they_are_in_use(monkeypatch):
+    monkeypatch.setattr(event_set, "_MAX_KEPT_BYTES", 0)
+    data = reviewed_by_three()
+    part = data.with_events(np.array([False, True, True])).with_events(np.array([False, True]))
+    pairs = part.pairs
+    assert part.pairs is pairs
+
+    reference = weakref.ref(pairs)
+    del pairs
+    assert reference() is None
+    assert part.pairs["user"].tolist() == part.events["user"].tolist() == [2]
+    assert (part.event_count, part.pair_count) == (1, 1)
 
 
 def test_dated_pairs_are_held_out_after_those_that_are_kept():

@@ -15,6 +15,20 @@ def _row_blocks(table: Matrix) -> list[slice]:
     return blocks(np.zeros(len(table) + 1, np.int64))
 
 
+def _stacked(parts: list[Matrix]) -> Matrix:
+    """Return the parts one under another. It empties the list, so that each is freed in turn."""
+    if len(parts) == 1:
+        return parts.pop()
+
+    end = sum(map(len, parts))
+    table = np.empty((end, parts[0].shape[1]), parts[0].dtype)
+    while parts:
+        part = parts.pop()
+        table[end - len(part) : end] = part
+        end -= len(part)
+    return table
+
+
 def _gram_block(block: slice, table: Matrix) -> Matrix:
     return table[block].T @ table[block]
 
@@ -32,7 +46,7 @@ def _rotate_block(block: slice, table: Matrix, basis: Matrix) -> Matrix:
 
 def rotate(executor: Executor, table: Matrix, basis: Matrix) -> Matrix:
     """Return `table @ basis`, computed in blocks."""
-    return np.concatenate(executor.map(_rotate_block, _row_blocks(table), table, basis))
+    return _stacked(executor.map(_rotate_block, _row_blocks(table), table, basis))
 
 
 def _solve_block(
@@ -93,4 +107,4 @@ def solve(
     if base is None:
         base = start[:0]
     arguments = (entries, table, diagonal, basis, base, start, steps, stride)
-    return np.concatenate(executor.map(_solve_block, blocks(entries.indptr), *arguments))
+    return _stacked(executor.map(_solve_block, blocks(entries.indptr), *arguments))

@@ -70,7 +70,7 @@ def train(
     data = TrainingSet.of(store.training_data())
     if not data.content.present.any():
         raise BraidError("there is nothing to train on: import some items or events first")
-    resume = Resume.after(active, given, len(data.records.events))
+    resume = Resume.after(active, given, data.event_count)
     predecessor = _read_predecessor(store, active, data, parsed.seed) if active else _Predecessor()
 
     # The newest events are kept from the model, so that the gate can judge that very model.
@@ -86,7 +86,7 @@ def train(
         report, verdict = judge(data, validation, fitted, rival)
 
         snapshot = fitted.snapshot
-        if len(earlier_data.records.events) < (1 - _MAX_UNFITTED_SHARE) * len(data.records.events):
+        if earlier_data.event_count < (1 - _MAX_UNFITTED_SHARE) * data.event_count:
             run = Run(executor, hold_out(data, parsed.seed), progress, fitted.memory, snapshot)
             snapshot = _fit(model, data, parsed, run.part(0.9, 0.97)).snapshot
 
@@ -107,7 +107,7 @@ def train(
         store,
         snapshot,
         model=model,
-        change_number=data.records.number,
+        change_number=data.stored.number,
         report=report,
         resume=resume.next(fitted.memory, is_poor)._asdict(),
         claim=claim,

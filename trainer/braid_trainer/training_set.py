@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from braid.arrays import Array, CSRMatrix, Indices, Mask, distinct, isin_sorted, packed
-from braid.changes import Attribute, Changes, StoredItem, strengths_by_key
-from braid.feedback import Interest, Pairs, Scale, pairs
+from braid.arrays import Array, CSRMatrix, Indices, Mask, Vector, distinct, isin_sorted, packed
+from braid.changes import Attribute, Changes, Events, StoredItem, strengths_by_key
+from braid.feedback import Interest, Pairs, Scale
 from braid.kernels.pairs import add_fingerprints
 from braid.model.encoding import Encoding
 from braid.model.head import Head
@@ -19,6 +19,7 @@ from braid.model.sources import SourceName
 from braid.model.sources.registry import ITEM_SOURCES, USER_SOURCES
 from braid.model.sources.source import ItemBatch, UserBatch
 from braid_trainer.content import Content, adjacency
+from braid_trainer.event_set import EventSet
 from braid_trainer.retirement import retired_items, without_retired, without_retired_vectors
 
 
@@ -26,12 +27,11 @@ from braid_trainer.retirement import retired_items, without_retired, without_ret
 class TrainingSet:
     """Items are numbered by key, and users by their row in `Encoding.user_keys`."""
 
-    records: Changes
-    """It has no reviews, because `content` holds their word counts."""
+    stored: Changes
+    """It has all events, also those outside this set. Its reviews are word counts in `content`."""
+    event_set: EventSet
     content: Content
     encoding: Encoding
-    pairs: Pairs
-    """These name users by key, as pairs do everywhere."""
     trust: CSRMatrix
 
     @classmethod
@@ -40,30 +40,38 @@ class TrainingSet:
         records = without_retired(records, is_retired)
         content = Content.of(records, is_retired)
 
-        all_pairs = pairs(records.events, strengths_by_key(records.event_types))
+        event_set = EventSet(records.events, strengths_by_key(records.event_types))
+        all_pairs = event_set.pairs
         user_keys = distinct(np.append(all_pairs["user"], records.trust)).astype(np.int32)
         trust = adjacency(user_keys.searchsorted(records.trust).astype(np.int32), len(user_keys))
 
         encoding = _encode(content, all_pairs, user_keys)
-        data = cls(replace(records, reviews=()), content, encoding, all_pairs, trust)
+        data = cls(replace(records, reviews=()), event_set, content, encoding, trust)
         parameters = data.item_batch().fit() | data._user_batch().fit()
         return replace(data, encoding=replace(encoding, parameters=parameters))
 
     def without(self, held_out: Mask) -> Self:
         """Return the set with the same users, items and words, less some pairs' events."""
-        events = self.records.events
-        removed = packed(self.pairs["user"][held_out], self.pairs["item"][held_out])
-        is_removed = isin_sorted(packed(events["user"], events["item"]), removed)
-        return self.with_events(~is_removed)
+        events = self.events
+        removed = self.pairs[held_out]
+        codes = packed(removed["user"], removed["item"])
+        return self.with_events(~isin_sorted(packed(events["user"], events["item"]), codes))
 
     def with_events(self, kept: Mask) -> Self:
         """Return the set with the same users, items and words, and only some of the events."""
-        records = replace(self.records, events=self.records.events[kept])
-        kept_pairs = pairs(records.events, strengths_by_key(records.event_types))
-        encoding = _encode(self.content, kept_pairs, self.encoding.user_keys)
+        event_set = self.event_set.where(kept)
+        encoding = _encode(self.content, event_set.pairs, self.encoding.user_keys)
         encoding = replace(encoding, parameters=self.encoding.parameters)
-        smaller = replace(self, records=records, encoding=encoding, pairs=kept_pairs)
+        smaller = replace(self, event_set=event_set, encoding=encoding)
         return smaller.with_interest(self.encoding.interest)
+
+    def with_users(self, kept: Mask) -> Self:
+        """Return the set with only the users in some rows, their events and their mutual trust."""
+        rows = np.flatnonzero(kept)
+        keys = self.encoding.user_keys[rows]
+        smaller = self.with_events(np.isin(self.events["user"], keys))
+        trust = CSRMatrix.of(self.trust.csr(self.user_count)[rows][:, rows])
+        return replace(smaller, encoding=replace(smaller.encoding, user_keys=keys), trust=trust)
 
     def with_interest(self, other: Interest) -> Self:
         """Return the set whose interest keeps its own scale, and takes the settings of `other`."""
@@ -71,6 +79,33 @@ class TrainingSet:
             self.encoding.interest, contrast=other.contrast, ignores_dislikes=other.ignores_dislikes
         )
         return replace(self, encoding=replace(self.encoding, interest=interest))
+
+    @property
+    def events(self) -> Events:
+        return self.event_set.events
+
+    @property
+    def pairs(self) -> Pairs:
+        """These name users by key, as pairs do everywhere."""
+        return self.event_set.pairs
+
+    @property
+    def records(self) -> Changes:
+        """The records of a database that holds only this set's events."""
+        return replace(self.stored, events=self.events)
+
+    @property
+    def strengths(self) -> Vector:
+        """The strength of each event type, at the index of its key."""
+        return self.event_set.strengths
+
+    @property
+    def event_count(self) -> int:
+        return len(self.event_set)
+
+    @property
+    def pair_count(self) -> int:
+        return int(self.encoding.user_counts.sum())
 
     @property
     def user_count(self) -> int:
@@ -129,13 +164,14 @@ class TrainingSet:
         return Fingerprints(users, item_feedback, self.item_batch().fingerprints())
 
     def _user_batch(self) -> UserBatch:
-        starts = self.pairs["user"].searchsorted(self.encoding.user_keys)
+        all_pairs = self.pairs
+        starts = all_pairs["user"].searchsorted(self.encoding.user_keys)
         return UserBatch(
             USER_SOURCES,
             self.encoding,
             np.arange(self.user_count, dtype=np.int32),
-            self.pairs,
-            np.append(starts, len(self.pairs)),
+            all_pairs,
+            np.append(starts, len(all_pairs)),
             self.trust,
             self._user_attributes,
         )
@@ -143,7 +179,7 @@ class TrainingSet:
     @cached_property
     def _user_attributes(self) -> list[Mapping[str, Attribute]]:
         none: Mapping[str, Attribute] = {}
-        attributes = self.records.user_attributes
+        attributes = self.stored.user_attributes
         return [attributes.get(key, none) for key in self.encoding.user_keys.tolist()]
 
     def item_batch(self) -> ItemBatch:

@@ -16,6 +16,7 @@ import numpy as np
 from braid.arrays import CSRMatrix, Matrix, Vector
 from braid.kernels.compile import kernel
 from braid.kernels.lanes import LANES, filled, load, sqrt, store, total
+from braid.kernels.prefetch import prefetch
 
 OVER_RELAXATION = 0.5
 """A row's new value is centred beyond its conditional mean, by this share of its old distance.
@@ -24,6 +25,7 @@ This is Adler's over-relaxation. It keeps the distribution and speeds up mixing.
 """
 _FULL_STEP_DIMENSIONS = 2.5
 """A feature takes a shorter step once the data determines about this many dimensions of it."""
+_PREFETCH_DISTANCE = 16  # entries
 
 # Interpolating in tables is much quicker than erfc and its inverse.
 _TABLE_INTERVALS = 2048
@@ -252,6 +254,10 @@ def sample_features(
             # The effect's conditional is Gaussian.
             gradient = curvature = filled(0)
             for entry in entries:
+                ahead = indices[min(entry + _PREFETCH_DISTANCE, len(indices) - 1)] * width + lane
+                for table in (residuals, weights, means):
+                    prefetch(table, ahead, ahead + LANES)
+
                 row = indices[entry]
                 value = values[entry]
                 gradient += load(residuals, row, lane) * value

@@ -13,11 +13,15 @@ import numpy as np
 
 from braid.arrays import Array, Indices, Matrix, Vector
 from braid.kernels.compile import kernel
+from braid.kernels.prefetch import prefetch
 
 _RELATIVE_TOLERANCE = 1e-10
 """A row is solved once its squared residual falls by this factor, about the limit of float32."""
 _ABSOLUTE_TOLERANCE = 1e-25
 _MIN_RELATIVE_EIGENVALUE = 1e-9
+_CACHED_FLOATS = 100_000
+"""About so many numbers stay in a core's own cache."""
+_PREFETCH_DISTANCE = 12  # entries
 
 
 @kernel
@@ -40,7 +44,15 @@ def _add_entry_terms(
     size = len(x)
     entry = start
 
+    # A row's gradient comes first, and leaves its part of the table in the cache if that fits.
+    needed_floats = table.size if target_scale else (stop - start) * size
+    prefetch_stop = len(indices) if needed_floats > _CACHED_FLOATS else 0
+
     while entry + 4 <= stop:
+        ahead = entry + _PREFETCH_DISTANCE
+        for later in range(ahead, min(ahead + 4, prefetch_stop)):
+            prefetch(table, indices[later] * size, (indices[later] + 1) * size)
+
         a, b, c, d = indices[entry], indices[entry + 1], indices[entry + 2], indices[entry + 3]
         dot_a = dot_b = dot_c = dot_d = np.float32(0)
         for k in range(size):

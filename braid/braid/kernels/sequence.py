@@ -5,7 +5,7 @@ Matrices have a row for each event, and the widths of the weights are multiples 
 
 import numpy as np
 
-from braid.arrays import Array, CSRMatrix, Indices, Mask, Matrix, Vector
+from braid.arrays import Array, Indices, Mask, Matrix, Vector
 from braid.kernels.compile import kernel, step
 from braid.kernels.lanes import LANES, filled, load, store
 
@@ -45,19 +45,7 @@ def normalize(rows: Matrix, length: float, out: Matrix, norms: Vector) -> None:
 
 
 @kernel
-def add_content(content: CSRMatrix, term_vectors: Matrix, out: Matrix) -> None:
-    """Add the weighted vectors of each item's terms to its row of `out`."""
-    for row in range(len(out)):
-        for entry in range(content.indptr[row], content.indptr[row + 1]):
-            term = content.indices[entry]
-            weight = content.values[entry]
-            for column in range(0, out.shape[1], LANES):
-                added = weight * load(term_vectors, term, column)
-                store(out, row, column, load(out, row, column) + added)
-
-
-@kernel
-def add_rows(table: Matrix, rows: Indices, out: Matrix) -> None:
+def add_embeddings(table: Matrix, rows: Indices, out: Matrix) -> None:
     """Add `table[rows]` to `out`, skipping the rows that the table does not have."""
     for at in range(len(rows)):
         if 0 <= rows[at] < len(table):
@@ -168,8 +156,8 @@ def encode_history(
                 store(inputs, event, column, load(vectors, event, member * dimensions + column))
         stream = np.empty((events, dimensions), np.float32)
         normalize(inputs, 1.0, stream, norms)
-        add_rows(type_vectors[member], event_types, stream)
-        add_rows(gap_vectors[member], gaps, stream)
+        add_embeddings(type_vectors[member], event_types, stream)
+        add_embeddings(gap_vectors[member], gaps, stream)
 
         for block in range(blocks):
             gates = np.zeros((events, state_width), np.float32)

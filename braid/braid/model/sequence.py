@@ -7,7 +7,8 @@ from math import sqrt
 import numpy as np
 
 from braid.arrays import Array, CSRMatrix, Indices, Matrix, Vector
-from braid.kernels.sequence import add_content, encode_history, normalize
+from braid.kernels.row_sums import add_rows
+from braid.kernels.sequence import encode_history, normalize
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def content_sums(content: CSRMatrix, term_vectors: Matrix) -> Matrix:
         raise ValueError("The content has more columns than the sequence model was trained on.")
 
     sums = np.zeros((content.height, term_vectors.shape[1]), np.float32)
-    add_content(content, term_vectors, sums)
+    add_rows(*content, term_vectors, sums)
     return sums
 
 

@@ -190,17 +190,23 @@ def _can_follow(latest: Any, since: int) -> bool:
 
 
 def _stored_item(row: Sequence[Any], present: int) -> StoredItem:
-    arrived, *fields = row
-    item: Any = StoredItem._make(fields)
-    decoded: StoredItem = item._replace(
-        hidden=bool(item.hidden),
-        has_record=bool(item.has_record),
-        published_given=bool(item.published_given),
-        tags=orjson.loads(item.tags),
-        attributes=orjson.loads(item.attributes),
-        published=publication_time(item.published, arrived, present),
+    arrived, key, id, presence, title, text, tags, attributes, *others = row
+    hidden, published, expires, vector, has_record, published_given = others
+    return StoredItem(
+        key,
+        id,
+        presence,
+        title,
+        text,
+        orjson.loads(tags),
+        orjson.loads(attributes),
+        bool(hidden),
+        publication_time(published, arrived, present),
+        expires,
+        vector,
+        bool(has_record),
+        bool(published_given),
     )
-    return decoded
 
 
 def _read_events(connection: sa.Connection, keys: Sequence[int], since: int) -> Events:

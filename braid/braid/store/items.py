@@ -1,7 +1,7 @@
 """Creating, changing, hiding and deleting items, and the links between them."""
 
 from collections.abc import Mapping, Sequence, Set
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import orjson
 import sqlalchemy as sa
@@ -78,24 +78,26 @@ _OTHER_VECTOR = (
 def item_keys(transaction: Transaction, ids: Sequence[str], presence: Presence) -> list[int]:
     """Return these items' keys. Unknown ones are created, and an event makes cited ones present."""
     named = transaction.named_items
-    if all(id in named for id in ids):
-        return [named[id] for id in ids]
+    known_keys = list(map(named.get, ids))
+    others = [id for id, key in zip(ids, known_keys, strict=True) if key is None]
+    if not others:
+        return cast(list[int], known_keys)
 
-    found = _KEYS.all(transaction.connection, ids=list(ids))
+    found = _KEYS.all(transaction.connection, ids=others)
     keys: dict[str, int] = {id: key for id, key, _ in found}
     blank = _Content.blank(presence, transaction.now)
     if presence == "present":
         cited = (key for _, key, stored_presence in found if stored_presence == "cited")
         transaction.stamp_items(cited, **blank._asdict())
 
-    new_keys = {id: transaction.new_item_key() for id in dict.fromkeys(ids) if id not in keys}
+    new_keys = {id: transaction.new_item_key() for id in dict.fromkeys(others) if id not in keys}
     rows = [(key, id, transaction.number, *blank) for id, key in new_keys.items()]
     insert(transaction.connection, items, _WRITTEN_COLUMNS, rows)
 
     keys |= new_keys
     if presence == "present":
         named |= keys
-    return [keys[id] for id in ids]
+    return [keys[id] if key is None else key for id, key in zip(ids, known_keys, strict=True)]
 
 
 def create_items(transaction: Transaction, ids: Sequence[str], presence: Presence) -> Tally:

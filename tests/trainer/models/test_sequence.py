@@ -334,12 +334,6 @@ def test_the_least_data_gives_finite_logits(histories):
     assert np.isfinite(logits(model, [1, 2])).all()
 
 
-def test_only_the_latest_events_are_kept_of_too_many():
-    sequences = sequences_of([[0, 1, 2], [3, 4]], times=[1, 5, 9, 2, 7]).latest(3)
-    assert sequences.items.tolist() == [1, 2, 4]
-    assert sequences.indptr.tolist() == [0, 2, 3]
-
-
 def test_stretches_around_marked_events_become_histories():
     sequences = sequences_of([np.arange(10), np.arange(10, 14)])
     stretches = sequences.around(np.isin(sequences.items, [2, 9, 10]), before=2)

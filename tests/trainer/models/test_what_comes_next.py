@@ -15,7 +15,7 @@ from braid_trainer import models
 from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
-from braid_trainer.models.default import ranking
+from braid_trainer.models.default import ranking, temporal
 from braid_trainer.training_set import TrainingSet
 from tests.ledger import Ledger
 from tests.trainer.library import subject
@@ -70,6 +70,16 @@ def test_on_large_data_the_factors_that_continue_from_the_past_equal_fresh_ones(
     heads = [each.snapshot.ranking for each in (fresh, continued)]
     scores = [(head.users.vectors @ head.items.vectors.T).ravel() for head in heads]
     assert np.corrcoef(scores)[0, 1] > 0.9
+
+
+def test_only_the_latest_events_of_large_data_make_the_timelines(monkeypatch):
+    monkeypatch.setattr(temporal, "_MAX_TIMELINE_EVENTS", 3)
+    ledger = Ledger()
+    for user, item, minute in [(0, 0, 1), (0, 1, 9), (0, 2, 5), (1, 3, 2), (1, 4, 7)]:
+        ledger.event(user, item, time=START + minute * MINUTE)
+    timelines = temporal.timelines(TrainingSet.of(ledger.training_data()))
+    assert timelines.items.tolist() == [2, 1, 4]
+    assert timelines.indptr.tolist() == [0, 2, 3]
 
 
 def test_a_stored_click_moves_the_list_at_once(course):

@@ -48,7 +48,7 @@ def evaluate(
 
     test = _split_by_time(data) if split == "time" else _split_pairs(data, split)
     train = test.train
-    if not len(test.held) or not len(train.pairs):
+    if not len(test.held) or not train.pair_count:
         raise InvalidError(f"there are too few events to hold some out by the {split} split")
 
     snapshots = {}
@@ -73,8 +73,8 @@ def evaluate(
 
     return {
         "split": split,
-        "train_events": len(train.records.events),
-        "test_events": len(data.records.events) - len(train.records.events),
+        "train_events": train.event_count,
+        "test_events": data.event_count - train.event_count,
         "results": results,
     }
 
@@ -87,13 +87,13 @@ def _split_pairs(data: TrainingSet, split: Split) -> Validation:
         cold_items = random.choice(used_items, round(_TEST_SHARE * len(used_items)), replace=False)
         is_held = np.isin(data.pairs["item"], cold_items)
     else:
-        is_held = random.random(len(data.pairs)) < _TEST_SHARE
+        is_held = random.random(data.pair_count) < _TEST_SHARE
     return without_pairs(data, is_held, "random")
 
 
 def _split_by_time(data: TrainingSet) -> Validation:
     """Hold out the latest events, to be replayed."""
-    events = data.records.events
+    events = data.events
     is_dated = credible_events(data) & (events["time"] != UNDATED)
     if not is_dated.any():
         raise InvalidError("the time split needs events with timestamps; try the random split")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from braid.arrays import Mask, distinct, isin_sorted, packed
-from braid.changes import UNDATED, Events, strengths_by_key
+from braid.changes import UNDATED, Events
 from braid_trainer.evaluation.validation import (
     Validation,
     credible_events,
@@ -27,9 +27,9 @@ def hold_out_newest(data: TrainingSet, new_events: Events, seed: int) -> Validat
     They are the latest, to be replayed, if they follow all older events. Otherwise, as when the
     data is undated or an old log was imported, they are random pairs.
     """
-    events = data.records.events
+    events = data.events
     is_new = _is_among(events, new_events)
-    is_action = strengths_by_key(data.records.event_types)[events["type"]] > 0
+    is_action = data.strengths[events["type"]] > 0
     count = min(
         int((is_new & is_action).sum()) // 2,
         int(_MAX_HELD_SHARE * is_action.sum()),
@@ -60,7 +60,7 @@ def _is_among(events: Events, others: Events) -> Mask:
 
 def _latest_new_events(data: TrainingSet, is_new: Mask, is_action: Mask, count: int) -> Mask:
     """Return the events after some moment, which are all new and have at most `count` actions."""
-    event_times = data.records.events["time"]
+    event_times = data.events["time"]
     is_credible = credible_events(data)
     latest_old = event_times[is_credible & ~is_new].max(initial=UNDATED)
     latest_kept = np.sort(event_times[is_credible & is_new & is_action])[:-count].max(
@@ -74,11 +74,11 @@ def _random_new_pairs(
     data: TrainingSet, is_new: Mask, count: int, random: np.random.Generator
 ) -> Mask:
     """Return at most `count` pairs with only new events, whose users and items keep other pairs."""
-    old_events = data.records.events[~is_new]
+    old_events = data.events[~is_new]
     old_pairs = distinct(packed(old_events["user"], old_events["item"]))
     is_old = isin_sorted(packed(data.pairs["user"], data.pairs["item"]), old_pairs)
 
-    is_held = np.zeros(len(data.pairs), bool)
+    is_held = np.zeros(data.pair_count, bool)
     is_held[random.permutation(np.flatnonzero(~is_old))[:count]] = True
 
     items = data.pairs["item"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from braid import times
 from braid.arrays import Array, Indices, Mask, distinct, isin_sorted, packed
-from braid.changes import Changes, Events, StoredItem, strengths_by_key
+from braid.changes import Changes, Events, StoredItem
 from braid.feedback import pairs
 from braid.lists.recommender import Recommender
 from braid.live.state import State
@@ -36,7 +36,7 @@ def future_likings(validation: Validation) -> Events:
     """Return the held-out events that a list should have led to, sorted by user and time."""
     assert validation.future is not None
     events = sorted_by_user(validation.future)
-    strengths = strengths_by_key(validation.train.records.event_types)
+    strengths = validation.train.strengths
     future_pairs = pairs(events, strengths)
     liked = future_pairs[validation.train.encoding.liked(future_pairs)]
 

@@ -122,8 +122,8 @@ def _sizes(data: TrainingSet) -> dict[str, int]:
     return {
         "users": data.user_count,
         "items": int(data.content.present.sum()),
-        "events": len(data.records.events),
+        "events": data.event_count,
         "ratings": int((~np.isnan(data.pairs["rating"])).sum()),
-        "links": len(data.records.links),
-        "trust": len(data.records.trust),
+        "links": len(data.stored.links),
+        "trust": len(data.stored.trust),
     }

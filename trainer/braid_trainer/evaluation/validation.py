@@ -7,7 +7,7 @@ import numpy as np
 
 from braid import present, times
 from braid.arrays import Mask, isin_sorted, packed
-from braid.changes import UNDATED, Events, strengths_by_key
+from braid.changes import UNDATED, Events
 from braid.feedback import Interest, Pairs, pairs
 from braid_trainer.training_set import TrainingSet
 
@@ -63,7 +63,7 @@ def is_for_report(users: np.ndarray) -> Mask:
 
 def hold_out(data: TrainingSet, seed: int) -> Validation | None:
     """Hold out pairs of users who keep some others, or return None if there are too few."""
-    if len(data.pairs) < _MIN_HELD_PAIRS:
+    if data.pair_count < _MIN_HELD_PAIRS:
         return None
 
     random = np.random.default_rng(seed)
@@ -86,14 +86,14 @@ def with_others(first: Validation, data: TrainingSet, seed: int) -> list[Validat
 
 def is_dated(data: TrainingSet) -> bool:
     """Return whether most events have a time, and not all the same one."""
-    event_times = data.records.events["time"]
+    event_times = data.events["time"]
     dated = event_times[event_times != UNDATED]
     return len(dated) > len(event_times) / 2 and bool(dated.min() < dated.max())
 
 
 def credible_events(data: TrainingSet) -> Mask:
     """Return which events are not dated later than the data's present, as by a wrong clock."""
-    events = data.records.events
+    events = data.events
     is_credible: Mask = events["time"] <= present.latest_time(
         events["user"], events["time"], times.now()
     )
@@ -105,8 +105,8 @@ def future_start(data: TrainingSet) -> int | None:
     if not is_dated(data):
         return None
 
-    events = data.records.events
-    is_action = strengths_by_key(data.records.event_types)[events["type"]] > 0
+    events = data.events
+    is_action = data.strengths[events["type"]] > 0
     action_times = events["time"][credible_events(data) & is_action]
     wanted_count = min(int(_FUTURE_SHARE * len(action_times)), _MAX_FUTURE_EVENTS)
     if wanted_count < _MIN_FUTURE_EVENTS:
@@ -124,7 +124,7 @@ def hold_out_future(data: TrainingSet, seed: int) -> Validation | None:
     if start is None:
         return None
 
-    events = data.records.events
+    events = data.events
     is_past = events["time"] < start
     new_items = _choose_new_items(data, _FUTURE_NEW_ITEM_SHARE, np.random.default_rng(seed))
     train = data.with_events(is_past & ~new_items[events["item"]])
@@ -135,7 +135,7 @@ def hold_out_future(data: TrainingSet, seed: int) -> Validation | None:
 
 def with_future(train: TrainingSet, future: Events) -> Validation:
     """Return the split in which `future`, which is sorted by user, is replayed after `train`."""
-    held = pairs(future, strengths_by_key(train.records.event_types))
+    held = pairs(future, train.strengths)
     known = packed(train.pairs["user"], train.pairs["item"])
     held = held[~isin_sorted(packed(held["user"], held["item"]), known)]
     in_time_order = future[future["time"].argsort(kind="stable")]

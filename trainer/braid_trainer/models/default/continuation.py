@@ -37,7 +37,7 @@ def continue_from(
     start: Snapshot, memory: Memory, data: TrainingSet, matrices: Matrices, run: Run
 ) -> Fitted:
     """Return the model of `data`, given a snapshot of earlier data and its training's memory."""
-    event_count = len(data.records.events)
+    event_count = data.event_count
     change = abs(event_count - memory.events_at_refit) / memory.events_at_refit
     is_refit = change > _MAX_CHANGE_BETWEEN_REFITS
     if is_refit:
@@ -72,7 +72,7 @@ def _continue_ranking(
     timelines = temporal.timelines(data) if parts else None
 
     # With one seed, every continuation would draw the same examples.
-    seed = memory.settings["seed"] + len(data.records.events)
+    seed = memory.settings["seed"] + data.event_count
     sequence_model = None
     if timelines and parts and parts.sequence:
         earlier = _with_terms_of(data.encoding, parts.sequence, start.encoding)

@@ -178,7 +178,7 @@ class _Factorisation:
         self.steps = _CONJUGATE_GRADIENT_STEPS
 
     def solve_users(self) -> None:
-        table = np.concatenate([self.items, self.trusted])
+        table = np.concatenate([self.items, self.trusted]) if self.trust_term else self.items
         self.users = self._solve(self.user_entries, table, self._shared_by_users(), self.users)
 
     def solve_features(self) -> None:
@@ -194,7 +194,7 @@ class _Factorisation:
         shared_by_cold = self.ridge + self._content_gram()
         user_gram = self._gram(self.users)
         stacked = np.concatenate([*self.features.values(), self.users])
-        features = stacked[: len(stacked) - len(self.users)]
+        features, self.users = np.split(stacked, [len(stacked) - len(self.users)])  # one copy
 
         for items, entries, table, shared in (
             (self.warm_items, self.warm_entries, stacked, shared_by_cold + user_gram),

@@ -14,6 +14,7 @@ from braid_trainer.models.default.memory import Memory, problem_of
 from braid_trainer.models.default.ranking import fit_ranking
 from braid_trainer.models.default.rating.fit import FACTORS, fit_rating, usual_sweeps
 from braid_trainer.models.default.rating.gains import rating_gains
+from braid_trainer.models.default.sampled_search import for_trials
 from braid_trainer.models.default.settings import DefaultSettings
 from braid_trainer.models.default.trials import Fold
 from braid_trainer.models.default.tuning import choose_contrast
@@ -57,14 +58,15 @@ def _fit_anew(
     """Learn everything from the data, but for the settings, if `memory` has them."""
     problem = problem_of(data, matrices)
     parts = with_others(run.validation, data, settings.seed) if run.validation else []
-    folds = [Fold.of(part.with_interest(data.encoding.interest), settings.seed) for part in parts]
+    interest = data.encoding.interest
+    folds = [Fold(part.with_interest(interest), matrices, settings.seed) for part in parts]
 
     is_rated = data.encoding.scale is not None
     contrast = _choose_contrast(folds, settings, memory, run) if is_rated else 1
-    if contrast != data.encoding.interest.contrast:
+    if contrast != interest.contrast:
         data = _with_contrast(data, contrast)
-        matrices = Matrices.of(data)
-        folds = [fold.with_contrast(contrast) for fold in folds]
+        matrices = matrices.of_part(data)
+        folds = [replace(fold.with_contrast(contrast), whole=matrices) for fold in folds]
 
     ranking_run = run.part(0, 0.75) if is_rated else run
     ranking = fit_ranking(data, matrices, folds, settings, memory, ranking_run)
@@ -91,7 +93,7 @@ def _fit_anew(
         contrast,
         gains,
         ranking.has_learned_rankers,
-        events_at_refit=len(data.records.events),
+        events_at_refit=data.event_count,
     )
     notes = tuple(ranking.notes)
     return Fitted(snapshot, trial, used, gains, notes, memory._asdict(), ranking.validation)
@@ -109,7 +111,7 @@ def _choose_contrast(
         return 1
 
     run.progress(0, "choosing settings")
-    return choose_contrast(folds, settings.model_dump(exclude_none=True), run.executor)
+    return choose_contrast(for_trials(folds), settings.model_dump(exclude_none=True), run.executor)
 
 
 def _fit_rating(data: TrainingSet, settings: DefaultSettings, run: Run) -> _Rating:

@@ -1,5 +1,6 @@
 """The sparse matrices that the ranking factors are fitted to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -29,21 +30,23 @@ class Matrices:
     """Which items have any."""
 
     @classmethod
-    def of(cls, data: TrainingSet) -> Self:
+    def of(cls, data: TrainingSet, known: Mapping[str, BothWays] = {}) -> Self:
+        """Return the data's matrices, given any of the `content` that is known already."""
         feedback = BothWays.of(data.users("interest"), data.item_count)
         content = {}
-        for setting, source in CONTENT_SOURCES.items():
-            if not _adds_nothing(data, setting):
-                matrix = data.items(source)
-                if data.encoding.trained_item_count > _SMALL_CATALOGUE:
-                    matrix = _with_shared_columns(matrix)
-                if len(matrix.indices):
-                    content[setting] = BothWays.of(matrix, matrix.indices.max() + 1)
+        for setting in CONTENT_SOURCES:
+            if matrix := known.get(setting) or _content_matrix(data, setting):
+                content[setting] = matrix
 
         trust = None
         if len(data.trust.indices):
             trust = BothWays.of(data.users("circle"), data.user_count)
         return cls(feedback, content, trust, feedback.columns.lengths > 0)
+
+    def of_part(self, part: TrainingSet) -> "Matrices":
+        """Return the matrices of the same catalogue with other feedback, and so other reviews."""
+        shared = {setting: each for setting, each in self.content.items() if setting != "reviews"}
+        return Matrices.of(part, shared)
 
     def of_items(self, is_kept: Mask) -> "Matrices":
         """Return the matrices in which only the marked items have entries."""
@@ -69,6 +72,16 @@ class Matrices:
     def sources(self) -> list[str]:
         """The settings that weigh the sources that the data has."""
         return [*self.content, "trust"] if self.trust else [*self.content]
+
+
+def _content_matrix(data: TrainingSet, setting: str) -> BothWays | None:
+    if _adds_nothing(data, setting):
+        return None
+
+    matrix = data.items(CONTENT_SOURCES[setting])
+    if data.encoding.trained_item_count > _SMALL_CATALOGUE:
+        matrix = _with_shared_columns(matrix)
+    return BothWays.of(matrix, matrix.indices.max() + 1) if len(matrix.indices) else None
 
 
 def _adds_nothing(data: TrainingSet, setting: str) -> bool:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from braid.changes import strengths_by_key
 from braid.model.sequence import SequenceModel
 from braid_trainer.evaluation.validation import (
     MAX_FOLDS,
@@ -120,7 +119,7 @@ def fit_ranking(
         continues = matrices.entry_count > _MAX_ENTRIES_TO_REFIT and not settings.iterations
         if continues:
             plan = replace(plan, sweeps=_SWEEPS_ON_THE_PAST)
-        trial = _fit_past(plan, future, run.part(0.4, 0.6))
+        trial = _fit_past(plan, future, matrices, run.part(0.4, 0.6))
         if continues:
             start = Vectors(trial.head.users.vectors, trial.head.items.vectors)
             plan = replace(plan, sweeps=_CONTINUED_SWEEPS, start=start)
@@ -184,17 +183,16 @@ def _hold_out_future(
     return _Future(validation, timelines, sequence_model)
 
 
-def _fit_past(plan: Plan, future: _Future, run: Run) -> Stages:
+def _fit_past(plan: Plan, future: _Future, whole: Matrices, run: Run) -> Stages:
     past = future.validation.train
     new_items = future.validation.new_items
-    return plan.fit(
-        past, Matrices.of(past), run, new_items, future.timelines, future.sequence_model
-    )
+    matrices = whole.of_part(past)
+    return plan.fit(past, matrices, run, new_items, future.timelines, future.sequence_model)
 
 
 def _learn_from_replay(trial: Stages, future: _Future, seed: int, run: Run) -> _Learned:
     past = future.validation.train
-    orders = temporal.Orders.of(future.timelines, strengths_by_key(past.records.event_types))
+    orders = temporal.Orders.of(future.timelines, past.strengths)
     examples = replayed_examples(trial.snapshot(past), future.validation, orders, seed)
     rankers, gains = learn_rankers(examples, trial, seed, run.executor)
     return _Learned(trial, rankers, len(examples.personal), gains)
@@ -225,7 +223,7 @@ def _learn_from_folds(
     is_affordable = folds[0].matrices.entry_count <= _MAX_ENTRIES_TO_REFIT
     for number in range(len(folds), MAX_FOLDS if is_random and is_affordable else 0):
         if len(examples) < _ENOUGH_EXAMPLES and (part := hold_out(data, plan.seed + number)):
-            examples += examples_of(Fold.of(part, plan.seed), number)
+            examples += examples_of(replace(folds[0], validation=part), number)
 
     run.progress(1, "learning the ranker")
     ranker = first.reranking.ranker

@@ -51,7 +51,7 @@ def replayed_examples(
     likings = future_likings(validation)
     likings = likings[~is_for_report(likings["user"])]
     questions = choose_questions(likings, step_starts(likings), _MAX_QUESTIONS, seed)
-    affordable = len(validation.train.records.events) // _EVENTS_PER_EXAMPLE
+    affordable = validation.train.event_count // _EVENTS_PER_EXAMPLE
     wanted_count = min(max(affordable, _MIN_WANTED_EXAMPLES), _MAX_QUESTIONS)
     wanted_per_question = wanted_count / max(len(questions), 1)
 

@@ -28,6 +28,9 @@ SIMILARITY_WEIGHTS = {
 """`python -m benchmarks similar` measures these."""
 
 _POSTINGS_PER_COLUMN = 100
+_MAX_QUERY_TERMS = 12_000_000
+"""In a large catalogue, items look for neighbours by their largest terms, so many in all."""
+_MIN_TERMS_PER_QUERY = 12
 _POPULAR_ITEM_COUNT = 400
 _POPULARITY_COLUMNS = [STATISTICS.index(name) for name in ("likers", "trend", "short trend")]
 _SHORTEST_PERIOD = 60 * MINUTE
@@ -50,6 +53,7 @@ def content_features(data: TrainingSet, executor: Executor) -> ContentFeatures:
 
     width = max(offsets[-1], found_by.indices.max(initial=0) + 1)
     postings = found_by.transposed(width).largest(_POSTINGS_PER_COLUMN)
+    queries = queries.largest(max(_MAX_QUERY_TERMS // queries.height, _MIN_TERMS_PER_QUERY))
     parts = executor.map(_with_neighbours, blocks(queries.indptr), rows, queries, postings)
     return ContentFeatures(CSRMatrix.stacked(parts), offsets, postings, dense, reads_new_terms=True)
 
@@ -110,15 +114,16 @@ def clock_of(pairs: Pairs) -> Clock:
 
 def item_statistics(data: TrainingSet, head: Head, withheld: Mask | None) -> ItemStatistics:
     """Return all items' statistics. In validation, the `withheld` items stand for new ones."""
-    clock = clock_of(data.pairs)
+    pairs = data.pairs
+    clock = clock_of(pairs)
     published = np.array([item.published for item in data.content.items], np.int64)
     new_since = _new_since(data, published)
     average_user = head.users.vectors.sum(0) / np.float32(max(data.user_count, 1))
 
     table = compute_statistics(
-        data.pairs,
-        owners=data.pairs["item"],
-        interest=data.encoding.interest.of(data.pairs),
+        pairs,
+        owners=pairs["item"],
+        interest=data.encoding.interest.of(pairs),
         appeal=head.items.vectors @ average_user,
         is_new=published > new_since if withheld is None else withheld,
         clock=clock,

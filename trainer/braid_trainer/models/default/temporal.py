@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from braid.arrays import Array, CSRMatrix, Mask, Vector, distinct, isin_sorted, packed
-from braid.changes import UNDATED, strengths_by_key
+from braid.changes import UNDATED
 from braid.model.index import Index
 from braid.model.item_statistics import Clock
 from braid.model.ranker import Ranker
@@ -22,7 +22,7 @@ UNTRAINED_TOGETHER_RANKER = Ranker.of_weights(
     {"same order": 8, "same visit": 2, "cooccurrence": 1, "factor cosine": 1, "likers": 0.3}
 )
 
-_MAX_TABLE_EVENTS = 10_000_000
+_MAX_TIMELINE_EVENTS = 10_000_000
 _TRANSITION_WINDOW = 3
 _TRANSITION_COUNT = 50
 _TRANSITION_PRIOR = 2
@@ -36,16 +36,23 @@ _MIN_CLUSTERED_ITEMS = 15_000  # With fewer, clusters save little and miss good 
 
 
 def timelines(data: TrainingSet) -> Sequences:
-    """Return each user's dated, positive events on the items that interest them."""
-    events = data.records.events
-    liked = data.pairs[data.encoding.interest.of(data.pairs) > 0]
-    keep = strengths_by_key(data.records.event_types)[events["type"]] > 0
+    """Return each user's dated, positive events on the items that interest them.
+
+    Of large data, only the latest events are read.
+    """
+    events = data.events
+    keep = data.strengths[events["type"]] > 0
     keep &= events["time"] != UNDATED
-    if len(liked) < len(data.pairs):
+    pairs = data.pairs
+    others = pairs[data.encoding.interest.of(pairs) <= 0]
+    if len(others):
         codes = packed(events["user"], events["item"])
-        keep &= isin_sorted(codes, packed(liked["user"], liked["item"]))
+        keep &= ~isin_sorted(codes, packed(others["user"], others["item"]))
 
     positions = np.flatnonzero(keep)
+    if len(positions) > _MAX_TIMELINE_EVENTS:
+        by_time = events["time"][positions].argpartition(-_MAX_TIMELINE_EVENTS)
+        positions = np.sort(positions[by_time[-_MAX_TIMELINE_EVENTS:]])
     order = positions[np.lexsort((events["time"][positions], events["user"][positions]))]
     starts = np.flatnonzero(np.diff(events["user"][order], prepend=-1))
     indptr = np.append(starts, len(order))
@@ -94,9 +101,8 @@ def temporal_tables(
     data: TrainingSet, sequences: Sequences, clock: Clock, executor: Executor
 ) -> Temporal:
     """Return the tables of successors and the repeat rates, as yet without a sequence model."""
-    sequences = sequences.latest(_MAX_TABLE_EVENTS)
     item_count = data.item_count
-    orders = Orders.of(sequences, strengths_by_key(data.records.event_types))
+    orders = Orders.of(sequences, data.strengths)
 
     visits = _baskets(sequences, clock, item_count)
     same_visit = neighbours.cooccurrence(visits, item_count, executor)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from braid.arrays import BothWays, CSRMatrix, Indices, Mask, Matrix, Vector
+from braid.arrays import CSRMatrix, Indices, Mask, Matrix, Vector
 from braid.changes import UNDATED
 from braid.kernels.ranks import ranks_of
 from braid.model.head import Head
@@ -105,23 +105,20 @@ class Fold:
     """A validation part, with the matrices that all the fits on it share."""
 
     validation: Validation
-    matrices: Matrices
+    whole: Matrices
+    """The matrices of all the data."""
     seed: int
 
-    @classmethod
-    def of(cls, validation: Validation, seed: int) -> Self:
-        return cls(validation, Matrices.of(validation.train), seed)
+    @cached_property
+    def matrices(self) -> Matrices:
+        return self.whole.of_part(self.validation.train)
 
     def with_contrast(self, contrast: float) -> "Fold":
         interest = self.validation.train.encoding.interest
         if contrast == interest.contrast:
             return self
         validation = self.validation.with_interest(replace(interest, contrast=contrast))
-        train = validation.train
-        feedback = BothWays.of(train.users("interest"), train.item_count)
-        has_feedback = feedback.columns.lengths > 0
-        matrices = replace(self.matrices, feedback=feedback, has_feedback=has_feedback)
-        return Fold(validation, matrices, self.seed)
+        return replace(self, validation=validation)
 
     @cached_property
     def task(self) -> _Task:

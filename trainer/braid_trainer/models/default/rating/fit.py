@@ -27,10 +27,8 @@ FACTORS = 14
 """With the two biases, that many fill one SIMD vector."""
 
 _MAX_LEVELS = 24
-_MIN_SWEEPS = 48
-_MAX_SWEEPS = 200
-_WORK_BUDGET = 60_000_000
-"""The work of all the sweeps together, where one rating in one sweep counts 1."""
+_SWEEPS_BY_WORK = {300_000: 200, 1_250_000: 48, 5_000_000: 48, 10_000_000: 24}
+"""The length of the chain by the work of one sweep, in which a rating counts 1."""
 _PUBLISHED_PER_SAMPLED_FACTOR = 2
 _FOLD_IN_VARIANCE_FACTOR = 2
 """A row that is folded in gets a wider prior, to make up for the error in its features' effects."""
@@ -109,8 +107,9 @@ def usual_sweeps(data: TrainingSet) -> int:
     """
     word_count = len(data.content.word_counts.indices)
     row_count = data.user_count + data.encoding.trained_item_count
-    work_per_sweep = len(data.pairs) + word_count // 4 + 8 * row_count
-    return int(np.clip(_WORK_BUDGET / work_per_sweep, _MIN_SWEEPS, _MAX_SWEEPS))
+    work_per_sweep = data.pair_count + word_count // 4 + 8 * row_count
+    works, sweeps = np.log(list(_SWEEPS_BY_WORK.items())).T
+    return round(float(np.exp(np.interp(np.log(work_per_sweep), works, sweeps))))
 
 
 def _ordinal_scale(ratings: Vector) -> tuple[Vector, Vector]:

@@ -11,7 +11,6 @@ from braid.kernels.sequence import gap_buckets
 from braid.model.sequence import SequenceModel, weigh_content
 from braid_trainer.models.default.sequence.batches import epoch_batches
 from braid_trainer.models.default.sequence.hyperparameters import (
-    MAX_EVENTS,
     Hyperparameters,
     choose_hyperparameters,
 )
@@ -56,7 +55,6 @@ def fit_sequence(
     if sequences.items.max(initial=-1) >= content.height:
         raise ValueError("The content needs a row for each item that has events.")
 
-    sequences = sequences.latest(MAX_EVENTS)
     sequences = sequences.where((sequences.lengths > 1).repeat(sequences.lengths))
     settings = settings or choose_hyperparameters(sequences)
     content = weigh_content(content)

@@ -6,8 +6,6 @@ import numpy as np
 
 from braid_trainer.models.default.sequence.sequences import Sequences
 
-MAX_EVENTS = 10_000_000
-"""Only this many of the latest events are read."""
 MAX_EXAMPLES = 20_000_000
 """The most transitions that a fit trains on, counting every epoch of every member."""
 ENSEMBLE_SIZE = 3
@@ -18,6 +16,8 @@ LONG_HISTORY_TRANSITIONS = 30
 LARGE_BASKET_SIZE = 4
 TRANSITIONS_PER_CLUSTER = 2700
 MAX_CLUSTERS = 256
+MAX_CLUSTERS_TIMES_ITEMS = 20_000_000
+"""Each epoch weighs every item as a negative for every cluster."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def choose_hyperparameters(sequences: Sequences) -> Hyperparameters:
     which have little order to learn.
     """
     transitions = max(sequences.transitions, 1)
-    items = np.count_nonzero(np.bincount(sequences.items))
+    items = int(np.count_nonzero(np.bincount(sequences.items)))
     baskets = sequences.basket_size > LARGE_BASKET_SIZE
     dense = transitions > DENSE_TRANSITIONS_PER_ITEM * items and not baskets
     long = transitions > LONG_HISTORY_TRANSITIONS * np.count_nonzero(sequences.lengths)
@@ -64,6 +64,8 @@ def choose_hyperparameters(sequences: Sequences) -> Hyperparameters:
     one_is_enough = dense or long or baskets or transitions > MAX_ENSEMBLE_TRANSITIONS
     members = 1 if one_is_enough else ENSEMBLE_SIZE
     epochs = 12 if dense else np.interp(transitions, [10_000, 100_000, 400_000], [8, 6, 4])
+    affordable_clusters = max(MAX_CLUSTERS_TIMES_ITEMS // max(items, 1), 1)
+    clusters = min(transitions // TRANSITIONS_PER_CLUSTER, MAX_CLUSTERS, affordable_clusters)
     return Hyperparameters(
         members=members,
         epochs=float(min(epochs, MAX_EXAMPLES / (members * transitions))),
@@ -74,7 +76,7 @@ def choose_hyperparameters(sequences: Sequences) -> Hyperparameters:
         input_dropout=0.1 if dense else 0.2,
         query_dropout=0.0 if dense else 0.15,
         negatives=256 if large else 384,
-        clusters=min(transitions // TRANSITIONS_PER_CLUSTER, MAX_CLUSTERS) if large else 1,
+        clusters=clusters if large else 1,
         exclude_seen=sequences.repeat_share < 0.01,
         start_from_cooccurrence=large,
     )

@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 
 from braid.arrays import Mask, Matrix
-from braid.kernels.sequence import add_rows, rectify, recur
+from braid.kernels.sequence import add_embeddings, rectify, recur
 from braid.kernels.sequence_training import normalize_backward, recur_backward, scatter_rows
 from braid.model.sequence import Encoder, normalized
 from braid_trainer.models.default.sequence.batches import Batch
@@ -23,8 +23,8 @@ def forward(
     `stream` holds the input items' vectors, and is overwritten. The function returns their
     gradient, and writes that of the weights to its second argument, which must start as zeros.
     """
-    add_rows(encoder.type_vectors, batch.event_types, stream)
-    add_rows(encoder.gap_vectors, batch.gaps, stream)
+    add_embeddings(encoder.type_vectors, batch.event_types, stream)
+    add_embeddings(encoder.gap_vectors, batch.gaps, stream)
     layers = []
     for block in range(len(encoder.gate_weights)):
         layers.append(_add_recurrence(encoder, block, stream, batch.starts))

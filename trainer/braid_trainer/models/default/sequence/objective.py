@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from braid.arrays import CSRMatrix, Indices, Matrix, Vector
-from braid.kernels.sequence import add_content
+from braid.kernels.row_sums import add_rows
 from braid.kernels.sequence_training import (
     assign_slots,
     exclude_seen,
@@ -64,7 +64,7 @@ class Objective:
         inputs, targets = slots[len(batch.negatives) :].reshape(2, -1)
         content = self._content.take(items)
         sums = parameters.own_vectors.take(items, axis=0)
-        add_content(content, parameters.term_vectors, sums)
+        add_rows(*content, parameters.term_vectors, sums)
         vectors, norms = normalized(sums, 1.0)
 
         stream = vectors.take(inputs, axis=0)

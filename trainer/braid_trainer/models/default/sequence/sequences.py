@@ -73,15 +73,3 @@ class Sequences(NamedTuple):
         starts = (np.diff(kept, prepend=-2) > 1) | (np.diff(users[kept], prepend=-1) != 0)
         indptr = np.append(np.flatnonzero(starts), len(kept))
         return Sequences(indptr, self.items[kept], self.event_types[kept], self.times[kept])
-
-    def latest(self, count: int) -> "Sequences":
-        """Return the same users with only the `count` latest events of all."""
-        surplus = len(self.items) - count
-        if surplus <= 0:
-            return self
-
-        cutoff = np.partition(self.times, surplus)[surplus]
-        keep = self.times > cutoff
-        tied = np.flatnonzero(self.times == cutoff)
-        keep[tied[: count - np.count_nonzero(keep)]] = True
-        return self.where(keep)

@@ -91,7 +91,7 @@ def fit(data: TrainingSet, settings: WmfSettings, run: Run) -> Fitted:
 def _feedback_tunables(data: TrainingSet) -> dict[str, Tunable]:
     """Return the hyperparameters that every preset tunes, with starts that suit the data."""
     cell_count = data.user_count * int(np.count_nonzero(data.encoding.user_counts))
-    density = len(data.pairs) / max(cell_count, 1)
+    density = data.pair_count / max(cell_count, 1)
 
     # The fuller the matrix is, the more an empty cell says.
     unseen_confidence = float(np.clip(0.8 * np.sqrt(density), 0.005, 0.2))
