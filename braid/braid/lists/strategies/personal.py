@@ -27,6 +27,7 @@ _OWN_CANDIDATES = 40
 # The more items there are, the more of them come close to the best, so retrievers look wider.
 _ITEMS_PER_BREADTH = 50_000
 _MAX_BREADTH = 7
+_MAX_BREADTH_WITH_SEQUENCE = 3  # The sequence model alone finds nearly all of the best.
 
 _SPREAD_SAMPLE_SIZE = 256
 
@@ -46,7 +47,9 @@ class Personal:
         if not self.scorer.ranker:
             return [partial(by_factors, count=length + _VECTOR_CANDIDATES + length // 4)]
 
-        breadth = min(max(model.state.item_count // _ITEMS_PER_BREADTH, 1), _MAX_BREADTH)
+        temporal = model.reranking.temporal
+        max_breadth = _MAX_BREADTH_WITH_SEQUENCE if temporal and temporal.sequence else _MAX_BREADTH
+        breadth = min(max(model.state.item_count // _ITEMS_PER_BREADTH, 1), max_breadth)
         by_vectors = length + breadth * _VECTOR_CANDIDATES
         by_tables = int(breadth**1.5) * _TABLE_CANDIDATES + length // 3
         by_history: list[Retriever] = [
@@ -54,7 +57,6 @@ class Personal:
             partial(model.similarities.neighbours, history_of(model, user), count=by_tables),
         ]
 
-        temporal = model.reranking.temporal
         retrievers: list[Retriever] = []
         if temporal is None:
             retrievers = [partial(by_factors, count=by_vectors), *by_history]

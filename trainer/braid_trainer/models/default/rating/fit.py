@@ -27,7 +27,7 @@ FACTORS = 14
 """With the two biases, that many fill one SIMD vector."""
 
 _MAX_LEVELS = 24
-_SWEEPS_BY_WORK = {300_000: 200, 1_250_000: 48, 5_000_000: 48, 10_000_000: 24}
+_SWEEPS_BY_WORK = {300_000: 200, 1_250_000: 48, 25_000_000: 48, 100_000_000: 24}
 """The length of the chain by the work of one sweep, in which a rating counts 1."""
 _PUBLISHED_PER_SAMPLED_FACTOR = 2
 _FOLD_IN_VARIANCE_FACTOR = 2
