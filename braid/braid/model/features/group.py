@@ -43,6 +43,11 @@ def is_dated(reranking: Reranking) -> bool:
     return reranking.temporal is not None
 
 
+def is_undated(reranking: Reranking) -> bool:
+    """Return whether the factors and the content have to stand in for the order of events."""
+    return reranking.temporal is None
+
+
 @cache
 def all_groups() -> tuple[FeatureGroup, ...]:
     """Return the group of each module in this package."""
