@@ -30,8 +30,7 @@ _NO_FACTORS = np.empty(0)
 def pairs(events: Events, strengths: Vector) -> Pairs:
     """Return one row for each user and item, leaving out those that have only neutral events."""
     out = np.empty(len(events), PAIR)
-    out.resize(combine(events, strengths, out), refcheck=False)
-    return out
+    return out[: combine(events, strengths, out)]
 
 
 def _common_maximum(users: Array, values: Array) -> float:

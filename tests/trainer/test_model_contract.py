@@ -15,7 +15,7 @@ from braid.lists.warm_up import warm_up
 from braid.live.state import State
 from braid.model import format as snapshot_format
 from braid_trainer import executor, models
-from braid_trainer.evaluation.report import judge
+from braid_trainer.evaluation.report import judge, judge_trial
 from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.models.contract import Run
 from braid_trainer.training_set import TrainingSet
@@ -31,9 +31,11 @@ pytestmark = pytest.mark.parametrize("model", models.NAMES)
 def fit(model, records, threads=1, tuned=True, **given):
     data = TrainingSet.of(records)
     validation = hold_out(data, 0) if tuned else None
+    trials = [None]
     with executor.threads(threads) as pool:
-        fitted = models.fit(model, data, models.parse_settings(model, given), Run(pool, validation))
-    return fitted, judge(data, validation, fitted)
+        run = Run(pool, validation, on_trial=lambda *trial: trials.append(judge_trial(*trial)))
+        fitted = models.fit(model, data, models.parse_settings(model, given), run)
+    return fitted, judge(data, trials[-1], fitted)
 
 
 @cache

@@ -171,9 +171,9 @@ def test_a_model_that_beats_the_baseline_but_not_the_active_one_waits_for_an_era
     )
 
 
-def fit_after(ledger, earlier=None):
+def fit_after(ledger, earlier=None, on_trial=lambda trial, validation: None):
     data = TrainingSet.of(ledger.training_data())
-    run = Run(SERIAL, hold_out(data, 0))
+    run = Run(SERIAL, hold_out(data, 0), on_trial=on_trial)
     if earlier:
         run = replace(run, previous=earlier.memory, start=earlier.snapshot)
     return models.fit("braid", data, models.parse_settings("braid", GIVEN), run)
@@ -199,8 +199,7 @@ def test_a_continuation_rates_new_users_and_items_though_rows_and_words_have_mov
     for item in range(ITEMS, ITEMS + 30):
         ledger.item(item, text=f"novel {WORDS[3]}", tags=["novel", "subject-3"])
 
-    fitted = fit_after(ledger, undated_library)
-    assert fitted.trial is None
+    fitted = fit_after(ledger, undated_library, lambda *_: pytest.fail("it was fitted anew"))
     recommender = serve(ledger, fitted)
     items = np.array([*range(8), ITEMS], np.int32)
     is_own = subject(np.arange(USERS))[:, None] == [*subject(items[:-1]), 3]
@@ -213,8 +212,9 @@ def test_a_continuation_rates_new_users_and_items_though_rows_and_words_have_mov
 
 
 def test_a_site_whose_events_became_dated_learns_its_rankers_anew(undated_library):
-    fitted = fit_after(library(), undated_library)
-    assert fitted.validation.future is not None
+    splits = []
+    fitted = fit_after(library(), undated_library, lambda _, split: splits.append(split))
+    assert splits[0].future is not None
     assert fitted.snapshot.reranking.temporal
 
 
@@ -225,7 +225,9 @@ def test_a_site_that_had_too_few_examples_tries_again_to_learn_its_rankers():
             ledger.event(user, user + 2 * step, time=UNDATED)
     first = fit_after(ledger)
     assert not first.memory["has_learned_rankers"]
-    assert fit_after(ledger, first).trial
+    trials = []
+    fit_after(ledger, first, lambda trial, _: trials.append(trial))
+    assert trials
 
 
 @pytest.mark.parametrize("is_backfill", [False, True])

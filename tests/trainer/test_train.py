@@ -31,10 +31,12 @@ def spoil(monkeypatch):
         return replace(snapshot, ranking=replace(snapshot.ranking, users=users))
 
     def by(factor):
-        def spoiled(*arguments):
-            fitted = fit(*arguments)
-            trial = scaled(fitted.trial, factor)
-            return replace(fitted, snapshot=scaled(fitted.snapshot, factor), trial=trial)
+        def spoiled(model, data, settings, run):
+            def on_trial(trial, validation):
+                run.on_trial(scaled(trial, factor), validation)
+
+            fitted = fit(model, data, settings, replace(run, on_trial=on_trial))
+            return replace(fitted, snapshot=scaled(fitted.snapshot, factor))
 
         monkeypatch.setattr(models, "fit", spoiled)
 

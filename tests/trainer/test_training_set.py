@@ -33,6 +33,7 @@ def test_a_held_out_pair_takes_its_review_with_it():
 
 def test_a_large_part_of_a_part_keeps_its_arrays_only_while_they_are_in_use(monkeypatch):
     monkeypatch.setattr(event_set, "_MAX_KEPT_BYTES", 0)
+    monkeypatch.setattr(event_set, "_EVENTS_PER_BLOCK", 2)
     data = reviewed_by_three()
     part = data.with_events(np.array([False, True, True])).with_events(np.array([False, True]))
     pairs = part.pairs

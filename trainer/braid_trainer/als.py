@@ -9,24 +9,11 @@ from braid_trainer.executor import Executor, blocks
 
 OVERSHOOT = 1.5
 """This stride (over-relaxation) anticipates the other side's move, and saves 4 sweeps in 10."""
+_MAX_ROWS_AT_ONCE = 1_000_000  # The parts of a result take memory until they are joined.
 
 
 def _row_blocks(table: Matrix) -> list[slice]:
     return blocks(np.zeros(len(table) + 1, np.int64))
-
-
-def _stacked(parts: list[Matrix]) -> Matrix:
-    """Return the parts one under another. It empties the list, so that each is freed in turn."""
-    if len(parts) == 1:
-        return parts.pop()
-
-    end = sum(map(len, parts))
-    table = np.empty((end, parts[0].shape[1]), parts[0].dtype)
-    while parts:
-        part = parts.pop()
-        table[end - len(part) : end] = part
-        end -= len(part)
-    return table
 
 
 def _gram_block(block: slice, table: Matrix) -> Matrix:
@@ -46,7 +33,12 @@ def _rotate_block(block: slice, table: Matrix, basis: Matrix) -> Matrix:
 
 def rotate(executor: Executor, table: Matrix, basis: Matrix) -> Matrix:
     """Return `table @ basis`, computed in blocks."""
-    return _stacked(executor.map(_rotate_block, _row_blocks(table), table, basis))
+    rotated = np.empty((len(table), basis.shape[1]), np.result_type(table, basis))
+    for start in range(0, len(table), _MAX_ROWS_AT_ONCE):
+        rows = slice(start, start + _MAX_ROWS_AT_ONCE)
+        parts = executor.map(_rotate_block, _row_blocks(table[rows]), table[rows], basis)
+        np.concatenate(parts, out=rotated[rows])
+    return rotated
 
 
 def _solve_block(
@@ -87,6 +79,7 @@ def solve(
     base: Matrix | None = None,
     steps: int = 3,
     stride: float = 1,
+    out: Matrix | None = None,
 ) -> Matrix:
     """Return the rows x after `steps` conjugate-gradient steps from `start` towards solving
 
@@ -95,7 +88,7 @@ def solve(
     where j runs over a row's entries, and f_j is the entry's row of `table`. `shared` is the
     precision, plus a Gram matrix if there is one, as a diagonal or a full matrix. `base` is the
     precision times each row's prior mean. Each row moves `stride` times as far as the steps took
-    it; below 2, that never raises its objective.
+    it; below 2, that never raises its objective. The result goes to `out`, which may be `start`.
     """
     basis = None
     if shared.ndim == 2:
@@ -107,4 +100,5 @@ def solve(
     if base is None:
         base = start[:0]
     arguments = (entries, table, diagonal, basis, base, start, steps, stride)
-    return _stacked(executor.map(_solve_block, blocks(entries.indptr), *arguments))
+    parts = executor.map(_solve_block, blocks(entries.indptr), *arguments)
+    return np.concatenate(parts, out=out)

@@ -6,15 +6,19 @@ no caller holds it.
 """
 
 import weakref
+from bisect import bisect_left
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
 from braid.arrays import Array, Mask, Vector
 from braid.changes import Events
-from braid.feedback import Pairs, pairs
+from braid.feedback import PAIR, Pairs
+from braid.kernels.pairs import combine
 
 _MAX_KEPT_BYTES = 400_000_000
+_EVENTS_PER_BLOCK = 100_000
 
 
 class _Recomputable:
@@ -52,7 +56,7 @@ class EventSet:
 
     @property
     def pairs(self) -> Pairs:
-        return self._pairs.get(lambda: pairs(self.events, self.strengths))
+        return self._pairs.get(self._combine)
 
     def where(self, kept: Mask) -> "EventSet":
         """Return the set of those of `events` that a mask marks."""
@@ -61,3 +65,18 @@ class EventSet:
             among_all[self._kept] = kept
             kept = among_all
         return EventSet(self._all_events, self.strengths, kept)
+
+    def _combine(self) -> Pairs:
+        """Return the pairs. The events are picked a block at a time, and so never all copied."""
+        users = self._all_events["user"]
+        starts = [bisect_left(users, user) for user in users[::_EVENTS_PER_BLOCK]]
+
+        combined = np.empty(self._count, PAIR)
+        count = 0
+        for start, stop in pairwise([*starts, len(users)]):
+            events = self._all_events[start:stop]
+            if self._kept is not None:
+                events = events.compress(self._kept[start:stop])
+            count += combine(events, self.strengths, combined[count:])
+        combined.resize(count, refcheck=False)
+        return combined

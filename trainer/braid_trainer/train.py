@@ -14,8 +14,8 @@ from braid.settings import Settings
 from braid.store import Claim, SnapshotInfo, Store
 from braid_trainer import models
 from braid_trainer.evaluation.newest import hold_out_newest
-from braid_trainer.evaluation.report import Rival, judge
-from braid_trainer.evaluation.validation import hold_out
+from braid_trainer.evaluation.report import Rival, judge, judge_trial
+from braid_trainer.evaluation.validation import Validation, hold_out
 from braid_trainer.executor import Executor, threads
 from braid_trainer.memory import releasing
 from braid_trainer.models.contract import Fitted, Progress, Run
@@ -76,14 +76,20 @@ def train(
     # The newest events are kept from the model, so that the gate can judge that very model.
     rival = predecessor.rival
     earlier_data = rival.newest.train if rival else data
-    validation = hold_out(earlier_data, parsed.seed)
+    trial = None
+
+    def on_trial(snapshot: Snapshot, validation: Validation) -> None:
+        nonlocal trial
+        trial = judge_trial(_checked(snapshot), validation)
+
     with executor_for(config) as executor:
         start = predecessor.start if resume.memory else None
-        run = Run(executor, validation, progress, resume.memory, start)
+        validation = hold_out(earlier_data, parsed.seed)
+        run = Run(executor, validation, progress, resume.memory, start, on_trial)
         fitted = _fit(model, earlier_data, parsed, run.part(0.05, 0.85))
 
         progress(0.85, "validating")
-        report, verdict = judge(data, validation, fitted, rival)
+        report, verdict = judge(data, trial, fitted, rival)
 
         snapshot = fitted.snapshot
         if earlier_data.event_count < (1 - _MAX_UNFITTED_SHARE) * data.event_count:
@@ -149,9 +155,14 @@ def _refusals_since(store: Store, active: SnapshotInfo, given: Mapping[str, Any]
 
 def _fit(model: str, data: TrainingSet, settings: ModelSettings, run: Run) -> Fitted:
     fitted = models.fit(model, data, settings, run)
-    if not all(map(snapshot_format.is_finite, filter(None, [fitted.snapshot, fitted.trial]))):
-        raise BraidError("the model is not finite, so it was not published; check its settings")
+    _checked(fitted.snapshot)
     return fitted
+
+
+def _checked(snapshot: Snapshot) -> Snapshot:
+    if not snapshot_format.is_finite(snapshot):
+        raise BraidError("the model is not finite, so it was not published; check its settings")
+    return snapshot
 
 
 def _stand_in_for_validation(report: dict[str, Any], continued: SnapshotInfo | None) -> None:

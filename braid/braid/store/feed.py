@@ -132,15 +132,23 @@ def read_changes(connection: sa.Connection, since: int, back_to: int | None = No
     if back_to is not None:
         since = back_to
 
-    touched = sorted(_USERS.all(connection, since=since))
-    reloaded = [key for key, _, last_reload, _ in touched if last_reload > since]
+    user_ids = {}
+    user_attributes = {}
+    reloaded = []
+    for key, id, last_reload, attributes in _USERS.run(connection, since=since):
+        user_ids[key] = id
+        user_attributes[key] = orjson.loads(attributes) if attributes else _NO_ATTRIBUTES
+        if last_reload > since:
+            reloaded.append(key)
+
+    reloaded.sort()
     if since:
-        extended = [key for key, _, last_reload, _ in touched if last_reload <= since]
+        extended = sorted(user_ids.keys() - reloaded)
         new_events = _merge_by_user(
             _read_events(connection, reloaded, 0), _read_events(connection, extended, since)
         )
     else:
-        new_events = _read_events(connection, [key for key, *_ in touched], 0)
+        new_events = _read_events(connection, sorted(user_ids), 0)
 
     present = now()
     item_rows = _ITEMS.run(connection, since=since)
@@ -148,11 +156,8 @@ def read_changes(connection: sa.Connection, since: int, back_to: int | None = No
     return Changes(
         latest.number,
         read_types(connection),
-        users={key: id for key, id, _, _ in touched},
-        user_attributes={
-            key: orjson.loads(attributes) if attributes else _NO_ATTRIBUTES
-            for key, _, _, attributes in touched
-        },
+        users=user_ids,
+        user_attributes=user_attributes,
         items=changed_items,
         events=new_events,
         reloaded=np.array(reloaded, np.int32),

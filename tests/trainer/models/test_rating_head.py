@@ -65,7 +65,7 @@ def site(*sources):
 def train(records, iterations=60, **given):
     data = TrainingSet.of(records)
     head = fit_rating(data, Run(SERIAL, None), iterations=iterations, **given)
-    return Fitted(data.snapshot(rating=head), None, {})
+    return Fitted(data.snapshot(rating=head), {})
 
 
 def rmse(ledger, fitted, users, items, unit=1):

@@ -4,7 +4,6 @@ from braid_trainer.evaluation.validation import hold_out
 from braid_trainer.executor import SERIAL
 from braid_trainer.models.contract import Run
 from braid_trainer.models.default import sampled_search, trials, tuning
-from braid_trainer.models.default.matrices import Matrices
 from braid_trainer.models.default.trials import Fold
 from braid_trainer.training_set import TrainingSet
 from tests.trainer.library import USERS, library
@@ -15,7 +14,7 @@ def fold(monkeypatch):
     monkeypatch.setattr(sampled_search, "_MAX_PAIRS", 1_000)
     monkeypatch.setattr(sampled_search, "_SAMPLE_PAIRS", 800)
     data = TrainingSet.of(library().training_data())
-    return Fold(hold_out(data, 0), Matrices.of(data), 0)
+    return Fold(hold_out(data, 0), {}, 0)
 
 
 @pytest.mark.parametrize("is_better", [True, False])

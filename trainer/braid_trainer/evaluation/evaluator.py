@@ -105,8 +105,8 @@ class Evaluator:
         if self._validation.future is not None:
             baselines["trending"] = "trending"
 
-        evaluation = self._measure(snapshots, baselines, lists)
         bias_errors = _bias_errors(self._validation.train, self._rated)
+        evaluation = self._measure(snapshots, baselines, lists)
         evaluation.baselines["biases"] = Metrics(errors=bias_errors)
         return evaluation
 
@@ -233,8 +233,9 @@ def _bias_errors(data: TrainingSet, rated: list[Pairs]) -> Array:
     if not scale or not rated:
         return np.empty(0)
 
-    ratings, is_rated = encoding.feedback("ratings", data.pairs)
-    train = data.pairs[is_rated]
+    train = data.pairs
+    ratings, is_rated = encoding.feedback("ratings", train)
+    train = train[is_rated]
     residuals = ratings[is_rated].astype(np.float64) - scale.mean
     biases = {"user": np.zeros(encoding.user_keys[-1] + 1), "item": np.zeros(data.item_count)}
     for _ in range(_BIAS_ITERATIONS):

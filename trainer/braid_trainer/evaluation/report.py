@@ -28,29 +28,38 @@ class Judgement(NamedTuple):
     verdict: Verdict
 
 
-def judge(
-    data: TrainingSet, validation: Validation | None, fitted: Fitted, rival: Rival | None = None
-) -> Judgement:
-    """Measure a model against the baselines and its rival, and return the report and the verdict.
+class TrialResult(NamedTuple):
+    scores: dict[str, Any]
+    """The report's `validation`."""
+    below_baseline: str | None
+    """How the model is clearly worse than a baseline, if it is."""
 
-    A model that has no trial meets the baselines on the rival's events.
+
+def judge_trial(trial: Snapshot, validation: Validation) -> TrialResult:
+    """Measure a model that was fitted on `validation.train` against the baselines."""
+    reported = validation.reported()
+    return _against_baselines(reported, _evaluate(reported, trial))
+
+
+def judge(
+    data: TrainingSet, trial: TrialResult | None, fitted: Fitted, rival: Rival | None = None
+) -> Judgement:
+    """Measure a model against its rival, and return the report and the verdict.
+
+    A model that had no trial meets the baselines on the rival's events.
     """
-    validation = fitted.validation or validation
-    scores = None
+    scores, below_baseline = trial or (None, None)
     comparison = None
-    below_baseline = None
     below_active = None
     active_is_poor = False
-
-    if validation and fitted.trial:
-        reported = validation.reported()
-        scores, below_baseline = _against_baselines(reported, _evaluate(reported, fitted.trial))
 
     if rival:
         evaluation = _evaluate(rival.newest, fitted.snapshot, active=rival.snapshot)
         comparison, below_active = _against_active(rival, evaluation)
         if comparison["model"]:
-            active_is_poor = bool(_against_baselines(rival.newest, evaluation, "active")[1])
+            active_is_poor = bool(
+                _against_baselines(rival.newest, evaluation, "active").below_baseline
+            )
             if not scores:
                 scores, below_baseline = _against_baselines(rival.newest, evaluation)
 
@@ -85,8 +94,7 @@ def _evaluate(validation: Validation, new: Snapshot, **others: Snapshot) -> Eval
 
 def _against_baselines(
     validation: Validation, evaluation: Evaluation, name: str = "new"
-) -> tuple[dict[str, Any], str | None]:
-    """Return the report's `validation`, and how the named model is clearly worse, if it is."""
+) -> TrialResult:
     model = evaluation.models[name]
     baselines = evaluation.baselines
     list_name = max(baselines, key=lambda baseline: baselines[baseline].ndcg.sum())
@@ -102,7 +110,7 @@ def _against_baselines(
         "baseline_list": list_name,
     }
     below_lists = shortfall(model, lists, list_name)
-    return scores, below_lists or shortfall(model, ratings, "user and item biases")
+    return TrialResult(scores, below_lists or shortfall(model, ratings, "user and item biases"))
 
 
 def _against_active(rival: Rival, evaluation: Evaluation) -> tuple[dict[str, Any], str | None]:

@@ -24,6 +24,12 @@ class Run:
     """The `Fitted.memory` of the last training, or None if it is time to tune afresh."""
     start: Snapshot | None = None
     """The last training's snapshot, if the model may continue from what that learned."""
+    on_trial: Callable[[Snapshot, Validation], None] = lambda trial, validation: None
+    """It is given the model as fitted on some `validation.train`, for the report and the gate.
+
+    That comes before the fit on all the data, so that the two need not be in memory together. A
+    model that continues from `start` has no trial, since that was fitted on the held-out pairs.
+    """
 
     def part(self, start: float, stop: float) -> Self:
         """Return the run for one step, whose progress from 0 to 1 covers `start` to `stop`."""
@@ -40,11 +46,6 @@ class Fitted:
 
     snapshot: Snapshot
     """The model fitted on all the data."""
-    trial: Snapshot | None
-    """The same model fitted on `run.validation.train`, for the report and the quality gate.
-
-    A model that continues from `run.start` has none, since that was fitted on the held-out pairs.
-    """
     settings: Mapping[str, Any]
     """The settings that were used, whether they were given or chosen."""
     help: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
@@ -53,5 +54,3 @@ class Fitted:
     """Sentences for the report, such as that a source was missing."""
     memory: Mapping[str, Any] = field(default_factory=dict)
     """JSON that lets the next training skip the search."""
-    validation: Validation | None = None
-    """The split that `trial` was fitted on, if the model chose another than the run's."""

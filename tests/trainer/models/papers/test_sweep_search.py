@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -35,7 +36,7 @@ def publish(data, error):
     return data.snapshot(rating=Head(users, items))
 
 
-def search(validated=True, previous=None, **given):
+def search(validated=True, previous=None, on_trial=lambda trial, validation: None, **given):
     """Tune a model whose error is least with up = 9, down = 1/2, its text, and 4 sweeps.
 
     Returns the outcome, and for each fit whether it was given all the data.
@@ -60,6 +61,7 @@ def search(validated=True, previous=None, **given):
     )
     validation = hold_out(DATA, 0) if validated else None
     run = Run(SERIAL, validation, lambda fraction, stage: progress.append(fraction), previous)
+    run = replace(run, on_trial=on_trial)
     fitted = fit_by_search(model, DATA, Settings(**given), run)
 
     assert progress == sorted(progress)
@@ -80,9 +82,10 @@ def test_the_best_settings_and_sweeps_are_found_and_only_the_last_fit_sees_all_t
 
 
 def test_what_is_given_is_neither_tuned_nor_stopped_early():
-    fitted, _ = search(up=2, iterations=11)
+    trials = []
+    fitted, _ = search(on_trial=lambda trial, _: trials.append(trial), up=2, iterations=11)
     assert chosen(fitted) == [2, 0.5, 11]
-    assert np.array_equal(fitted.trial.rating.users.vectors, fitted.snapshot.rating.users.vectors)
+    assert np.array_equal(trials[0].rating.users.vectors, fitted.snapshot.rating.users.vectors)
 
 
 def test_the_next_training_skips_the_search_unless_other_settings_are_open():
@@ -98,9 +101,8 @@ def test_the_next_training_skips_the_search_unless_other_settings_are_open():
 
 
 def test_without_validation_the_starting_values_apply():
-    fitted, saw_all_data = search(validated=False)
+    fitted, saw_all_data = search(validated=False, on_trial=lambda *_: pytest.fail("a trial"))
     assert chosen(fitted) == [1, 2, 2]
-    assert fitted.trial is None
     assert fitted.memory == {}
     assert saw_all_data == [True]
 

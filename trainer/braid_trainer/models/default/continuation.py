@@ -19,8 +19,8 @@ from braid_trainer.executor import Executor
 from braid_trainer.models.contract import Fitted, Run
 from braid_trainer.models.default import tables, temporal
 from braid_trainer.models.default.factors import Vectors
-from braid_trainer.models.default.matrices import Matrices
 from braid_trainer.models.default.memory import Memory
+from braid_trainer.models.default.overview import Overview
 from braid_trainer.models.default.plan import Plan, Rankers, Stages
 from braid_trainer.models.default.rating.fit import fit_rating
 from braid_trainer.models.default.rating.update import can_update, updated_rating
@@ -34,7 +34,7 @@ _NOTE = "This model continues from the last one, and keeps its settings and rank
 
 
 def continue_from(
-    start: Snapshot, memory: Memory, data: TrainingSet, matrices: Matrices, run: Run
+    start: Snapshot, memory: Memory, data: TrainingSet, overview: Overview, run: Run
 ) -> Fitted:
     """Return the model of `data`, given a snapshot of earlier data and its training's memory."""
     event_count = data.event_count
@@ -44,7 +44,7 @@ def continue_from(
         memory = memory._replace(events_at_refit=event_count)
 
     sweeps = _SWEEPS_AT_REFIT if is_refit else _SWEEPS
-    stages = _continue_ranking(start, memory, data, matrices, sweeps, run.part(0, 0.8))
+    stages = _continue_ranking(start, memory, data, overview, sweeps, run.part(0, 0.8))
 
     rating: Head | None = None
     if start.rating and not is_refit and can_update(start, data):
@@ -60,11 +60,11 @@ def continue_from(
         )
 
     snapshot = stages.snapshot(data, rating)
-    return Fitted(snapshot, None, memory.settings, memory.gains, (_NOTE,), memory._asdict())
+    return Fitted(snapshot, memory.settings, memory.gains, (_NOTE,), memory._asdict())
 
 
 def _continue_ranking(
-    start: Snapshot, memory: Memory, data: TrainingSet, matrices: Matrices, sweeps: int, run: Run
+    start: Snapshot, memory: Memory, data: TrainingSet, overview: Overview, sweeps: int, run: Run
 ) -> Stages:
     assert start.ranking
     assert start.reranking
@@ -92,7 +92,7 @@ def _continue_ranking(
             items=rows_or_zeros(start.ranking.items.vectors, np.arange(data.item_count)),
         ),
     )
-    stages = plan.fit(data, matrices, run, None, timelines, sequence_model)
+    stages = plan.fit(data, overview.matrices(data), run, None, timelines, sequence_model)
     return Rankers.of(start.reranking).put_in(stages)
 
 

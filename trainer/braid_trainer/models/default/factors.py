@@ -134,12 +134,12 @@ class _Factorisation:
     def _prepare_users(self, matrices: Matrices) -> None:
         self.users = self._zero_vectors(matrices.feedback.rows)
         self.user_entries = self._entries_on_items(matrices.feedback.rows, self.user_term)
-        self.trusted = self.users[:0]
+        self.trusted = self.users[:0].copy()
         self.trust_term: Term | None = None
 
         if matrices.trust and (weight := self.hyperparameters["trust"]):
             self.trust_term = _implicit_term("circle", self.hyperparameters["content"], weight)
-            self.trusted = self.users
+            self.trusted = np.zeros_like(self.users)
             self.trusted_entries = Entries.of(matrices.trust.columns, self.unweighted_term)
             circles = Entries.of(matrices.trust.rows, self.trust_term)
             self.user_entries = Entries.joined([(self.user_entries, len(self.items)), (circles, 0)])
@@ -159,9 +159,10 @@ class _Factorisation:
             total += self.hyperparameters[name] * self._gram(table)
         return total
 
-    def _solve(self, entries: Entries, table: Matrix, shared: Matrix, start: Matrix) -> Matrix:
+    def _solve(self, entries: Entries, table: Matrix, shared: Matrix, rows: Matrix) -> Matrix:
+        """Improve `rows` in place, and return them."""
         return als.solve(
-            self.executor, entries, table, shared, start, steps=self.steps, stride=self.stride
+            self.executor, entries, table, shared, rows, None, self.steps, self.stride, out=rows
         )
 
     def continue_from(self, start: Vectors) -> None:
@@ -169,7 +170,7 @@ class _Factorisation:
 
         So it does not matter how the earlier fit numbered its words and tags.
         """
-        self.users = start.users
+        self.users[:] = start.users
         self.items = start.items[self.item_keys]
 
         self.steps = _FINAL_CONJUGATE_GRADIENT_STEPS
@@ -179,7 +180,7 @@ class _Factorisation:
 
     def solve_users(self) -> None:
         table = np.concatenate([self.items, self.trusted]) if self.trust_term else self.items
-        self.users = self._solve(self.user_entries, table, self._shared_by_users(), self.users)
+        self._solve(self.user_entries, table, self._shared_by_users(), self.users)
 
     def solve_features(self) -> None:
         if not self.features:
@@ -187,7 +188,7 @@ class _Factorisation:
 
         shared = self.ridge + self._gram(self.items)
         for name, entries in self.feature_entries.items():
-            self.features[name] = self._solve(entries, self.items, shared, self.features[name])
+            self._solve(entries, self.items, shared, self.features[name])
 
     def solve_items(self) -> None:
         """Solve the items, and the trusted users whose columns lie beside theirs."""
@@ -207,7 +208,7 @@ class _Factorisation:
     def _solve_trusted(self, user_gram: Matrix) -> None:
         if self.trust_term:
             shared = self.ridge + user_gram
-            self.trusted = self._solve(self.trusted_entries, self.users, shared, self.trusted)
+            self._solve(self.trusted_entries, self.users, shared, self.trusted)
 
     def head(self) -> Head:
         """Return the head in the eigenbasis of the users' shared matrix, strongest factor first.

@@ -1,17 +1,15 @@
 """The default model: a ranking head, and a rating head where there are ratings."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from typing import Any
 
 from braid.model.head import Head
 from braid_trainer.evaluation.validation import with_others
 from braid_trainer.models.contract import Fitted, Run
 from braid_trainer.models.default.continuation import continue_from
-from braid_trainer.models.default.matrices import Matrices
 from braid_trainer.models.default.memory import Memory, problem_of
-from braid_trainer.models.default.ranking import fit_ranking
+from braid_trainer.models.default.overview import Overview
+from braid_trainer.models.default.ranking import Trial, fit_ranking, prepare_ranking
 from braid_trainer.models.default.rating.fit import FACTORS, fit_rating, usual_sweeps
 from braid_trainer.models.default.rating.gains import rating_gains
 from braid_trainer.models.default.sampled_search import for_trials
@@ -24,23 +22,16 @@ _TRIAL_SWEEP_DIVISOR = 3
 _MIN_TRIAL_SWEEPS = 12
 
 
-class _Rating(NamedTuple):
-    head: Head | None = None
-    trial: Head | None = None
-    settings: Mapping[str, int] = {}
-    gains: Mapping[str, float] = {}
-
-
 def fit(data: TrainingSet, settings: DefaultSettings, run: Run) -> Fitted:
     """Continue from the last training if that is possible, and otherwise fit the model anew."""
     contrast = (run.previous or {}).get("contrast", 1)
     data = _with_contrast(data, contrast)
-    matrices = Matrices.of(data)
-    memory = Memory.recall(run.previous, problem_of(data, matrices))
+    overview = Overview.of(data)
+    memory = Memory.recall(run.previous, problem_of(data, overview))
 
     if run.start and memory and memory.has_learned_rankers:
-        return continue_from(run.start, memory, data, matrices, run)
-    return _fit_anew(data, matrices, settings, memory, run)
+        return continue_from(run.start, memory, data, overview, run)
+    return _fit_anew(data, overview, settings, memory, run)
 
 
 def _with_contrast(data: TrainingSet, contrast: float) -> TrainingSet:
@@ -50,53 +41,54 @@ def _with_contrast(data: TrainingSet, contrast: float) -> TrainingSet:
 
 def _fit_anew(
     data: TrainingSet,
-    matrices: Matrices,
+    overview: Overview,
     settings: DefaultSettings,
     memory: Memory | None,
     run: Run,
 ) -> Fitted:
     """Learn everything from the data, but for the settings, if `memory` has them."""
-    problem = problem_of(data, matrices)
     parts = with_others(run.validation, data, settings.seed) if run.validation else []
-    interest = data.encoding.interest
-    folds = [Fold(part.with_interest(interest), matrices, settings.seed) for part in parts]
+    parts = [part.with_interest(data.encoding.interest) for part in parts]
+    folds = [Fold(part, overview.shared_content, settings.seed) for part in parts]
 
     is_rated = data.encoding.scale is not None
     contrast = _choose_contrast(folds, settings, memory, run) if is_rated else 1
-    if contrast != interest.contrast:
-        data = _with_contrast(data, contrast)
-        matrices = matrices.of_part(data)
-        folds = [replace(fold.with_contrast(contrast), whole=matrices) for fold in folds]
+    data = _with_contrast(data, contrast)
+    folds = [fold.with_contrast(contrast) for fold in folds]
 
-    ranking_run = run.part(0, 0.75) if is_rated else run
-    ranking = fit_ranking(data, matrices, folds, settings, memory, ranking_run)
-    run = replace(run, validation=ranking.validation)
-    del folds  # Their matrices would stay in memory while the rating head is fitted.
-    rating = _fit_rating(data, settings, run.part(0.75, 1)) if is_rated else _Rating()
-
-    used = {**ranking.settings, "seed": settings.seed}
+    recipe, trial = prepare_ranking(data, overview, folds, settings, memory, run.part(0, 0.6))
+    used = {**recipe.settings, "seed": settings.seed}
     if is_rated:
-        used |= {"contrast": contrast, **rating.settings}
-    gains = {"ndcg": dict(ranking.gains)}
-    if rating.gains:
-        gains["rmse"] = dict(rating.gains)
-    snapshot = data.snapshot(ranking.fitted.head, rating.head, ranking.fitted.reranking)
+        used["contrast"] = contrast
+        used["rating_factors"] = settings.rating_factors or FACTORS
+        used["rating_iterations"] = settings.rating_iterations or usual_sweeps(data)
 
-    if not (ranking.validation and ranking.trial):
-        return Fitted(snapshot, None, used, gains, tuple(ranking.notes))
+    # On large data, each step has room only once the one before it has been dropped.
+    del folds
+    gains = {"ndcg": dict(recipe.gains)}
+    if trial:
+        gains |= _submit(trial, used, run.part(0.6, 0.7))
+    was_tried = trial is not None
+    del trial
+    stages = fit_ranking(data, overview, recipe, run.part(0.7, 0.85 if is_rated else 1))
 
-    trial = ranking.trial.snapshot(ranking.validation.train, rating.trial)
-    memory = Memory(
-        problem,
+    next_memory = Memory(
+        problem_of(data, overview),
         used,
-        dict(ranking.hyperparameters),
+        dict(recipe.plan.hyperparameters),
         contrast,
         gains,
-        ranking.has_learned_rankers,
+        recipe.has_learned_rankers,
         events_at_refit=data.event_count,
     )
-    notes = tuple(ranking.notes)
-    return Fitted(snapshot, trial, used, gains, notes, memory._asdict(), ranking.validation)
+    notes = recipe.notes
+    del recipe
+
+    rating = None
+    if is_rated:
+        rating = _fit_rating(data, used, used["rating_iterations"], run.part(0.85, 1))
+    snapshot = stages.snapshot(data, rating)
+    return Fitted(snapshot, used, gains, notes, next_memory._asdict() if was_tried else {})
 
 
 def _choose_contrast(
@@ -114,18 +106,22 @@ def _choose_contrast(
     return choose_contrast(for_trials(folds), settings.model_dump(exclude_none=True), run.executor)
 
 
-def _fit_rating(data: TrainingSet, settings: DefaultSettings, run: Run) -> _Rating:
-    """Fit the rating head, and for the report one with a shorter chain on the validation part."""
-    sweeps = settings.rating_iterations or usual_sweeps(data)
-    factors = settings.rating_factors or FACTORS
-    sample = partial(fit_rating, factors=factors, seed=settings.seed)
+def _submit(trial: Trial, used: dict[str, Any], run: Run) -> dict[str, dict[str, float]]:
+    """Have the trial judged, with a rating head from a shorter chain. Returns that head's gains."""
+    validation = trial.validation
+    rating = None
+    gains = {}
+    if validation.train.encoding.scale:
+        sweeps = used["rating_iterations"]
+        sweeps = min(max(sweeps // _TRIAL_SWEEP_DIVISOR, _MIN_TRIAL_SWEEPS), sweeps)
+        rating = _fit_rating(validation.train, used, sweeps, run)
+        gains = rating_gains(rating, validation)
 
-    trial = None
-    gains: Mapping[str, float] = {}
-    if run.validation and run.validation.train.encoding.scale:
-        trial_sweeps = min(max(sweeps // _TRIAL_SWEEP_DIVISOR, _MIN_TRIAL_SWEEPS), sweeps)
-        trial = sample(run.validation.train, run.part(0, 0.25), iterations=trial_sweeps)
-        gains = rating_gains(trial, run.validation)
+    run.progress(1, "validating")
+    run.on_trial(trial.stages.snapshot(validation.train, rating), validation)
+    return {"rmse": gains} if gains else {}
 
-    head = sample(data, run.part(0.25, 1), iterations=sweeps)
-    return _Rating(head, trial, {"rating_factors": factors, "rating_iterations": sweeps}, gains)
+
+def _fit_rating(data: TrainingSet, used: dict[str, Any], sweeps: int, run: Run) -> Head:
+    factors = used["rating_factors"]
+    return fit_rating(data, run, iterations=sweeps, factors=factors, seed=used["seed"])

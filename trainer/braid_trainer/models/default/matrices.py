@@ -18,6 +18,9 @@ CONTENT_SOURCES: dict[str, SourceName] = {
 
 _SMALL_CATALOGUE = 2000  # There, a word of one item may be all that a new item shares.
 
+SharedContent = Mapping[str, BothWays]
+"""The content matrices that all parts of the data share. Reviews come and go with their pairs."""
+
 
 @dataclass(frozen=True)
 class Matrices:
@@ -30,12 +33,13 @@ class Matrices:
     """Which items have any."""
 
     @classmethod
-    def of(cls, data: TrainingSet, known: Mapping[str, BothWays] = {}) -> Self:
-        """Return the data's matrices, given any of the `content` that is known already."""
+    def of(cls, data: TrainingSet, shared: SharedContent | None = None) -> Self:
+        """Return the data's matrices. Pass the same items' `shared_content` if that is known."""
+        shared = shared or {}
         feedback = BothWays.of(data.users("interest"), data.item_count)
         content = {}
         for setting in CONTENT_SOURCES:
-            if matrix := known.get(setting) or _content_matrix(data, setting):
+            if matrix := shared.get(setting) or _content_matrix(data, setting):
                 content[setting] = matrix
 
         trust = None
@@ -43,10 +47,9 @@ class Matrices:
             trust = BothWays.of(data.users("circle"), data.user_count)
         return cls(feedback, content, trust, feedback.columns.lengths > 0)
 
-    def of_part(self, part: TrainingSet) -> "Matrices":
-        """Return the matrices of the same catalogue with other feedback, and so other reviews."""
-        shared = {setting: each for setting, each in self.content.items() if setting != "reviews"}
-        return Matrices.of(part, shared)
+    @property
+    def shared_content(self) -> SharedContent:
+        return {setting: each for setting, each in self.content.items() if setting != "reviews"}
 
     def of_items(self, is_kept: Mask) -> "Matrices":
         """Return the matrices in which only the marked items have entries."""

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from braid.model.features.group import all_groups
 from braid_trainer.evaluation.validation import future_start, is_dated
-from braid_trainer.models.default import tuning
-from braid_trainer.models.default.matrices import Matrices
+from braid_trainer.models.default.overview import Overview
 from braid_trainer.training_set import TrainingSet
 
 
@@ -36,10 +35,10 @@ class Memory(NamedTuple):
         return cls(**stored)
 
 
-def problem_of(data: TrainingSet, matrices: Matrices) -> dict[str, Any]:
+def problem_of(data: TrainingSet, overview: Overview) -> dict[str, Any]:
     """Return the traits of the data and of this Braid, of which a change outdates the settings."""
     return {
-        "hyperparameters": sorted(tuning.untuned(matrices)),
+        "hyperparameters": sorted(overview.untuned),
         "features": [name for group in all_groups() for name in group.names],
         "fitted_sources": sorted(name for name, each in data.encoding.parameters.items() if each),
         "is_rated": data.encoding.scale is not None,

@@ -103,6 +103,7 @@ class Plan:
             lambda fraction: run.progress(fraction, "fitting the ranking head"),
             self.start,
         )
+        run.progress(1, "finding neighbours")
         statistics = tables.item_statistics(data, head, withheld)
         collaborative = tables.collaborative_neighbours(data, run.executor)
 

@@ -16,11 +16,11 @@ from braid_trainer.evaluation.validation import (
     is_dated,
 )
 from braid_trainer.models.contract import Run
-from braid_trainer.models.default import sampled_search, tables, temporal, tuning
+from braid_trainer.models.default import sampled_search, tables, temporal
 from braid_trainer.models.default.examples import held_out_examples
 from braid_trainer.models.default.factors import Vectors
-from braid_trainer.models.default.matrices import Matrices
 from braid_trainer.models.default.memory import Memory
+from braid_trainer.models.default.overview import Overview
 from braid_trainer.models.default.plan import Plan, Rankers, Stages
 from braid_trainer.models.default.ranker_choice import MIN_EXAMPLES, learn_rankers
 from braid_trainer.models.default.ranker_fit import Example, fit_ranker
@@ -41,17 +41,25 @@ _FACTORS_BY_ROW_COUNT = ((1000, 32), (4000, 128), (100_000, 256), (250_000, 128)
 _MAX_DATED_FACTORS = 128  # The other features of dated data leave less for factors to add.
 
 
-class Ranking(NamedTuple):
-    fitted: Stages
+class Recipe(NamedTuple):
+    """What validation has settled, from which the ranking of all the data is fitted."""
+
+    plan: Plan
+    rankers: Rankers | None
+    sequence_model: SequenceModel | None
+    """The model of the past, from which to continue."""
     settings: dict[str, Any]
     """The settings for the report, which has the hyperparameters rounded."""
-    hyperparameters: Hyperparameters
     gains: Mapping[str, float]
-    notes: list[str]
-    trial: Stages | None = None
-    """The same model, fitted on `validation.train`."""
-    validation: Validation | None = None
-    has_learned_rankers: bool = False
+    notes: tuple[str, ...]
+    has_learned_rankers: bool
+
+
+class Trial(NamedTuple):
+    """The ranking as fitted on `validation.train`."""
+
+    stages: Stages
+    validation: Validation
 
 
 class _Future(NamedTuple):
@@ -71,24 +79,23 @@ class _Learned(NamedTuple):
     gains: Mapping[str, float] = {}
 
 
-def fit_ranking(
+def prepare_ranking(
     data: TrainingSet,
-    matrices: Matrices,
+    overview: Overview,
     folds: list[Fold],
     settings: DefaultSettings,
     memory: Memory | None,
     run: Run,
-) -> Ranking:
-    """Fit the ranking. `folds` are the validation parts for tuning, of which there may be none.
+) -> tuple[Recipe, Trial | None]:
+    """Tune the factors and learn the rankers. `folds` are the parts for tuning, and may be none.
 
     With a `memory`, its hyperparameters take the place of a search.
     """
-    timelines = temporal.timelines(data) if is_dated(data) else None
-    future = _hold_out_future(data, settings.seed, settings.sequence, run) if timelines else None
+    has_times = is_dated(data)
+    future = _hold_out_future(data, settings.seed, settings.sequence, run) if has_times else None
 
-    hyperparameters = tuning.untuned(matrices)
-    given = settings.model_dump(include=set(hyperparameters), exclude_none=True)
-    hyperparameters = {**hyperparameters, **given}
+    given = settings.model_dump(include=set(overview.untuned), exclude_none=True)
+    hyperparameters: Hyperparameters = {**overview.untuned, **given}
     gains: Mapping[str, float] = {}
     notes = []
     if memory:
@@ -97,7 +104,7 @@ def fit_ranking(
         notes.append("The last training's settings were kept.")
     elif folds:
         free = [name for name in hyperparameters if name not in given]
-        search_run = run.part(0, 0.4)
+        search_run = run.part(0, 0.5)
         hyperparameters, gains = sampled_search.search(
             folds, hyperparameters, free, bool(future), search_run
         )
@@ -111,53 +118,55 @@ def fit_ranking(
         content=tables.content_features(data, run.executor),
     )
 
-    validation = None
     learned = None
-    sequence_model = None
     if future:
-        validation = future.validation
-        continues = matrices.entry_count > _MAX_ENTRIES_TO_REFIT and not settings.iterations
+        continues = overview.entry_count > _MAX_ENTRIES_TO_REFIT and not settings.iterations
         if continues:
             plan = replace(plan, sweeps=_SWEEPS_ON_THE_PAST)
-        trial = _fit_past(plan, future, matrices, run.part(0.4, 0.6))
+        past = _fit_past(plan, future, overview, run.part(0.5, 0.75))
         if continues:
-            start = Vectors(trial.head.users.vectors, trial.head.items.vectors)
+            start = Vectors(past.head.users.vectors, past.head.items.vectors)
             plan = replace(plan, sweeps=_CONTINUED_SWEEPS, start=start)
             sweeps = _SWEEPS_ON_THE_PAST + _CONTINUED_SWEEPS
 
-        run.progress(0.6, "learning the ranker")
-        learned = _learn_from_replay(trial, future, plan.seed, run)
-        if future.sequence_model and timelines and learned.rankers.reads_sequence_model:
-            earlier = future.sequence_model()
-            sequence_model = run.executor.start(
-                partial(temporal.fit_sequence_model, data, timelines, plan.seed, earlier)
-            )
+        run.progress(0.75, "learning the ranker")
+        learned = _learn_from_replay(past, future, plan.seed, run)
     elif folds:
-        validation = folds[0].validation
-        learned = _learn_from_folds(plan, data, folds, timelines is not None, run.part(0.4, 0.8))
-
-    final_run = run.part(0.8 if validation else 0, 1)
-    fitted = plan.fit(data, matrices, final_run, None, timelines, sequence_model)
+        learned = _learn_from_folds(plan, data, folds, has_times, run.part(0.5, 1))
 
     chosen = {name: float(f"{value:.3g}") for name, value in hyperparameters.items()}
     used = {"factors": plan.factors, "iterations": sweeps, **chosen, **given}
-    if timelines:
+    if has_times:
         used["sequence"] = bool(learned and learned.rankers.reads_sequence_model)
-    if future and future.sequence_model and not used["sequence"]:
-        notes.append("The sequence model did not help on the held-out events, so it is off.")
-
     if not learned:
-        return Ranking(fitted, used, hyperparameters, gains, notes)
-    return Ranking(
-        learned.rankers.put_in(fitted),
-        used,
-        hyperparameters,
-        {**gains, **learned.gains},
-        notes,
-        learned.rankers.put_in(learned.trial),
-        validation,
-        has_learned_rankers=learned.example_count >= MIN_EXAMPLES,
-    )
+        return Recipe(plan, None, None, used, gains, tuple(notes), False), None
+
+    sequence_model = None
+    if future and future.sequence_model:
+        if used["sequence"]:
+            sequence_model = future.sequence_model()
+        else:
+            notes.append("The sequence model did not help on the held-out events, so it is off.")
+
+    gains = {**gains, **learned.gains}
+    has_learned = learned.example_count >= MIN_EXAMPLES
+    recipe = Recipe(plan, learned.rankers, sequence_model, used, gains, tuple(notes), has_learned)
+    validation = future.validation if future else folds[0].validation
+    return recipe, Trial(learned.rankers.put_in(learned.trial), validation)
+
+
+def fit_ranking(data: TrainingSet, overview: Overview, recipe: Recipe, run: Run) -> Stages:
+    """Return the ranking of all the data."""
+    plan = recipe.plan
+    timelines = temporal.timelines(data) if is_dated(data) else None
+    sequence_model = None
+    if timelines and recipe.sequence_model:
+        sequence_model = run.executor.start(
+            partial(temporal.fit_sequence_model, data, timelines, plan.seed, recipe.sequence_model)
+        )
+
+    stages = plan.fit(data, overview.matrices(data), run, None, timelines, sequence_model)
+    return recipe.rankers.put_in(stages) if recipe.rankers else stages
 
 
 def _factor_count(data: TrainingSet, is_replayed: bool) -> int:
@@ -183,10 +192,10 @@ def _hold_out_future(
     return _Future(validation, timelines, sequence_model)
 
 
-def _fit_past(plan: Plan, future: _Future, whole: Matrices, run: Run) -> Stages:
+def _fit_past(plan: Plan, future: _Future, overview: Overview, run: Run) -> Stages:
     past = future.validation.train
     new_items = future.validation.new_items
-    matrices = whole.of_part(past)
+    matrices = overview.matrices(past)
     return plan.fit(past, matrices, run, new_items, future.timelines, future.sequence_model)
 
 

@@ -17,7 +17,7 @@ from braid_trainer.evaluation.validation import Validation
 from braid_trainer.executor import SERIAL, Executor
 from braid_trainer.models.default.examples import held_out_positives
 from braid_trainer.models.default.factors import fit_factors
-from braid_trainer.models.default.matrices import Matrices
+from braid_trainer.models.default.matrices import Matrices, SharedContent
 from braid_trainer.models.default.tables import clock_of
 from braid_trainer.models.search import Hyperparameters
 from braid_trainer.training_set import TrainingSet
@@ -105,13 +105,12 @@ class Fold:
     """A validation part, with the matrices that all the fits on it share."""
 
     validation: Validation
-    whole: Matrices
-    """The matrices of all the data."""
+    shared_content: SharedContent
     seed: int
 
     @cached_property
     def matrices(self) -> Matrices:
-        return self.whole.of_part(self.validation.train)
+        return Matrices.of(self.validation.train, self.shared_content)
 
     def with_contrast(self, contrast: float) -> "Fold":
         interest = self.validation.train.encoding.interest

@@ -87,10 +87,9 @@ def fit_by_search(
     used = defaults | memory.get("chosen", {}) | given
 
     if not run.validation:
-        validation_snapshot = None
         final_run = run
     elif memory:
-        validation_snapshot = _fit(model, run.validation.train, used, run.part(0, 0.5))
+        run.on_trial(_fit(model, run.validation.train, used, run.part(0, 0.5)), run.validation)
         final_run = run.part(0.5, 1)
     else:
         search = _Search(model, run.validation, run.part(0, 0.8))
@@ -104,12 +103,11 @@ def fit_by_search(
         used |= {name: best.hyperparameters[name] for name in model.tunables}
         used["iterations"] = best.sweep_count
         memory = {"chosen": {name: used[name] for name in open_names}, "gains": gains}
-        validation_snapshot = best.snapshot
+        run.on_trial(best.snapshot, run.validation)
         final_run = run.part(0.8, 1)
 
     return Fitted(
         snapshot=_fit(model, data, used, final_run),
-        trial=validation_snapshot,
         settings={**model.fixed_settings, **used},
         help={model.metric: memory["gains"]} if memory else {},
         notes=model.notes,

@@ -182,6 +182,7 @@ class Chain:
         )
         parts = executor.map(_sample_block, side.blocks, given)
         sample = RowSample(*map(np.concatenate, zip(*parts, strict=True)))
+        del parts
 
         side.rows = sample.rows + side.prior.resample(sample, number, self._random)
         side.conditional_means = sample.means

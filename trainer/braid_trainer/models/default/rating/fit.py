@@ -29,6 +29,8 @@ FACTORS = 14
 _MAX_LEVELS = 24
 _SWEEPS_BY_WORK = {300_000: 200, 1_250_000: 48, 25_000_000: 48, 100_000_000: 24}
 """The length of the chain by the work of one sweep, in which a rating counts 1."""
+_MAX_USERS_AS_FEATURES = 1_000_000
+"""An effect for each of more users, on the items that they touched, would take too much memory."""
 _PUBLISHED_PER_SAMPLED_FACTOR = 2
 _FOLD_IN_VARIANCE_FACTOR = 2
 """A row that is folded in gets a wider prior, to make up for the error in its features' effects."""
@@ -145,7 +147,9 @@ def _user_readings(data: TrainingSet) -> list[Reading]:
 
 
 def _item_readings(data: TrainingSet) -> list[Reading]:
-    sources: list[SourceName] = ["touched", "text", "tags", "neighbourhood", "review text"]
+    sources: list[SourceName] = ["text", "tags", "neighbourhood", "review text"]
+    if data.user_count <= _MAX_USERS_AS_FEATURES:
+        sources.insert(0, "touched")
     return [*_count_readings(data), *map(Reading, sources)]
 
 
