@@ -22,6 +22,11 @@ class Request(NamedTuple):
     key: str = ""
     """An API key or a token of its own, in place of the one that all the requests share."""
 
+    def afresh(self) -> "Request":
+        """Return the request for the same list with an `exclude`, so that it is not cached."""
+        separator = "&" if "?" in self.path else "?"
+        return self._replace(path=f"{self.path}{separator}exclude=none")
+
     def line(self) -> str:
         """Return the request in the form that the script for wrk reads."""
         if self.body is None:

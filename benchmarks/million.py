@@ -16,15 +16,15 @@ from braid.lists.recommender import Recommender
 from braid.model import format as snapshot_format
 from braid.store import Store
 
-USERS_CHECKED = 200
+USERS_CHECKED = 1_000
 LENGTH = 10
-_ITEM_BATCHES = 20
+_ITEMS_PER_BATCH = 2_000
 
 
 def _recall_of_exact_top(recommender: Recommender, users: list[int]) -> float:
     """Return the share of the users' top 10 that scoring every unseen item would also give."""
     all_items = np.arange(recommender.state.item_count, dtype=np.int32)
-    batches = np.array_split(all_items, _ITEM_BATCHES)
+    batches = np.array_split(all_items, len(all_items) // _ITEMS_PER_BATCH + 1)
     hits = []
     for user in users:
         scores = np.concatenate([recommender.estimates(user, batch)[0] for batch in batches])
@@ -46,7 +46,7 @@ def _rows(size: Size, seconds: int) -> Iterator[Row]:
             [active] = store.snapshots.all()
             snapshot = snapshot_format.read(store.snapshots.download(active))
         users = np.unique(records.events["user"]).tolist()
-        sample = users[:: len(users) // USERS_CHECKED]
+        sample = users[:: max(len(users) // USERS_CHECKED, 1)][:USERS_CHECKED]
         recall = _recall_of_exact_top(serve(records, snapshot), sample)
         yield Row(f"Share of the exact top {LENGTH}, {label}", f"{recall:.1%}")
 

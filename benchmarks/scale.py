@@ -41,7 +41,7 @@ def _gigabytes(pid: int) -> float:
 
 def _serve(site: Site, size: Size, workers: int) -> Serving:
     users = range(min(size.users, MAX_USERS_REQUESTED))
-    requests = [Request(f"/recommend/u{user}") for user in users]
+    requests = [Request(f"/recommend/u{user}").afresh() for user in users]
     start = time.perf_counter()
     with site.serve("--no-trainer", "--workers", str(workers)) as server:
         seconds_to_start = time.perf_counter() - start

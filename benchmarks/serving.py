@@ -28,8 +28,8 @@ def against_implicit(
 
     `user_ids` maps each user's row in the peer's matrix to their id in Braid.
     """
-    work = f"`GET /recommend`, {label}"
-    requests = [Request(f"/recommend/{user}") for user in user_ids.values()]
+    work = f"`GET /recommend`, made afresh, {label}"
+    requests = [Request(f"/recommend/{user}").afresh() for user in user_ids.values()]
     load_braid = partial(load, server.url, requests, server.key, seconds=seconds)
     braid_peak = load_braid()
 
@@ -86,7 +86,7 @@ def _kinds_of_list(
 ) -> Iterator[Row]:
     """Compare other kinds of list with the plain personal one."""
     load_server = partial(load, server.url, key=server.key, seconds=seconds)
-    plain = load_server(Request(f"/recommend/{user}") for user in users)
+    plain = load_server(Request(f"/recommend/{user}").afresh() for user in users)
     kinds = {
         "A filter that half the items pass": ("/recommend/{}?where=price<50", users),
         "A filter that 1% pass": ("/recommend/{}?where=price<2&tag=even", users),
@@ -94,7 +94,7 @@ def _kinds_of_list(
         "Similar items": ("/similar/{}", items),
     }
     for work, (path, ids) in kinds.items():
-        outcome = load_server(Request(path.format(id_)) for id_ in ids)
+        outcome = load_server(Request(path.format(id_)).afresh() for id_ in ids)
         yield Row(work, str(outcome), f"the plain list: {plain}", outcome.rate / plain.rate)
 
     plain_ms = 1000 / plain.rate
@@ -151,7 +151,7 @@ def _during_other_work(
     server: Server, users: Sequence[str], items: Sequence[str], seconds: int
 ) -> Iterator[Row]:
     """Compare latency at a quarter of the peak rate, with and without other work going on."""
-    requests = [Request(f"/recommend/{user}") for user in users]
+    requests = [Request(f"/recommend/{user}").afresh() for user in users]
     load_server = partial(load, server.url, requests, server.key, seconds=seconds)
     rate = load_server(runs=1).rate / 4
     quiet = load_server(rate=rate)

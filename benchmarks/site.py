@@ -22,9 +22,9 @@ from benchmarks.simulated import Size, write_site
 from braid.arrays import Array
 from braid.times import SECOND, parse_time
 from tests.conftest import postgres_database
-from tests.servers import Server, serve
+from tests.servers import Server
 
-_TRAINING_TIMEOUT_SECONDS = 3_600
+_TIMEOUT_SECONDS = 3_600
 
 # This program runs a command, and prints its seconds and its peak memory in gigabytes. A child's
 # peak starts at its parent's memory, so the command needs a small process as its parent.
@@ -72,7 +72,9 @@ class Site:
     def serve(self, *arguments: str, **settings: str) -> Iterator[Server]:
         """Run `braid serve` with these arguments and settings, and yield the ready server."""
         with ExitStack() as running:
-            yield running.enter_context(serve(self.url, *arguments, **settings))
+            server = running.enter_context(Server(self.url, *arguments, **settings))
+            server.wait_until_ready(_TIMEOUT_SECONDS)
+            yield server
             # A server prints its log as it stops, which is wanted only after a failure.
             with redirect_stdout(io.StringIO()):
                 running.close()
@@ -162,7 +164,7 @@ def new_site(postgres: bool = False) -> Iterator[Site]:
 
 def retrain(server: Server) -> float:
     """Run a training job, and return its seconds, which include the start of its process."""
-    job = server.ended(server.post("/admin/retrain", {})["id"], _TRAINING_TIMEOUT_SECONDS)
+    job = server.ended(server.post("/admin/retrain", {})["id"], _TIMEOUT_SECONDS)
     if job["status"] != "succeeded":
         raise RuntimeError(f"the training failed: {job['error']}")
     return (parse_time(job["finished"]) - parse_time(job["started"])) / SECOND

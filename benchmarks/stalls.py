@@ -66,7 +66,8 @@ def _rows(size: Size, kept: Path | None) -> Iterator[Row]:
     with new_site() as site:
         site.prepare(lambda empty: empty.import_simulated(size), kept)
         with site.serve("--no-trainer") as server:
-            lists = [Request(f"/recommend/u{user}") for user in range(min(size.users, 50_000))]
+            users = range(min(size.users, 50_000))
+            lists = [Request(f"/recommend/u{user}").afresh() for user in users]
             list_ms = 1000 / load(server.url, lists, server.key).rate
             _add_heavy_user(server, size)
 

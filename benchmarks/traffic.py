@@ -56,8 +56,7 @@ def _rows(name: str, seconds: int, rounds: int, kept: Path, checkout: Path | Non
     items = [case.data.items[key].id for key in case.candidates]
 
     lists = _random_lists(users)
-    # No list that has `exclude` is kept for the next request.
-    unkept = [request._replace(path=f"{request.path}?exclude=none") for request in lists]
+    unkept = [request.afresh() for request in lists]
     load_once = partial(load, seconds=seconds, runs=1)
 
     # The peer starts first, because it must run the code in this checkout.

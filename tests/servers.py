@@ -86,8 +86,8 @@ class Server(Command):
             trust_env=False,
         )
 
-    def wait_until_ready(self) -> None:
-        eventually(self._is_ready)
+    def wait_until_ready(self, timeout: float = TIMEOUT_SECONDS) -> None:
+        eventually(self._is_ready, timeout)
 
     def get(self, path: str, /, **options: Any) -> Any:
         return _json_of(self.client.get(path, params=options or None))

@@ -111,6 +111,8 @@ class Interest:
         return np.where(some_pairs["amount"] < 0, 1, of_ratings).astype(np.float32)
 
     def _rating_factors(self, some_pairs: Pairs) -> Array:
-        factors: Array = np.interp(some_pairs["rating"], self.ratings, self.factors)
-        factors[np.isnan(factors)] = 1
+        ratings = some_pairs["rating"]
+        rated = np.flatnonzero(~np.isnan(ratings))
+        factors = np.ones(len(ratings))
+        factors[rated] = np.interp(ratings[rated], self.ratings, self.factors)
         return factors

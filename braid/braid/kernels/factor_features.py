@@ -8,6 +8,7 @@ import numpy as np
 
 from braid.arrays import Indices, Matrix, Vector
 from braid.kernels.compile import kernel
+from braid.kernels.item_rows import prefetch_rows
 
 BAND_ENDS = (8, 32, 96)
 _STRONG_FACTORS = 32
@@ -20,6 +21,7 @@ def compare_in_bands(
     trained: Matrix, live: Matrix, slots: Indices, items: Indices, user: Vector, out: Matrix
 ) -> None:
     """Give the signed roots of the products up to each band's end, and the weak factors' cosine."""
+    prefetch_rows(trained, slots, items)
     weak_user = user[_STRONG_FACTORS:]
     user_square = np.float32(0)
     for column in range(len(weak_user)):
@@ -58,6 +60,7 @@ def compare_with_history(
     the cosine with the mean direction, and that with the mean vector after each factor is divided
     by the root of its strength.
     """
+    prefetch_rows(trained, slots, history)
     width = len(strengths)
     padded_length = -(-len(history) // _ROWS_AT_ONCE) * _ROWS_AT_ONCE
     directions = np.zeros((padded_length, width), np.float32)

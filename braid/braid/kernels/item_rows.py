@@ -11,7 +11,7 @@ from braid.kernels.prefetch import prefetch
 
 
 @step
-def _prefetch_rows(trained: Matrix, slots: Indices, items: Indices) -> None:
+def prefetch_rows(trained: Matrix, slots: Indices, items: Indices) -> None:
     width = trained.shape[1]
     for item in items:
         if slots[item] < 0:
@@ -21,7 +21,7 @@ def _prefetch_rows(trained: Matrix, slots: Indices, items: Indices) -> None:
 @kernel
 def gather_rows(trained: Matrix, live: Matrix, slots: Indices, items: Indices, out: Matrix) -> None:
     """Fill each row of `out` with an item's row. Pass a transposed `out` to fill its columns."""
-    _prefetch_rows(trained, slots, items)
+    prefetch_rows(trained, slots, items)
     for position, item in enumerate(items):
         table = trained if slots[item] < 0 else live
         row = item if slots[item] < 0 else slots[item]
@@ -34,7 +34,7 @@ def products_and_cosines(
     trained: Matrix, live: Matrix, slots: Indices, items: Indices, query: Vector, out: Matrix
 ) -> None:
     """Fill `out` with the signed roots of the items' products with `query`, and the cosines."""
-    _prefetch_rows(trained, slots, items)
+    prefetch_rows(trained, slots, items)
     query_square = np.float32(0)
     for value in query:
         query_square += value * value
@@ -62,7 +62,7 @@ def direction_cosines(
     out: Vector,
 ) -> None:
     """Fill `out` with the cosines of a unit vector and the rows less their part along `common`."""
-    _prefetch_rows(trained, slots, items)
+    prefetch_rows(trained, slots, items)
     for position, item in enumerate(items):
         table = trained if slots[item] < 0 else live
         row = item if slots[item] < 0 else slots[item]
@@ -91,7 +91,7 @@ def biased_products(
     out: Matrix,
 ) -> None:
     """Fill two rows of `out`: each item's product with `query` plus its bias, and the product."""
-    _prefetch_rows(trained, slots, items)
+    prefetch_rows(trained, slots, items)
     for position, item in enumerate(items):
         table = trained if slots[item] < 0 else live
         row = item if slots[item] < 0 else slots[item]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,16 +58,18 @@ class Encoding:
 
     def user_row(self, key: int) -> int:
         """Return the row of one user, or -1 if training did not see them."""
-        row = int(self.user_keys.searchsorted(np.int32(key)))
-        is_found = row < len(self.user_keys) and self.user_keys[row] == key
-        return row if is_found else -1
+        return int(self._row_of_key[min(key, len(self._row_of_key) - 1)])
 
     def user_rows(self, keys: Array) -> Indices:
         """Return the row of each user, or -1 if training did not see them."""
-        rows = self.user_keys.searchsorted(keys).astype(np.int32)
-        is_found = rows < len(self.user_keys)
-        is_found[is_found] = self.user_keys[rows[is_found]] == keys[is_found]
-        return np.where(is_found, rows, np.int32(-1))
+        return self._row_of_key.take(keys, mode="clip")
+
+    @cached_property
+    def _row_of_key(self) -> Indices:
+        """Its last entry stands for all later keys."""
+        rows = np.full(self.user_keys.max(initial=-1) + 2, -1, np.int32)
+        rows[self.user_keys] = np.arange(len(self.user_keys))
+        return rows
 
     def feedback(self, source: SourceName, pairs: Pairs) -> tuple[Vector, Mask]:
         """Return each pair's value in a feedback source, and whether it is an entry at all."""

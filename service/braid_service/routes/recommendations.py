@@ -1,5 +1,6 @@
 """Predictions and lists, all answered from memory."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -127,7 +128,7 @@ async def similar_to_draft(
     recommender = await service.follower.copy()
     request = ListRequest(service, caller, recommender, body.user)
     source, _, options = request.plan(body)
-    recommender.add_draft(options.item, options.model)
+    await asyncio.to_thread(recommender.add_draft, options.item, options.model)
     answer = await in_turns(recommender.similar_to_draft_steps(options))
     return {"item": answer["item"], **request.served(answer, source)}
 
@@ -213,7 +214,7 @@ async def audience_of_draft(
 ) -> answers.Audience:
     """The users to tell about a draft, which is not stored."""
     recommender = await service.follower.copy()
-    recommender.add_draft(body.item, body.model)
+    await asyncio.to_thread(recommender.add_draft, body.item, body.model)
     answer = await in_turns(recommender.audience_steps(DRAFT_ID, body.n, body.model))
     return {**answer, "item": body.item.id}
 
