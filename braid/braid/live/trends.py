@@ -50,6 +50,7 @@ _POPULAR_TALLY_WEIGHTS = np.stack([_POPULAR_ROW, np.zeros(_COLUMN_COUNT)])
 _TRENDING_WEIGHTS = np.array([1, 1, 1, 1, 0.5, 0.15, 0.05])
 _TRENDING_PRIOR_VOTES = 200
 
+_MAX_RECOUNTED_SHARE = 0.3  # of the users; for more, it is quicker to start from nothing
 _USERS_PER_BATCH = 20_000
 _EVENTS_PER_COUNTING_STEP = 20_000
 
@@ -248,14 +249,26 @@ class Trends:
         """Count again whatever the latest writes, or the clock, have made count differently."""
         if self._has_new_ratings:
             self._has_new_ratings = False
-            if passing_rating(self._user_ratings.rows) != self._passing_rating:
-                self._count_everything()
+            if (rating := passing_rating(self._user_ratings.rows)) != self._passing_rating:
+                self._move_passing_rating(rating)
 
         limit = present.clock_limit(times.now())
         if self._has_new_days or limit != self._bounds.just_now_end:
             self._has_new_days = False
             if (bounds := self._read_bounds(limit)) != self._bounds:
                 self._move_bounds(bounds)
+
+    def _move_passing_rating(self, rating: float) -> None:
+        """Count the raters' votes again. Where they are few, each of them may move the scale."""
+        raters = np.flatnonzero(self._user_ratings.rows[:, 0] > -np.inf)
+        if len(raters) > _MAX_RECOUNTED_SHARE * self._state.user_count:
+            self._count_everything()
+            return
+
+        for pairs in self._pairs_of(raters):
+            self._vote(pairs, -1)
+        self._passing_rating = rating
+        self._recount(raters)
 
     def _move_bounds(self, bounds: _Bounds) -> None:
         if bounds.horizon < self._bounds.horizon:

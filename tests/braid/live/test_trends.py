@@ -70,6 +70,20 @@ def test_four_stars_are_not_bad_where_nobody_gives_fewer():
     assert order(ledger) == ["i0", "i1"]
 
 
+def test_a_few_raters_who_move_the_scale_are_recounted_without_everyone_else(monkeypatch):
+    ledger = Ledger()
+    crowd(ledger, 2, range(100))
+    crowd(ledger, 0, range(5), type="rating", rating=4)
+    recommender = Recommender(State(ledger.training_data()))
+    ledger.changes()
+    assert [item["id"] for item in popular(recommender)] == ["i2", "i0", "i1"]
+
+    monkeypatch.setattr(Trends, "_count_everything", lambda _: pytest.fail("a full recount"))
+    crowd(ledger, 2, range(5), type="rating", rating=100)
+    recommender.apply(ledger.changes())
+    assert [item["id"] for item in popular(recommender)] == ["i2", "i1", "i0"]
+
+
 def test_the_latest_rating_counts():
     ledger = Ledger()
     for item, ratings in enumerate([(1, 5), (5, 1)]):
