@@ -25,7 +25,6 @@ from braid_trainer.training_set import TrainingSet
 FACTORS = 64
 SWEEPS = 4
 
-_MAX_USERS = 2500
 _MAX_ITEMS = 30_000
 _MAX_CONTENT_ENTRIES = 4_000_000
 """With more words, tags and links in all, trials run on a sample of the items."""
@@ -47,9 +46,9 @@ class _FactorEvaluator(NamedTuple):
     positives: CSRMatrix
 
     @classmethod
-    def of(cls, validation: Validation, matrices: Matrices, among: Mask) -> Self:
+    def of(cls, validation: Validation, matrices: Matrices, among: Mask, max_users: int) -> Self:
         is_usable = among[validation.held["item"]] & ~validation.for_report
-        asked = held_out_positives(validation, is_usable, _MAX_USERS)
+        asked = held_out_positives(validation, is_usable, max_users)
         keys = np.array([each.user for each in asked], np.int32)
         users = validation.train.encoding.user_rows(keys)
 
@@ -107,6 +106,8 @@ class Fold:
     validation: Validation
     shared_content: SharedContent
     seed: int
+    max_users: int = 2500
+    """Trials are scored on so many users."""
 
     @cached_property
     def matrices(self) -> Matrices:
@@ -130,8 +131,8 @@ class Fold:
 
         return _Task(
             matrices,
-            _FactorEvaluator.of(self.validation, matrices, matrices.has_feedback),
-            _FactorEvaluator.of(self.validation, matrices, new_items),
+            _FactorEvaluator.of(self.validation, matrices, matrices.has_feedback, self.max_users),
+            _FactorEvaluator.of(self.validation, matrices, new_items, self.max_users),
             np.outer(_POPULARITY_WEIGHTS, _popularity(self.validation.train)),
             self.seed,
         )

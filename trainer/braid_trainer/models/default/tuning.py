@@ -1,5 +1,7 @@
 """Choosing the ranking head's settings with trials on the validation part."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from braid_trainer.executor import Executor
@@ -25,6 +27,8 @@ _MAX_TOTAL_ENTRIES = 60e6  # of all trials together; bounds the search on large 
 _MAX_TRIALS = 50
 _BRIEF_DIVISOR = 30
 _LOW_CONTRAST = 0.5
+_CONTRAST_USERS = 10_000
+"""The margin is wide and the choice matters, so with fewer users chance would decide it."""
 
 
 def untuned(matrices: Matrices) -> Hyperparameters:
@@ -48,9 +52,10 @@ def _independent(folds: list[Fold]) -> list[Fold]:
 
 def choose_contrast(folds: list[Fold], given: Hyperparameters, executor: Executor) -> float:
     """Return less than 1 where the mere choice to rate an item clearly says more than usual."""
+    folds = [replace(fold, max_users=_CONTRAST_USERS) for fold in _independent(folds)]
 
     def trial(contrast: float) -> Trial:
-        contrasted = [fold.with_contrast(contrast) for fold in _independent(folds)]
+        contrasted = [fold.with_contrast(contrast) for fold in folds]
         hyperparameters = {**untuned(contrasted[0].matrices), **given}
         return Trial(hyperparameters, trial_scores([hyperparameters], contrasted, executor)[0])
 
