@@ -18,6 +18,7 @@ MIN_CLUSTERED_ROWS_FOR_CANDIDATES = 4000
 # A row is looked for up to so many standard deviations from its cluster's mean direction.
 _MIN_DEVIATIONS = 3.0
 _MAX_DEVIATIONS = 7.0  # for a large index without a filter
+_MAX_ROUGH_DEVIATIONS = 4.0
 _ALLOWED_SHARE_EXPONENT = 0.12
 
 _BATCH_SIZE = 16_384  # rows
@@ -80,11 +81,19 @@ class Index:
             codes, column_scales, row_scales, first_norms, keys, starts, centres, variances, height
         )
 
-    def top(self, query: Vector, allowed: Mask, k: int, slots: Indices = NO_INDICES) -> Indices:
+    def top(
+        self,
+        query: Vector,
+        allowed: Mask,
+        k: int,
+        slots: Indices = NO_INDICES,
+        is_rough: bool = False,
+    ) -> Indices:
         """Return about the best `k` allowed keys, unordered.
 
         The scores behind them are approximate, so ask for some more and score those exactly.
-        A key whose entry in `slots` is not -1 has a newer vector, and is passed over.
+        A key whose entry in `slots` is not -1 has a newer vector, and is passed over. A rough
+        search of a large index is quicker, and suits a caller who has other sources of candidates.
         """
         if len(allowed) < self.height or len(query) != len(self.column_scales):
             raise ValueError("the query or the mask does not fit the index")
@@ -93,7 +102,8 @@ class Index:
         if self.keys.size >= MIN_CLUSTERED_ROWS:
             # The fewer rows compete, the closer to their clusters' centres the best ones lie.
             allowed_share = min(np.count_nonzero(allowed) / min(len(allowed), self.keys.size), 1)
-            deviations = max(_MAX_DEVIATIONS * allowed_share**_ALLOWED_SHARE_EXPONENT, deviations)
+            most = _MAX_ROUGH_DEVIATIONS if is_rough else _MAX_DEVIATIONS
+            deviations = max(most * allowed_share**_ALLOWED_SHARE_EXPONENT, deviations)
 
         return scan_clusters(
             self.codes,

@@ -138,7 +138,7 @@ class LoadedModel:
         """Return how many users each item had in training."""
         return take_or_zero(self.snapshot.encoding.user_counts, items)
 
-    def nearest(self, query: Vector, eligible: Mask, count: int) -> Indices:
+    def nearest(self, query: Vector, eligible: Mask, count: int, is_rough: bool = False) -> Indices:
         """Return eligible items whose vectors have about the highest products with `query`.
 
         There are up to `count` from the index, and some more of the items solved since training.
@@ -146,10 +146,11 @@ class LoadedModel:
         index = self.snapshot.index
         indexed_query = query[: self.snapshot.main_head.indexed_factors]
         if not len(self.items.keys):
-            return index.top(indexed_query, eligible, count)
+            return index.top(indexed_query, eligible, count, is_rough=is_rough)
 
         head = self.snapshot.main_head_name
-        from_index = index.top(indexed_query, eligible, count, self.items.tables[head].slots)
+        slots = self.items.tables[head].slots
+        from_index = index.top(indexed_query, eligible, count, slots, is_rough)
         new_share = 1 - index.height / len(eligible)
         live_share = min(_MIN_LIVE_SHARE + new_share, 1)
         live_count = max(math.ceil(count * live_share), count - len(from_index))
@@ -160,7 +161,7 @@ class LoadedModel:
         """Return eligible items that have about the highest logits in the sequence model."""
         index = self.temporal.sequence_index
         assert index
-        found = index.top(np.concatenate([query, _BIAS_WEIGHT]), eligible, count)
+        found = index.top(np.concatenate([query, _BIAS_WEIGHT]), eligible, count, is_rough=True)
         if len(eligible) == index.height:
             return found
 

@@ -76,7 +76,7 @@ class Personal:
             *retrievers,
             partial(model.successors.best, model.timeline(user), count=by_tables),
             partial(first_eligible, model.trends.leaders(), 2 * by_tables),
-            partial(by_factors, count=by_vectors),
+            partial(by_factors, count=by_vectors, is_rough=temporal.sequence is not None),
             *by_history,
         ]
 
