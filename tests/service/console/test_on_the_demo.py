@@ -80,7 +80,9 @@ def test_a_user_has_a_history_and_a_list_with_reasons_that_can_be_filtered(page,
     assert set(marked.all_inner_texts()) == named
 
     page.get_by_label("Only this tag").fill("SAIL")
-    expect(page.locator("datalist option")).to_have_attribute("value", "sailing")
+    suggestions = page.locator("datalist option")
+    expect(suggestions).to_have_count(1)  # Until the answer comes, all tags are suggested.
+    expect(suggestions).to_have_attribute("value", "sailing")
     expect(names(listed)).to_have_text(
         titles(server.get("/recommend/reader-7", n=8, tag="sailing"))
     )
