@@ -27,11 +27,12 @@ def fit(data: TrainingSet, settings: DefaultSettings, run: Run) -> Fitted:
     contrast = (run.previous or {}).get("contrast", 1)
     data = _with_contrast(data, contrast)
     overview = Overview.of(data)
-    memory = Memory.recall(run.previous, problem_of(data, overview))
+    problem = problem_of(data, overview)
+    memory = Memory.recall(run.previous, problem)
 
     if run.start and memory and memory.has_learned_rankers:
         return continue_from(run.start, memory, data, overview, run)
-    return _fit_anew(data, overview, settings, memory, run)
+    return _fit_anew(data, overview, problem, settings, memory, run)
 
 
 def _with_contrast(data: TrainingSet, contrast: float) -> TrainingSet:
@@ -42,6 +43,7 @@ def _with_contrast(data: TrainingSet, contrast: float) -> TrainingSet:
 def _fit_anew(
     data: TrainingSet,
     overview: Overview,
+    problem: dict[str, Any],
     settings: DefaultSettings,
     memory: Memory | None,
     run: Run,
@@ -73,7 +75,7 @@ def _fit_anew(
     stages = fit_ranking(data, overview, recipe, run.part(0.7, 0.85 if is_rated else 1))
 
     next_memory = Memory(
-        problem_of(data, overview),
+        problem,
         used,
         dict(recipe.plan.hyperparameters),
         contrast,
