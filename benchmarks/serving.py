@@ -115,7 +115,7 @@ def _extra_ms_after_a_click(server: Server, users: Sequence[str], items: Sequenc
 
     def list_ms(user: str) -> float:
         with Stopwatch() as watch:
-            server.client.get(f"/recommend/{user}").raise_for_status()
+            server.client.get(Request(f"/recommend/{user}").afresh().path).raise_for_status()
         return 1000 * watch.seconds
 
     first_lists = []
